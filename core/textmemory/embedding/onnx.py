@@ -1,0 +1,236 @@
+"""The default embedder: a sentence-transformers model run locally on onnxruntime.
+
+Neither onnxruntime nor tokenizers is allowed a thread pool, because theirs do not survive a fork and spin while idle.
+Batches run side by side on threads that last for one call instead.
+"""
+
+import json
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textmemory.embedding.base import positive_count
+from textmemory.errors import InvalidInputError, ModelError
+
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
+_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_FILES = ("config.json", "tokenizer.json", "onnx/model.onnx")
+
+_MAX_TOKENS = 256
+_BATCH_TOKENS = 512  # Larger batches fall out of the CPU's cache and are slower.
+_MAX_THREADS = 8
+
+
+class OnnxEmbedder:
+    """Embeds on the CPU, with the same vectors as sentence-transformers. Safe across threads and forks.
+
+    Without `folder` the model is all-MiniLM-L6-v2, downloaded on first use. A folder holds `tokenizer.json`, and
+    `model.onnx` or `onnx/model.onnx`. `threads` caps the cores that one call uses.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str] | None = None, *, threads: int | None = None) -> None:
+        self._threads = _usable_cores() if threads is None else positive_count("threads", threads)
+        self._folder = None if folder is None else Path(folder).expanduser().resolve()
+        if self._folder and not holds_onnx_model(self._folder):
+            raise InvalidInputError(
+                f"{self._folder} is not an ONNX model folder. It needs tokenizer.json, "
+                "and model.onnx or onnx/model.onnx."
+            )
+
+    @cached_property
+    def name(self) -> str:
+        """The name in the folder's `config.json`, or else the folder's own."""
+        if self._folder is None:
+            return DEFAULT_MODEL
+        name = str(_settings(self._folder / "config.json").get("_name_or_path") or self._folder.name)
+        return DEFAULT_MODEL if Path(DEFAULT_MODEL).name in (Path(name).name, self._folder.name) else name
+
+    def embed(self, texts: list[str]) -> NDArray[np.float32]:
+        """A unit vector for each text, made from as much of its start as the model reads."""
+        if not texts:
+            return np.empty((0, 0), np.float32)
+        model = _models.get(self._folder)
+        try:
+            return model.embed(texts, self._threads)
+        except Exception as error:  # Neither library has a base class for its errors.
+            raise ModelError(f"The model {self.name} could not embed the texts: {error}") from error
+
+
+def holds_onnx_model(folder: Path) -> bool:
+    """Whether `OnnxEmbedder` can be given this folder."""
+    return _graph_file(folder).is_file() and (folder / "tokenizer.json").is_file()
+
+
+class _Model:
+    """A loaded tokenizer and graph."""
+
+    def __init__(self, folder: Path) -> None:
+        self._max_tokens = _settings(folder / "sentence_bert_config.json").get("max_seq_length") or _MAX_TOKENS
+        self._pools_first_token = _pools_first_token(folder)
+        self._encode = _load_tokenizer(folder / "tokenizer.json", self._max_tokens)
+        self._session = _load_session(_graph_file(folder))
+        self._inputs = [node.name for node in self._session.get_inputs()]
+        self._output = self._session.get_outputs()[0].name
+
+    def embed(self, texts: list[str], threads: int) -> NDArray[np.float32]:
+        tokens = [self._tokenize(text) for text in texts]
+        order = np.argsort([-len(row) for row in tokens], kind="stable")
+        batches = list(_batches([tokens[position] for position in order]))
+        if threads == 1 or len(batches) == 1:
+            parts = [self._run(batch) for batch in batches]
+        else:
+            with ThreadPoolExecutor(threads, thread_name_prefix="textmemory-embed") as pool:
+                parts = list(pool.map(self._run, batches))
+        return np.concatenate(parts)[np.argsort(order)]
+
+    def _tokenize(self, text: str) -> NDArray[np.int32]:
+        """Tokenize ever longer beginnings of the text until one fills the model's window."""
+        end = self._max_tokens * 8
+        while end < len(text):
+            space = text.rfind(" ", end // 2, end)  # Half a word has other tokens than the whole.
+            ids = self._encode(text[: space if space > 0 else end]).ids
+            if len(ids) == self._max_tokens:
+                return np.array(ids, np.int32)
+            end *= 4
+        return np.array(self._encode(text).ids, np.int32)
+
+    def _run(self, batch: list[NDArray[np.int32]]) -> NDArray[np.float32]:
+        ids = np.zeros((len(batch), len(batch[0])), np.int64)
+        mask = np.zeros_like(ids)
+        for row, tokens in enumerate(batch):
+            ids[row, : len(tokens)] = tokens
+            mask[row, : len(tokens)] = 1
+        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        (states,) = self._session.run([self._output], {name: inputs[name] for name in self._inputs})
+        # The sum stands in for the mean: they are the same at unit length.
+        pooled = states[:, 0] if self._pools_first_token else np.einsum("btd,bt->bd", states, mask.astype(np.float32))
+        return np.asarray(pooled / np.linalg.norm(pooled, axis=1, keepdims=True), np.float32)
+
+
+class _Models:
+    """The models that this process has loaded, by folder. `None` is the default model."""
+
+    def __init__(self) -> None:
+        self._loaded: dict[Path | None, _Model] = {}
+        # By process id, since a fork can copy a lock while it is held.
+        self._locks: dict[int, threading.Lock] = {}
+
+    def get(self, folder: Path | None) -> _Model:
+        if folder not in self._loaded:
+            with self._locks.setdefault(os.getpid(), threading.Lock()):
+                if folder not in self._loaded:
+                    self._loaded[folder] = _load(folder or _default_folder())
+        return self._loaded[folder]
+
+
+_models = _Models()
+
+
+def _batches(longest_first: list[NDArray[np.int32]]) -> Iterator[list[NDArray[np.int32]]]:
+    start = 0
+    while start < len(longest_first):
+        size = max(1, _BATCH_TOKENS // len(longest_first[start]))
+        yield longest_first[start : start + size]
+        start += size
+
+
+def _load(folder: Path) -> _Model:
+    try:
+        return _Model(folder)
+    except ModelError:
+        raise
+    except Exception as error:
+        raise ModelError(
+            f"The model in {folder} cannot be loaded: {error}. If its files are damaged, download them again."
+        ) from error
+
+
+def _load_tokenizer(file: Path, max_tokens: int) -> Callable[[str], Any]:
+    import tokenizers
+
+    tokenizer = tokenizers.Tokenizer.from_file(str(file))
+    if hasattr(tokenizer, "compile"):  # tokenizers 1.x
+        tokenizer.padding = None
+        tokenizer.truncation = tokenizers.Truncation(max_length=max_tokens)
+        tokenizer = tokenizer.compile()
+    else:
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(max_tokens)
+    encode: Callable[[str], Any] = tokenizer.encode
+    return encode
+
+
+def _load_session(file: Path) -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read on import, before the call below can be made.
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    # Both take locks during a run, which a fork on another thread would copy while they are held.
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    options.log_severity_level = 4  # Failures are raised; they need not be printed too.
+    return onnxruntime.InferenceSession(str(file), options, providers=["CPUExecutionProvider"])
+
+
+def _default_folder() -> Path:
+    """The default model's place in the Hugging Face cache, downloading it if it is not there."""
+    from huggingface_hub import constants
+
+    folder = Path(constants.HF_HUB_CACHE, f"models--{_REPOSITORY.replace('/', '--')}", "snapshots", _REVISION)
+    if all((folder / file).is_file() for file in _FILES):
+        return folder
+
+    from huggingface_hub import hf_hub_download
+
+    telemetry_was_off, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
+    try:
+        paths = [hf_hub_download(_REPOSITORY, file, revision=_REVISION) for file in _FILES]
+    except Exception as error:  # The hub's errors depend on its version and its HTTP client.
+        raise ModelError(
+            f"The default embedding model ({_REPOSITORY}, 90 MB) could not be downloaded from Hugging Face. "
+            f"Check the connection and try again; or copy {', '.join(_FILES)} from that repository into a folder and "
+            "pass embedder=OnnxEmbedder(folder); or pass embedder=HashEmbedder(), which needs no download. "
+            f"The cause: {error}"
+        ) from error
+    finally:
+        constants.HF_HUB_DISABLE_TELEMETRY = telemetry_was_off
+    return Path(paths[0]).parent
+
+
+def _pools_first_token(folder: Path) -> bool:
+    """Whether a text's vector is its first token's and not the mean. A model that does anything else is refused."""
+    pooling = _settings(folder / "1_Pooling" / "config.json")
+    flags = [key.removeprefix("pooling_mode_") for key, on in pooling.items() if "pooling_mode_" in key and on]
+    mode = str(pooling.get("pooling_mode") or "+".join(flags) or "mean")
+    if mode not in ("mean", "mean_tokens", "cls", "cls_token") or any(folder.glob("*_Dense")):
+        raise ModelError(
+            f"The model in {folder} needs more than mean or CLS pooling. Use SentenceTransformerEmbedder for it."
+        )
+    return mode.startswith("cls")
+
+
+def _graph_file(folder: Path) -> Path:
+    return folder / "model.onnx" if (folder / "model.onnx").is_file() else folder / "onnx" / "model.onnx"
+
+
+def _settings(file: Path) -> dict[str, Any]:
+    """The contents of an optional JSON file."""
+    try:
+        return dict(json.loads(file.read_bytes())) if file.is_file() else {}
+    except (OSError, TypeError, ValueError) as error:
+        raise ModelError(f"{file} cannot be read: {error}. Download the model again.") from error
+
+
+def _usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MAX_THREADS)
