@@ -1,7 +1,8 @@
 """The default embedder: a sentence-transformers model run locally on onnxruntime.
 
-Neither onnxruntime nor tokenizers is allowed a thread pool, because theirs do not survive a fork and spin while idle.
-Batches run side by side on threads that last for one call instead.
+onnxruntime is given no thread pool, because its pool spins while idle and does not survive a fork. Batches run side by
+side on threads that last for one call instead. Texts are tokenized one at a time, which starts no pool in tokenizers
+0.2x; the pool in 1.x knows about forks.
 """
 
 import json
