@@ -1,0 +1,1 @@
+"""Filters: `parse` reads the user's dict into the `tree` that stores translate."""

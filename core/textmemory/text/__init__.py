@@ -1,0 +1,1 @@
+"""Pure functions on language: terms, sentences, passages and dates."""

@@ -1,0 +1,52 @@
+"""Cutting text into sentences, and long text into passages that an embedder reads whole."""
+
+import re
+from collections.abc import Iterator
+
+# Sizes are UTF-8 bytes, which follow token counts across scripts more closely than characters do.
+PASSAGE_BYTES = 600
+
+_SENTENCE_END = re.compile(
+    r"""(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DMSJ][rst]\.)(?<!Mrs\.)(?<!Prof\.)(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)
+        ["'”’)]?\s++ | [。！？]++ | \n\s*+""",
+    re.VERBOSE,
+)
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence for piece in _pieces(text) if (sentence := piece.strip())]
+
+
+def passages(text: str, size: int = PASSAGE_BYTES) -> list[str]:
+    """Runs of whole sentences of at most `size` bytes. A text that fits is its own one passage."""
+    if len(text) <= size and len(text.encode()) <= size:
+        return [text]
+    runs: list[list[str]] = []
+    room = 0
+    for piece in (part for sentence in _pieces(text) for part in _cut(sentence, size)):
+        length = len(piece.encode())
+        if length > room:
+            runs.append([])
+            room = size
+        runs[-1].append(piece)
+        room -= length
+    return [passage for run in runs if (passage := "".join(run).strip())] or [text[:1]]
+
+
+def _pieces(text: str) -> Iterator[str]:
+    start = 0
+    for end in _SENTENCE_END.finditer(text):
+        yield text[start : end.end()]
+        start = end.end()
+    yield text[start:]
+
+
+def _cut(sentence: str, size: int) -> Iterator[str]:
+    """Cut a sentence that is too long, at a space where there is one."""
+    start = 0
+    while start < len(sentence):
+        piece = sentence[start : start + size].encode()[:size].decode(errors="ignore")
+        if start + len(piece) < len(sentence) and (space := piece.rfind(" ")) > len(piece) // 2:
+            piece = piece[: space + 1]
+        yield piece
+        start += len(piece)

@@ -1,0 +1,64 @@
+"""Text as search terms, in any script."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from itertools import chain
+
+import Stemmer
+
+STOP_WORDS = frozenset(
+    """a about above after again all also am an and any are as at be because been before being below between both but
+    by can cannot could d did didn do does doesn doing don down during each few for from further had hadn has hasn have
+    haven having he her here hers herself him himself his how i if in into is isn it its itself just ll m me might more
+    most must my myself no nor not of off on once only or other our ours ourselves out over own re s same shall she
+    should shouldn so some such t than that the their theirs them themselves then there these they this those through
+    to too under until up us ve very was wasn we were weren what when where which while who whom whose why will with
+    would wouldn you your yours yourself yourselves aren couldn""".split()  # noqa: SIM905
+)
+
+_HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
+# Scripts that put no space between words, or that join endings on: Thai, Lao, Burmese, Khmer, kana and Hangul.
+_UNSPACED = f"{_HAN}\u0e00-\u0eff\u1000-\u109f\u1780-\u17d3\u3041-\u30fa\u30fc\uac00-\ud7af"
+# `\w` leaves out combining marks, which would cut Hindi or Tamil words at every vowel.
+_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
+_WORD = f"(?:[^\\W_{_UNSPACED}]++|[{_MARKS}]++)++"
+_TOKEN = re.compile(f"[{_UNSPACED}]++|{_WORD}(?:[-_.@/:+]{_WORD})*+(?:#|\\+\\+)?")
+_ASCII_TOKEN = re.compile(r"[a-z0-9]++(?:[-_.@/:+][a-z0-9]++)*+(?:#|\+\+)?")
+_JOINERS = re.compile(r"[-_.@/:+#]+")
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_IS_HAN = re.compile(f"[{_HAN}]")
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
+_LONGEST = 100
+
+
+def terms(text: str) -> list[str]:
+    """Stemmed words without stop words. An identifier such as `ERR-4417` gives itself and its parts."""
+    if text.isascii():
+        return list(chain.from_iterable(map(_word_terms, _ASCII_TOKEN.findall(text.lower()))))
+    tokens = _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
+    return [term for token in tokens for term in (_pairs(token) if _IS_UNSPACED.match(token) else _word_terms(token))]
+
+
+def words(text: str) -> list[str]:
+    """Lower-case words, unstemmed and with none left out."""
+    return _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
+
+
+@lru_cache(maxsize=50_000)
+def _word_terms(token: str) -> tuple[str, ...]:
+    plain = token if token.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFD", token))
+    parts = _JOINERS.split(plain)
+    stems = _stemmer().stemWords([part[:_LONGEST] for part in parts if part and part not in STOP_WORDS])
+    return (plain[:_LONGEST], *stems) if len(parts) > 1 else tuple(stems)
+
+
+def _pairs(run: str) -> list[str]:
+    """Overlapping pairs of characters stand in for words. A Han character is also a word by itself."""
+    pairs = [run[start : start + 2] for start in range(len(run) - 1)]
+    return [*pairs, *_IS_HAN.findall(run)] or [run]
+
+
+def _stemmer() -> Stemmer.Stemmer:
+    # A stemmer keeps state, so threads cannot share one. Making it costs about as much as using it.
+    return Stemmer.Stemmer("english", 0)
