@@ -1,0 +1,27 @@
+"""From a location to a store."""
+
+import os
+from pathlib import Path
+from typing import TypeAlias
+
+from textmemory import checks
+from textmemory.errors import InvalidInputError
+from textmemory.stores.base import Store
+
+Location: TypeAlias = str | os.PathLike[str] | Store | None
+
+
+def open_store(location: Location, *, cache_bytes: int) -> Store:
+    if isinstance(location, Store):
+        return location
+    if not isinstance(location, str | os.PathLike | None):
+        raise InvalidInputError(f"A location is a file path, a URL or a Store, not {type(location).__name__}.")
+    if isinstance(location, str) and "://" in location:
+        raise InvalidInputError(f"Unknown kind of location {location.partition('://')[0]}://. Use a file path.")
+
+    from textmemory.stores.sqlite.store import SQLiteStore
+
+    if location in (None, ":memory:"):
+        return SQLiteStore(None, cache_bytes=cache_bytes)
+    path = Path(checks.text(os.fspath(location), "The location"))
+    return SQLiteStore(path.expanduser().absolute(), cache_bytes=cache_bytes)

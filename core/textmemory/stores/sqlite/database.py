@@ -1,0 +1,215 @@
+"""Connections and transactions, safe across threads, processes and forks."""
+
+import logging
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from textmemory.errors import StoreError
+from textmemory.forks import ForkAware
+from textmemory.stores.sqlite import schema
+
+logger = logging.getLogger("textmemory")
+
+WRITE_WAIT = 300.0  # seconds: another process may be loading a large export
+SCRUB_WAIT = 2.0
+_BUSY_MS = 30_000
+_MOST_CONNECTIONS = 16
+_CHECKED_WHOLE_BYTES = 4 << 20  # checking a larger file would make opening it slow
+
+_DAMAGED = "is damaged, or is not a textmemory store. Restore it from a backup, or choose another path"
+_CAUSES = {
+    "SQLITE_NOTADB": _DAMAGED,
+    "SQLITE_CORRUPT": _DAMAGED,
+    "SQLITE_FULL": "cannot grow, as the disk is full. Free some space and try again",
+    "SQLITE_IOERR": "could not be read or written. Check the disk and its free space",
+    "SQLITE_READONLY": "is read-only. Check the permissions of the file and of its folder",
+    "SQLITE_CANTOPEN": "cannot be opened. Check the path and its permissions",
+    "SQLITE_BUSY": "is held by another process for too long. End that process or try again",
+}
+
+
+class Database(ForkAware):
+    """Lends each thread a connection for the length of a block. Blocks nest."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self.label = str(path or "The in-memory store")
+        self._idle: list[sqlite3.Connection] = []
+        self._lent: dict[int, sqlite3.Connection | None] = {}
+        self._changed = threading.Condition(threading.Lock())
+        self._writer = threading.RLock()
+        self._paused = self._closed = self._scrub_owed = False
+        self.watch_forks()
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """A connection on which each statement sees the latest commit."""
+        thread = threading.get_ident()
+        if (db := self._lent.get(thread)) is not None:
+            yield db
+            return
+        try:
+            yield self._borrow(thread)
+        except sqlite3.Error as error:
+            code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+            raise StoreError(f"{self.label} {_CAUSES.get(code, 'failed')}. SQLite says: {error}.") from error
+        finally:
+            self._give_back(thread)
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """One transaction, durable when the block ends."""
+        with self._writer, self.reading() as db:
+            if db.in_transaction:
+                yield db
+                return
+            _persist(db, "BEGIN IMMEDIATE", WRITE_WAIT)
+            yield db
+            db.execute("COMMIT")  # after an error, giving the connection back rolls it back
+            if self._scrub_owed:
+                self._empty_log(db, 0)
+
+    def scrub(self) -> None:
+        """Move the write-ahead log into the file and empty it, so that it keeps no erased text."""
+        with self._writer, self.reading() as db:
+            self._empty_log(db, SCRUB_WAIT)
+        if self._scrub_owed:
+            logger.warning("A long read keeps erased text in the files of %s until a later write.", self.label)
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+            self._wait_for_others()
+            self._close_idle()
+
+    def before_fork(self) -> None:
+        # A child would believe that it holds the file locks of the connections that it inherits. So it gets none.
+        self._changed.acquire()
+        self._paused = True
+        self._wait_for_others()
+        if self._path:
+            self._close_idle()
+
+    def after_fork(self, *, in_child: bool) -> None:
+        self._paused = False
+        if in_child:
+            self._changed, self._writer = threading.Condition(threading.Lock()), threading.RLock()
+        else:
+            self._changed.notify_all()
+            self._changed.release()
+
+    def _prepare(self) -> None:
+        size = _make_room(self._path) if self._path else 0
+        with self.reading() as db:
+            version = schema.format_of(db, self.label)
+            if 0 < size < 512 or (
+                size < _CHECKED_WHOLE_BYTES and db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok"
+            ):
+                raise StoreError(f"{self.label} {_DAMAGED}.")
+            if version == 0:
+                db.execute("PRAGMA page_size = 8192")
+                _persist(db, "PRAGMA journal_mode = WAL", WRITE_WAIT)
+        if version < len(schema.MIGRATIONS):
+            with self.writing() as db:
+                schema.migrate(db, self.label)
+
+    def _borrow(self, thread: int) -> sqlite3.Connection:
+        most = _MOST_CONNECTIONS if self._path else 1
+        with self._changed:
+            while not self._closed and (self._paused or len(self._lent) >= most):
+                self._changed.wait()
+            if self._closed:
+                raise StoreError("This memory is closed. Open a new TextMemory to use it again.")
+            db = self._lent[thread] = self._idle.pop() if self._idle else None
+        if db is None:
+            db = self._lent[thread] = self._connect()
+        return db
+
+    def _give_back(self, thread: int) -> None:
+        db = self._lent.get(thread)
+        try:
+            if db is not None and db.in_transaction:
+                db.rollback()
+        finally:
+            with self._changed:
+                self._lent.pop(thread, None)
+                if db is not None:
+                    self._idle.append(db)
+                self._changed.notify_all()
+
+    def _connect(self) -> sqlite3.Connection:
+        db = sqlite3.connect(_uri(self._path), _BUSY_MS / 1000, isolation_level=None, check_same_thread=False, uri=True)
+        try:
+            for pragma in ("synchronous = FULL", "secure_delete = ON", "journal_size_limit = 16777216"):
+                db.execute(f"PRAGMA {pragma}")
+        except BaseException:
+            db.close()
+            raise
+        return db
+
+    def _empty_log(self, db: sqlite3.Connection, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        with _impatient(db):
+            while (busy := db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]) and time.monotonic() < deadline:
+                time.sleep(0.002)
+        self._scrub_owed = bool(busy)
+
+    def _wait_for_others(self) -> None:
+        self._changed.wait_for(lambda: self._lent.keys() <= {threading.get_ident()})
+
+    def _close_idle(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+
+def _make_room(path: Path) -> int:
+    """Create the file's folder, and return the file's size."""
+    try:
+        if path.is_dir():
+            raise StoreError(f"{path} is a folder. Name a file in it, such as {path / 'memory.db'}.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path.stat().st_size if path.exists() else 0
+    except (OSError, ValueError) as error:
+        raise StoreError(f"{path} cannot be opened: {error}.") from error
+
+
+def _uri(path: Path | None) -> str:
+    if path is None:
+        return ":memory:"
+    # In a read-only folder SQLite cannot make the index of its log, and needs none if there is no log.
+    frozen = path.exists() and not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+    return path.as_uri() + ("?mode=ro&immutable=1" if frozen else "")
+
+
+@contextmanager
+def _impatient(db: sqlite3.Connection) -> Iterator[None]:
+    db.execute("PRAGMA busy_timeout = 0")
+    try:
+        yield
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {_BUSY_MS}")
+
+
+def _persist(db: sqlite3.Connection, statement: str, seconds: float) -> None:
+    """Retry while the file is locked. SQLite's own waiting backs off until it starves, and ignores Ctrl-C."""
+    deadline = time.monotonic() + seconds
+    with _impatient(db):
+        while True:
+            try:
+                db.execute(statement).fetchall()
+                return
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.001)

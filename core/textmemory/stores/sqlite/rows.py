@@ -1,0 +1,101 @@
+"""Records to table rows and back."""
+
+import sqlite3
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from pydantic import ValidationError
+
+from textmemory import codec, vectors
+from textmemory.filters.tree import Filter, Test, relax
+from textmemory.index.columns import microseconds
+from textmemory.records import Record
+from textmemory.stores import sql
+from textmemory.stores.base import Entry
+from textmemory.stores.sqlite import slots
+
+BODY = "(SELECT data FROM slots WHERE slot = body)"
+VECTORS = "(SELECT data FROM slots WHERE slot = vectors)"
+KEY_OF = "(SELECT key FROM collections WHERE name = ?)"
+
+_COLUMNS = {
+    "id": str,
+    "sequence": int,
+    "origin": str,
+    "importance": str,
+    "session": str,
+    "position": int,
+    "replaced_by": str,
+    "expires_at": datetime,
+}
+_MOST_LISTED = 50  # so that the largest filter stays within SQLite's 32,766 parameters
+
+
+def decode(body: bytes) -> Record:
+    try:
+        return codec.decode(body)
+    except (ValidationError, TypeError):
+        raise sqlite3.DataError("a record is damaged; restore the file from a backup") from None
+
+
+def select_in(
+    db: sqlite3.Connection, query: str, parameters: Sequence[Any], values: Collection[Any]
+) -> Iterator[tuple[Any, ...]]:
+    """Run a query that ends in `IN`, over any number of values."""
+    listed = list(values)
+    for start in range(0, len(listed), 500):
+        some = listed[start : start + 500]
+        yield from db.execute(f"{query} ({'?,' * (len(some) - 1)}?)", [*parameters, *some]).fetchall()
+
+
+def by_row(db: sqlite3.Connection, rows: Sequence[int]) -> list[Record | None]:
+    found = dict(select_in(db, f"SELECT row, {BODY} FROM records WHERE row IN", (), rows))
+    return [decode(found[row]) if row in found else None for row in rows]
+
+
+def insert(db: sqlite3.Connection, collection: int, entries: Collection[Entry]) -> None:
+    listed = list(entries)
+    for start in range(0, len(listed), 2000):
+        page = listed[start : start + 2000]
+        bodies = slots.fill(db, [slots.padded(codec.encode(entry.record)) for entry in page])
+        matrices = slots.fill(db, [vectors.to_bytes(entry.vectors) for entry in page])
+        db.executemany(
+            f"INSERT INTO records (collection, body, vectors, {', '.join(_COLUMNS)}) VALUES (?,?,?,?,?,?,?,?,?,?,?)",
+            [(collection, *slot, *_cells(entry.record)) for entry, *slot in zip(page, bodies, matrices, strict=True)],
+        )
+
+
+def remove(db: sqlite3.Connection, found: Sequence[tuple[Any, ...]]) -> None:
+    """Remove rows, each given as (row, body, vectors, staged)."""
+    slots.erase(db, [slot for _, *held in found for slot in held])
+    db.executemany("DELETE FROM records WHERE row = ?", [(row,) for row, *_ in found])
+
+
+def condition(where: Filter) -> tuple[str, list[Any], bool]:
+    """SQL for a superset of the filter's records, its parameters, and whether it is exact."""
+    relaxed = relax(where, _supported)
+    return *sql.condition(relaxed, _translate), relaxed == where
+
+
+def _cells(record: Record) -> tuple[Any, ...]:
+    expires_at = record.expires_at and microseconds(record.expires_at)
+    place = (record.session, record.position)
+    return record.id, record.sequence, record.origin, record.importance, *place, record.replaced_by, expires_at
+
+
+def _supported(test: Test) -> bool:
+    return sql.has_column(test, _COLUMNS) and (test.operator != "in" or len(test.operand) <= _MOST_LISTED)
+
+
+def _translate(test: Test) -> tuple[str, list[Any]]:
+    column = test.field.name
+    if test.operator == "exists":
+        return f"{column} IS NOT NULL", []
+    if column == "importance" and test.operand == {"high"}:
+        return "importance = 'high'", []  # spelled out, to meet the partial index
+    operands = test.operand if test.operator == "in" else [test.operand]
+    values = [microseconds(value) if isinstance(value, datetime) else value for value in operands]
+    if test.operator == "in":
+        return f"{column} IN ({','.join('?' * len(values))})", values
+    return f"{column} {sql.SIGNS[test.operator]} ?", values

@@ -1,0 +1,221 @@
+"""The `Store` on a SQLite file, or in RAM."""
+
+import sqlite3
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import get_args
+
+from textmemory import vectors
+from textmemory.errors import StoreError
+from textmemory.filters.tree import Filter
+from textmemory.index.arrays import Rows, Scores
+from textmemory.index.catalog import Catalog
+from textmemory.records import Record
+from textmemory.stores.base import Change, Entry, MarkKind, Match, Model, Store
+from textmemory.stores.sqlite import rows, slots
+from textmemory.stores.sqlite.cache import CatalogCache
+from textmemory.stores.sqlite.database import Database
+from textmemory.stores.sqlite.rows import BODY, KEY_OF, VECTORS
+from textmemory.vectors import Vectors
+
+_REMOVALS_KEPT = 2000  # versions; an index that is further behind is loaded again
+_HELD = "SELECT row, body, vectors, staged FROM records"
+
+
+class SQLiteStore(Store):
+    def __init__(self, path: Path | None, *, cache_bytes: int) -> None:
+        self._database = Database(path)
+        self._catalogs = CatalogCache(self._database, cache_bytes)
+
+    def __repr__(self) -> str:
+        return f"SQLiteStore({self._database.label!r})"
+
+    @contextmanager
+    def lock(self, collection: str) -> Iterator[int]:
+        with self._database.writing() as db:
+            found = db.execute("SELECT next_sequence FROM collections WHERE name = ?", (collection,)).fetchone()
+            yield found[0] if found else 0
+
+    def atomic(self) -> AbstractContextManager[object]:
+        return self._database.writing()
+
+    def apply(self, change: Change) -> None:
+        with self._database.writing() as db:
+            key, version = _advance(db, change)
+            ids = [*change.entries, *change.erased]
+            old = list(rows.select_in(db, f"{_HELD} WHERE collection = ? AND id IN", [key], ids))
+            if old:
+                rows.remove(db, old)
+                db.executemany("INSERT INTO removals VALUES (?, ?, ?)", [(key, version, row) for row, *_ in old])
+                horizon = version - _REMOVALS_KEPT
+                db.execute("DELETE FROM removals WHERE collection = ? AND version <= ?", (key, horizon))
+                db.execute("UPDATE collections SET horizon = max(horizon, ?) WHERE key = ?", (horizon, key))
+            rows.insert(db, key, change.entries.values())
+            for mark, value in change.marks.items():
+                if value is None:
+                    db.execute("DELETE FROM marks WHERE collection = ? AND kind = ? AND key = ?", (key, *mark))
+                else:
+                    db.execute("REPLACE INTO marks VALUES (?, ?, ?, ?)", (key, *mark, value))
+
+    def clear(self, collection: str) -> int:
+        with self._database.writing() as db:
+            found = db.execute(f"{_HELD} WHERE collection = {KEY_OF}", (collection,)).fetchall()
+            rows.remove(db, found)
+            for kind in get_args(MarkKind):
+                db.execute(f"DELETE FROM marks WHERE kind = ? AND collection = {KEY_OF}", (kind, collection))
+            db.execute(f"DELETE FROM removals WHERE collection = {KEY_OF}", (collection,))
+            db.execute("DELETE FROM collections WHERE name = ?", (collection,))
+            self._catalogs.drop(collection)
+        return len(found)
+
+    def scrub(self) -> None:
+        self._database.scrub()
+
+    def model(self, *, lock: bool = False) -> Model | None:
+        with self._database.reading() as db:
+            return _model(db, "model")
+
+    def claim_model(self, model: Model) -> Model:
+        with self._database.writing() as db:
+            stored = _model(db, "model")
+            if stored and (stored.name or stored.dimensions != model.dimensions):
+                return stored
+            _set_model(db, model)
+            return model
+
+    def reembed(self, model: Model, embed: Callable[[Sequence[Record]], list[Vectors]]) -> None:
+        with self._database.writing() as db:
+            if _model(db, "staged") != model:  # else an interrupted run goes on from where it was
+                slots.erase(db, [slot for (slot,) in db.execute("SELECT staged FROM records")])
+                db.execute("UPDATE records SET staged = NULL WHERE staged IS NOT NULL")
+                db.execute("REPLACE INTO settings VALUES ('staged', ?)", (model.to_json(),))
+        last = 0
+        while page := self._unstaged(model, last):
+            matrices = embed([rows.decode(body) for _, body in page])
+            with self._staging(model) as db:
+                for (row, _), matrix in zip(page, matrices, strict=True):
+                    if db.execute("SELECT 1 FROM records WHERE row = ? AND staged IS NULL", (row,)).fetchone():
+                        (slot,) = slots.fill(db, [vectors.to_bytes(matrix)])
+                        db.execute("UPDATE records SET staged = ? WHERE row = ?", (slot, row))
+            last = page[-1][0]
+
+    def _unstaged(self, model: Model, after: int) -> list[tuple[int, bytes]]:
+        """The next rows that lack new vectors. If there are none, the new vectors take over."""
+        with self._staging(model) as db:
+            query = f"SELECT row, {BODY} FROM records WHERE row > ? AND staged IS NULL ORDER BY row LIMIT 256"
+            page = db.execute(query, (after,)).fetchall()
+            if not page:
+                slots.erase(db, [slot for (slot,) in db.execute("SELECT vectors FROM records")])
+                db.execute("UPDATE records SET vectors = staged, staged = NULL")
+                db.execute("UPDATE collections SET version = version + 1, horizon = version + 1")
+                db.execute("DELETE FROM settings WHERE name = 'staged'")
+                _set_model(db, model)
+            return page
+
+    @contextmanager
+    def _staging(self, model: Model) -> Iterator[sqlite3.Connection]:
+        with self._database.writing() as db:
+            if _model(db, "staged") != model:
+                raise StoreError("Another reembed of this store has taken over from this one.")
+            yield db
+
+    def collections(self, *, marked: MarkKind | None = None) -> list[str]:
+        holding = "marks WHERE kind = ? AND" if marked else "records WHERE"
+        query = f"SELECT name FROM collections AS c WHERE EXISTS (SELECT 1 FROM {holding} collection = c.key)"
+        with self._database.reading() as db:
+            return sorted(name for (name,) in db.execute(query, [marked] if marked else []))
+
+    def marks(self, collection: str, kind: MarkKind, keys: Collection[str] | None = None) -> dict[str, str]:
+        query = f"SELECT key, value FROM marks WHERE kind = ? AND collection = {KEY_OF}"
+        with self._database.reading() as db:
+            if keys is None:
+                return dict(db.execute(query, (kind, collection)))
+            return dict(rows.select_in(db, f"{query} AND key IN", (kind, collection), keys))
+
+    def get(self, collection: str, ids: Collection[str]) -> dict[str, Record]:
+        query = f"SELECT id, {BODY} FROM records WHERE collection = {KEY_OF} AND id IN"
+        with self._database.reading() as db:
+            return {id: rows.decode(body) for id, body in rows.select_in(db, query, [collection], ids)}
+
+    def entries(self, collection: str, ids: Collection[str]) -> dict[str, Entry]:
+        dimensions = "(SELECT value + 0 FROM settings WHERE name = 'dimensions')"
+        query = f"SELECT id, {BODY}, {VECTORS}, {dimensions} FROM records WHERE collection = {KEY_OF} AND id IN"
+        with self._database.reading() as db:
+            found = rows.select_in(db, query, [collection], ids)
+            return {id: Entry(rows.decode(body), vectors.from_bytes(data, size)) for id, body, data, size in found}
+
+    def scan(self, collection: str, where: Filter, *, newest_first: bool = False) -> Iterator[Record]:
+        condition, parameters, _ = rows.condition(where)
+        past, last, size = ("<", 2**62, 32) if newest_first else (">", -1, 32)
+        while page := self._page(
+            collection, f"({condition}) AND sequence {past} ?", [*parameters, last], size, 0, newest_first
+        ):
+            yield from page
+            if len(page) < size:
+                return
+            last, size = page[-1].sequence, min(4 * size, 2000)
+
+    def select(
+        self, collection: str, where: Filter, *, limit: int | None = None, offset: int = 0, newest_first: bool = False
+    ) -> list[Record]:
+        condition, parameters, exact = rows.condition(where)
+        if not exact:
+            return super().select(collection, where, limit=limit, offset=offset, newest_first=newest_first)
+        return self._page(collection, condition, parameters, -1 if limit is None else limit, offset, newest_first)
+
+    def _page(
+        self, collection: str, condition: str, parameters: list[object], limit: int, offset: int, newest_first: bool
+    ) -> list[Record]:
+        query = f"""SELECT {BODY} FROM records WHERE collection = {KEY_OF} AND ({condition})
+                    ORDER BY sequence {"DESC" if newest_first else ""} LIMIT ? OFFSET ?"""
+        with self._database.reading() as db:
+            return [
+                rows.decode(body) for (body,) in db.execute(query, [collection, *parameters, limit, offset]).fetchall()
+            ]
+
+    def count(self, collection: str, where: Filter) -> int:
+        condition, parameters, exact = rows.condition(where)
+        if not exact:
+            return super().count(collection, where)
+        query = f"SELECT count(*) FROM records WHERE collection = {KEY_OF} AND ({condition})"
+        with self._database.reading() as db:
+            return int(db.execute(query, [collection, *parameters]).fetchone()[0])
+
+    def nearest(self, collection: str, vector: Vectors, k: int, where: Filter, *, exact: bool = False) -> list[Match]:
+        with self._catalogs.use(collection) as catalog:
+            return _matches(catalog, *catalog.nearest(vector, k, where, exact=exact))
+
+    def matching(self, collection: str, terms: Sequence[str], k: int, where: Filter) -> list[Match]:
+        with self._catalogs.use(collection) as catalog:
+            return _matches(catalog, *catalog.matching(terms, k, where))
+
+    def close(self) -> None:
+        self._database.close()
+        self._catalogs.drop()
+
+
+def _matches(catalog: Catalog, found: Rows, scores: Scores) -> list[Match]:
+    return [
+        Match(record, score) for record, score in zip(catalog.records(found), scores.tolist(), strict=True) if record
+    ]
+
+
+def _advance(db: sqlite3.Connection, change: Change) -> tuple[int, int]:
+    """Count the change, and return the collection's key and its new version."""
+    name = (change.collection,)
+    db.execute("INSERT INTO collections (name) SELECT ? WHERE " + KEY_OF + " IS NULL", name * 2)
+    db.execute(
+        "UPDATE collections SET version = version + 1, next_sequence = ? WHERE name = ?", (change.next_sequence, *name)
+    )
+    key, version = db.execute("SELECT key, version FROM collections WHERE name = ?", name).fetchone()
+    return key, version
+
+
+def _model(db: sqlite3.Connection, name: str) -> Model | None:
+    found = db.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
+    return Model.from_json(found[0]) if found else None
+
+
+def _set_model(db: sqlite3.Connection, model: Model) -> None:
+    db.execute("REPLACE INTO settings VALUES ('model', ?), ('dimensions', ?)", (model.to_json(), model.dimensions))
