@@ -1,0 +1,400 @@
+"""`TextMemory`, the front. It checks arguments, and leaves the work to `read` and `write`."""
+
+from __future__ import annotations
+
+import builtins
+import copy
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, Self
+
+from textmemory import checks
+from textmemory.embedding.adapt import as_embedder
+from textmemory.embedding.space import Space
+from textmemory.errors import InvalidInputError, StoreError
+from textmemory.filters.parse import FilterSpec, parse
+from textmemory.filters.tree import all_of, current
+from textmemory.options import ContextOptions, Options
+from textmemory.read import search
+from textmemory.read.context import context
+from textmemory.read.recall import recall
+from textmemory.records import Draft, Hit, Importance, Kind, Record
+from textmemory.scope import Scope, now
+from textmemory.stores.location import Location, open_store
+from textmemory.twins import twin
+from textmemory.write import notes
+from textmemory.write.embed import Progress
+from textmemory.write.forget import forget
+from textmemory.write.messages import as_turns
+from textmemory.write.observe import observe
+from textmemory.write.outcome import Observation
+from textmemory.write.reembed import reembed
+
+_UNCHANGED: Any = object()
+
+
+@dataclass
+class _Shared:
+    """What a memory and its handles have in common."""
+
+    scope: Scope
+    closed: bool = False
+
+
+class TextMemory:
+    """Long-term memory in a file, a database server or, with no location, in RAM.
+
+    Any thread may call any method. A write is one transaction, and is durable when it returns.
+
+    Args:
+        location: A file path, or a `Store`.
+        embedder: The model that makes vectors. By default all-MiniLM-L6-v2, run locally.
+        cache_mb: How much RAM the search indexes of a SQLite store may take.
+        k, max_tokens, header, filter, min_similarity, count_tokens: Defaults for `context`.
+    """
+
+    def __init__(
+        self,
+        location: Location = None,
+        *,
+        embedder: Any = None,
+        cache_mb: int = 1024,
+        k: int | None = None,
+        max_tokens: int | None = None,
+        header: str | None = None,
+        filter: FilterSpec | None = None,
+        min_similarity: float | None = None,
+        count_tokens: Callable[[str], int] | None = None,
+    ) -> None:
+        defaults = ContextOptions().but(
+            k=k,
+            max_tokens=max_tokens,
+            header=header,
+            filter=filter,
+            min_similarity=min_similarity,
+            count_tokens=count_tokens,
+        )
+        options = Options(context=defaults)
+        embedder = None if embedder is None else as_embedder(embedder)
+        store = open_store(location, cache_bytes=checks.whole(cache_mb, "cache_mb") << 20)
+        self._shared = _Shared(Scope(store, Space(store, embedder), options, "default"))
+        self._name = "default"
+        self._is_root = True
+
+    def __repr__(self) -> str:
+        return f"TextMemory({self._shared.scope.store!r}, collection={self._name!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self  # frameworks copy their components, and a copy must still be the same memory
+
+    @property
+    def name(self) -> str:
+        """The collection that this object reads and writes."""
+        return self._name
+
+    @property
+    def _scope(self) -> Scope:
+        if self._shared.closed:
+            raise StoreError("This memory is closed. Open a new TextMemory to use it again.")
+        root = self._shared.scope
+        return Scope(root.store, root.space, root.options, self._name)
+
+    def collection(self, name: str) -> Self:
+        """A handle with the same methods on another collection of this store. Collections do not nest."""
+        handle = copy.copy(self)
+        handle._name, handle._is_root = checks.name(name, "A collection's name"), False
+        return handle
+
+    def collections(self) -> builtins.list[str]:
+        """The names of the store's collections that have records."""
+        return self._scope.store.collections()
+
+    # Writing
+
+    def remember(
+        self,
+        text: str,
+        *,
+        id: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        description: str | None = None,
+        kind: Kind = "semantic",
+        importance: Importance = "medium",
+        category: str | None = None,
+        at: datetime | str | None = None,
+        expires_at: datetime | str | None = None,
+        vector: Any = None,
+    ) -> Record:
+        """Store a note as given. An existing id is replaced. Only `text` is embedded."""
+        draft = Draft(
+            text=text,
+            id=id,
+            metadata=metadata,
+            description=description,
+            kind=kind,
+            importance=importance,
+            category=category,
+            at=at,
+            expires_at=expires_at,
+            vector=vector,
+        )
+        return notes.put(self._scope, [draft])[0]
+
+    def remember_many(
+        self, items: Iterable[str | Mapping[str, Any]], *, progress: Progress | None = None
+    ) -> builtins.list[Record]:
+        """Store notes, all or nothing. Each is a string, or a dict of `remember`'s arguments."""
+        return notes.put(
+            self._scope, notes.as_drafts(items), (), checks.optional(checks.function, progress, "progress")
+        )
+
+    def put(self, drafts: Iterable[Draft], *, erase: Iterable[str] = ()) -> builtins.list[Record]:
+        """For adapters: store documents or items and erase some ids, in one transaction that follows no links."""
+        return notes.put(self._scope, checks.many(drafts, "drafts"), _ids(erase))
+
+    def observe(
+        self,
+        messages: Iterable[Mapping[str, Any]],
+        *,
+        session: str | None = None,
+        at: datetime | str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Observation:
+        """Store the user and assistant turns of a conversation, then extract their facts.
+
+        A message has `role` and `content`, and may have `name`, `id` and `at`. Repeating an id adds nothing.
+        """
+        return observe(self._scope, *as_turns(messages, session=session, at=at, metadata=metadata))
+
+    def update(
+        self,
+        id: str,
+        *,
+        text: str = _UNCHANGED,
+        metadata: Mapping[str, Any] | None = _UNCHANGED,
+        description: str | None = _UNCHANGED,
+        kind: Kind = _UNCHANGED,
+        importance: Importance = _UNCHANGED,
+        category: str | None = _UNCHANGED,
+        at: datetime | str = _UNCHANGED,
+        expires_at: datetime | str | None = _UNCHANGED,
+        vector: Any = None,
+    ) -> Record:
+        """Change the fields that are named, and no others. `metadata` is replaced whole."""
+        fields = {
+            "text": text,
+            "metadata": metadata,
+            "description": description,
+            "kind": kind,
+            "importance": importance,
+            "category": category,
+            "at": at,
+            "expires_at": expires_at,
+        }
+        named = {name: value for name, value in fields.items() if value is not _UNCHANGED}
+        return notes.update(self._scope, id, named, vector)
+
+    def forget(self, *ids: str, filter: FilterSpec | None = None) -> int:
+        """Erase records, and what is linked to them. Returns how many records went.
+
+        Given both ids and a filter, a record must meet both. Given neither, nothing is erased.
+        """
+        return forget(self._scope, _ids(ids), parse(filter))
+
+    def clear(self) -> int:
+        """Erase this collection, and return how many records it had."""
+        store = self._scope.store
+        count = store.clear(self._name)
+        store.scrub()
+        return count
+
+    def reembed(self, embedder: Any, *, progress: Progress | None = None) -> int:
+        """Move the whole store to another model. If it is interrupted, the old model stays in use."""
+        scope = self._scope
+        if not self._is_root:
+            raise InvalidInputError("All collections share one model. Call reembed on the TextMemory itself.")
+        space = Space(scope.store, as_embedder(embedder))
+        count = reembed(scope.store, space, checks.optional(checks.function, progress, "progress"))
+        self._shared.scope = replace(scope, space=space)
+        return count
+
+    # Looking up
+
+    def get(self, id: str) -> Record | None:
+        """The record with this id, even if it is replaced or expired."""
+        return next(iter(self.get_many([id])), None)
+
+    def get_many(self, ids: Iterable[str]) -> builtins.list[Record]:
+        """The records with these ids, in their order. Unknown ids are left out."""
+        wanted = _ids(ids)
+        found = self._scope.store.get(self._name, wanted)
+        return [found[id] for id in wanted if id in found]
+
+    def list(
+        self, *, filter: FilterSpec | None = None, limit: int | None = None, offset: int = 0, newest_first: bool = False
+    ) -> builtins.list[Record]:
+        """Current records, in the order in which they were first stored."""
+        return self._scope.store.select(
+            self._name,
+            all_of(current(now()), parse(filter)),
+            limit=checks.optional(checks.whole, limit, "limit"),
+            offset=checks.whole(offset, "offset"),
+            newest_first=newest_first,
+        )
+
+    def count(self, *, filter: FilterSpec | None = None) -> int:
+        """How many records `list` would give."""
+        return self._scope.store.count(self._name, all_of(current(now()), parse(filter)))
+
+    # Searching
+
+    def search(
+        self,
+        query: Any,
+        k: int = 5,
+        *,
+        filter: FilterSpec | None = None,
+        min_similarity: float | None = None,
+        exact: bool = False,
+    ) -> builtins.list[Hit]:
+        """The records with the highest cosine to a text or a vector. `exact` skips a large collection's shortlist."""
+        least = checks.optional(checks.number, min_similarity, "min_similarity")
+        return search.search(
+            self._scope, _query(query), checks.whole(k, "k"), parse(filter), min_similarity=least, exact=exact
+        )
+
+    def search_diverse(
+        self, query: Any, k: int = 5, *, filter: FilterSpec | None = None, fetch_k: int = 20, relevance: float = 0.5
+    ) -> builtins.list[Hit]:
+        """Maximal marginal relevance among the `fetch_k` nearest. `relevance` runs from 0, for variety alone, to 1."""
+        return search.diverse(
+            self._scope,
+            _query(query),
+            checks.whole(k, "k"),
+            parse(filter),
+            fetch_k=checks.whole(fetch_k, "fetch_k"),
+            relevance=checks.number(relevance, "relevance", 0),
+        )
+
+    def search_hybrid(
+        self, query: str, k: int = 5, *, filter: FilterSpec | None = None, alpha: float = 0.5, vector: Any = None
+    ) -> builtins.list[Hit]:
+        """Cosine, with the weight `alpha`, plus BM25. At 0 nothing is embedded, and `similarity` is 0."""
+        alpha = checks.number(alpha, "alpha", 0)
+        text = checks.string(query, "The query")
+        return search.hybrid(self._scope, text, vector, checks.whole(k, "k"), parse(filter), alpha=alpha)
+
+    def recall(
+        self,
+        query: str,
+        k: int = 5,
+        *,
+        filter: FilterSpec | None = None,
+        min_similarity: float | None = None,
+        at: datetime | str | None = None,
+    ) -> builtins.list[Hit]:
+        """The memories that best answer a query, best first. `at` is when it is asked."""
+        least = checks.optional(checks.number, min_similarity, "min_similarity")
+        text = checks.text(query, "The query")
+        return recall(self._scope, text, checks.whole(k, "k"), parse(filter), min_similarity=least, at=_asked(at))
+
+    def best(
+        self,
+        query: str,
+        *,
+        filter: FilterSpec | None = None,
+        min_similarity: float | None = None,
+        at: datetime | str | None = None,
+    ) -> Hit | None:
+        """The first hit of `recall`."""
+        return next(iter(self.recall(query, 1, filter=filter, min_similarity=min_similarity, at=at)), None)
+
+    def context(
+        self,
+        query: str,
+        *,
+        k: int | None = None,
+        max_tokens: int | None = None,
+        header: str | None = None,
+        filter: FilterSpec | None = None,
+        min_similarity: float | None = None,
+        count_tokens: Callable[[str], int] | None = None,
+        at: datetime | str | None = None,
+        seen: Iterable[str] = (),
+    ) -> str:
+        """A block for the system prompt: standing facts, then up to `k` relevant memories. It may be empty.
+
+        It fits `max_tokens`, as `count_tokens` counts them. `seen` holds the texts of messages that the model
+        is given anyway, whose turns are left out.
+        """
+        scope = self._scope
+        options = scope.options.context.but(
+            k=k,
+            max_tokens=max_tokens,
+            header=header,
+            filter=filter,
+            min_similarity=min_similarity,
+            count_tokens=count_tokens,
+        )
+        return context(
+            scope, checks.string(query, "The query"), options, at=_asked(at), seen=set(checks.many(seen, "seen"))
+        )
+
+    # Life cycle
+
+    def flush(self) -> None:
+        """Wait for background work."""
+        self._scope.store.flush()
+
+    def close(self) -> None:
+        """Release everything. On a collection's handle it does nothing, as others may share the store."""
+        if self._is_root and not self._shared.closed:
+            self._shared.closed = True
+            self._shared.scope.store.close()
+
+    acollections = twin(collections)
+    aremember = twin(remember)
+    aremember_many = twin(remember_many)
+    aput = twin(put)
+    aobserve = twin(observe)
+    aupdate = twin(update)
+    aforget = twin(forget)
+    aclear = twin(clear)
+    areembed = twin(reembed)
+    aget = twin(get)
+    aget_many = twin(get_many)
+    alist = twin(list)
+    acount = twin(count)
+    asearch = twin(search)
+    asearch_diverse = twin(search_diverse)
+    asearch_hybrid = twin(search_hybrid)
+    arecall = twin(recall)
+    abest = twin(best)
+    acontext = twin(context)
+    aflush = twin(flush)
+    aclose = twin(close)
+
+
+def _ids(ids: Iterable[str]) -> list[str]:
+    return [checks.string(id, "An id") for id in checks.many(ids, "ids")]
+
+
+def _query(query: Any) -> Any:
+    return checks.text(query, "The query") if isinstance(query, str) else query
+
+
+def _asked(at: datetime | str | None) -> datetime:
+    return now() if at is None else checks.moment(at, "at")

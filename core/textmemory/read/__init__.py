@@ -1,0 +1,1 @@
+"""The way out: query -> candidates -> ranking -> a block of text within a budget."""

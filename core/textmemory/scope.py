@@ -1,0 +1,32 @@
+"""What the reading and writing code works on."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from textmemory.embedding.space import Space
+from textmemory.options import Options
+from textmemory.stores.base import Change, Model, Store
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """One collection of one store."""
+
+    store: Store
+    space: Space
+    options: Options
+    collection: str
+
+    @contextmanager
+    def change(self, model: Model | None = None) -> Iterator[Change]:
+        """One write. `model` is what made the vectors that it brings."""
+        with self.store.change(self.collection) as change:
+            yield change
+            if model and change.entries:
+                self.space.claim(model)

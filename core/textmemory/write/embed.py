@@ -1,0 +1,35 @@
+"""Which texts stand for a record, and their vectors."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from textmemory.embedding.space import Space
+from textmemory.records import Record
+from textmemory.text.passages import passages
+from textmemory.vectors import NO_VECTORS, Vectors
+
+Progress: TypeAlias = Callable[[int, int], object]
+"""Called with how many are done, and how many there are."""
+
+# A document is a chunk that its owner has sized for their model, so it is cut only when it is far longer than usual.
+_DOCUMENT_BYTES = 4000
+_PAGE = 512
+
+
+def texts_of(record: Record) -> list[str]:
+    if record.origin in ("document", "item"):
+        texts = (record.text,) if record.embedded is None else record.embedded
+        return [passage for text in texts if text.strip() for passage in passages(text, _DOCUMENT_BYTES)]
+    return passages(record.text)
+
+
+def embed_records(space: Space, records: Sequence[Record], progress: Progress | None = None) -> list[Vectors]:
+    matrices: list[Vectors] = []
+    for start in range(0, len(records), _PAGE):
+        texts = [texts_of(record) for record in records[start : start + _PAGE]]
+        place = {text: row for row, text in enumerate(dict.fromkeys(text for some in texts for text in some))}
+        vectors = space.embed(list(place)) if place else NO_VECTORS
+        matrices += [vectors[[place[text] for text in some]] if some else NO_VECTORS for some in texts]
+        if progress:
+            progress(len(matrices), len(records))
+    return matrices

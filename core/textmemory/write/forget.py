@@ -1,0 +1,99 @@
+"""Erasing records, and whatever would bring their content back."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from textmemory.filters.tree import EVERYTHING, Field, Filter, Test, all_of, among
+from textmemory.records import Record
+from textmemory.scope import Scope
+from textmemory.stores.base import Change
+
+REPLACED = Test(Field("replaced_by"), "exists")
+
+
+def forget(scope: Scope, ids: Sequence[str], where: Filter) -> int:
+    """Erase the records that have one of the ids and match the filter. With no ids, the filter alone decides."""
+    store, collection = scope.store, scope.collection
+    if not ids and where == EVERYTHING:
+        return 0
+    with scope.change() as change:
+        found = store.get(collection, ids).values() if ids else store.scan(collection, where)
+        named = list(filter(where.matches, found))
+        versions = with_versions(scope, named)
+        said = {source for record in versions if record.origin == "fact" for source in record.sources}
+        said -= {record.id for record in versions}
+        named_turns = {record.id for record in named if record.origin == "turn"}
+        turns = named_turns | {turn.id for turn in _with_replies(scope, said)}
+
+        change.erase([*(record.id for record in versions), *turns])
+        if turns or said:
+            erase_derived(scope, change, facts_of=named_turns, summaries_of=turns | said)
+        for id in turns | said:
+            change.marks["closed", id] = "forgotten"
+        drop_marks(scope, change)
+    if change.erased:
+        store.scrub()
+    return len(change.erased)
+
+
+def with_versions(scope: Scope, records: Sequence[Record]) -> list[Record]:
+    """The records, with all that they replaced or were replaced by, however indirectly."""
+    found = {record.id: record for record in records}
+    if all(record.origin == "turn" for record in records):
+        return list(found.values())
+    replaced = {record.id: record for record in scope.store.select(scope.collection, REPLACED)}
+    links = defaultdict(list)
+    for record in replaced.values():
+        links[record.id].append(record.replaced_by or "")
+        links[record.replaced_by or ""].append(record.id)
+    reached, waiting = set(found), list(found)
+    while waiting:
+        new = [id for id in links.get(waiting.pop(), ()) if id not in reached]
+        reached.update(new)
+        waiting += new
+    found |= scope.store.get(scope.collection, reached - found.keys())
+    return list(found.values())
+
+
+def erase_derived(scope: Scope, change: Change, *, facts_of: Collection[str], summaries_of: Collection[str]) -> None:
+    """Erase the facts that came only from some turns, and the summaries that draw on some turns."""
+    derived = {
+        record.id: record for record in scope.store.select(scope.collection, among("origin", ["fact", "summary"]))
+    }
+    kept: dict[str, dict[str, object]] = defaultdict(dict)
+    for record in derived.values():
+        turns = [source for source in record.sources if source not in derived]
+        gone = [turn for turn in turns if turn in (facts_of if record.origin == "fact" else summaries_of)]
+        if gone and (record.origin == "summary" or len(gone) == len(turns)):
+            change.erase([record.id])
+        elif gone:
+            kept[record.id]["sources"] = tuple(source for source in record.sources if source not in gone)
+    for record in derived.values():
+        # A fact that an erased one had replaced is current again, unless that one was replaced in its turn.
+        successor = record.replaced_by
+        while successor in change.erased and successor in derived:
+            successor = derived[successor].replaced_by
+        if successor != record.replaced_by:
+            kept[record.id]["replaced_by"] = successor
+    for id, entry in scope.store.entries(scope.collection, kept.keys() - change.erased).items():
+        change.put(entry.record.model_copy(update=kept[id]), entry.vectors)
+
+
+def drop_marks(scope: Scope, change: Change) -> None:
+    """Erased records leave no work to be done, and no time of recall."""
+    for kind in ("pending", "recalled"):
+        for id in scope.store.marks(scope.collection, kind, change.erased):
+            change.marks[kind, id] = None
+
+
+def _with_replies(scope: Scope, ids: Iterable[str]) -> list[Record]:
+    turns = [record for record in scope.store.get(scope.collection, set(ids)).values() if record.origin == "turn"]
+    for turn in list(turns):
+        after = all_of(
+            among("origin", ["turn"]), among("session", [turn.session]), Test(Field("sequence"), "gt", turn.sequence)
+        )
+        for place, later in enumerate(filter(after.matches, scope.store.scan(scope.collection, after)), 1):
+            if later.role != "assistant" or later.position != (turn.position or 0) + place:
+                break
+            turns.append(later)
+    return turns

@@ -1,0 +1,59 @@
+"""What `observe` reports."""
+
+import asyncio
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+
+from textmemory.records import Record
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    """A message or a fact that was not stored."""
+
+    reason: str
+    text: str
+    id: str | None = None
+    """The message's id or, for a duplicate, that of the fact that was there already."""
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Turns whose facts could not be extracted. The turns themselves are stored."""
+
+    reason: str
+    turns: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    turns: list[Record] = field(default_factory=list)
+    """The turns that were stored."""
+    added: list[Record] = field(default_factory=list)
+    """The new facts."""
+    replaced: list[Record] = field(default_factory=list)
+    """The facts that newer ones took the place of."""
+    skipped: list[Skipped] = field(default_factory=list)
+    failed: list[Failure] = field(default_factory=list)
+
+
+class Observation:
+    """The turns are stored. Extracting their facts may still be under way."""
+
+    def __init__(self, outcome: Outcome | Future[Outcome]) -> None:
+        self._outcome = outcome
+
+    def __repr__(self) -> str:
+        return f"Observation({self.result() if self.done() else 'extracting'})"
+
+    def done(self) -> bool:
+        return isinstance(self._outcome, Outcome) or self._outcome.done()
+
+    def result(self, timeout: float | None = None) -> Outcome:
+        """Wait for extraction to end. Raises the built-in TimeoutError after `timeout` seconds."""
+        return self._outcome if isinstance(self._outcome, Outcome) else self._outcome.result(timeout)
+
+    async def aresult(self) -> Outcome:
+        if isinstance(self._outcome, Outcome):
+            return self._outcome
+        return await asyncio.shield(asyncio.wrap_future(self._outcome))

@@ -1,0 +1,27 @@
+"""Changing the store's model."""
+
+from collections.abc import Sequence
+
+from textmemory.embedding.space import Space
+from textmemory.filters.tree import EVERYTHING
+from textmemory.records import Record
+from textmemory.stores.base import Store
+from textmemory.vectors import Vectors
+from textmemory.write.embed import Progress, embed_records
+
+
+def reembed(store: Store, space: Space, progress: Progress | None) -> int:
+    """Give every record vectors from the space's embedder, and say how many records there are."""
+    total = sum(store.count(collection, EVERYTHING) for collection in store.collections())
+    done = 0
+
+    def embed(records: Sequence[Record]) -> list[Vectors]:
+        nonlocal done
+        matrices = embed_records(space, records)
+        done += len(records)
+        if progress:
+            progress(min(done, total), total)
+        return matrices
+
+    store.reembed(space.model(), embed)
+    return total
