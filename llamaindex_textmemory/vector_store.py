@@ -1,0 +1,181 @@
+"""LlamaIndex's vector store interface over a `TextMemory`."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any
+
+from llama_index.core.schema import BaseNode
+from llama_index.core.vector_stores.types import (
+    BasePydanticVectorStore,
+    MetadataFilters,
+    VectorStoreQuery,
+    VectorStoreQueryMode,
+    VectorStoreQueryResult,
+)
+from pydantic import PrivateAttr
+
+from llamaindex_textmemory.filters import as_filter
+from llamaindex_textmemory.nodes import SOURCE_FIELD, as_draft, as_node
+from llamaindex_textmemory.opening import Source, is_in_ram, open_memory
+from textmemory import Hit, InvalidInputError, StoreError, TextMemory
+
+_READABLE = {"@origin": {"$in": ["document", "note", "fact", "summary"]}}
+_DOCUMENTS = {"@origin": "document"}
+
+
+class TextMemoryVectorStore(BasePydanticVectorStore):
+    """Stores nodes as documents, and reads the collection's documents, notes, facts and summaries.
+
+    Args:
+        memory: A `TextMemory`, a collection's handle or a location. Without one the store is in RAM.
+        collection: The collection to use, in place of the memory's own.
+        embed_model: The model that the index embeds with, which the store then records and checks. A ready
+            `TextMemory` has its own already, so this goes with a location only.
+        embedder: Another name for `embed_model`.
+    """
+
+    stores_text: bool = True
+
+    _memory: TextMemory = PrivateAttr()
+    _opened: TextMemory | None = PrivateAttr()
+
+    def __init__(
+        self,
+        memory: Source | None = None,
+        *,
+        collection: str | None = None,
+        embed_model: Any = None,
+        embedder: Any = None,
+    ) -> None:
+        if embed_model is not None and embedder is not None:
+            raise InvalidInputError("embed_model and embedder are the same option. Pass one of them.")
+        super().__init__(stores_text=True)
+        root = open_memory(memory, embedder=embedder if embed_model is None else embed_model)
+        self._opened = None if root is memory else root
+        self._memory = root if collection is None else root.collection(collection)
+
+    @classmethod
+    def class_name(cls) -> str:
+        return "TextMemoryVectorStore"
+
+    @property
+    def client(self) -> TextMemory:
+        """The memory, on this store's collection."""
+        return self._memory
+
+    def add(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[str]:
+        """Store the nodes, all or nothing. An existing id is replaced, and a node with no vector is embedded."""
+        return [record.id for record in self._memory.put([as_draft(node) for node in nodes])]
+
+    def get_nodes(self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None) -> list[BaseNode]:
+        """The nodes that meet both arguments, in the order of `node_ids`. With neither, all of them."""
+        records = self._memory.list(filter=_where(filters, node_ids))
+        if node_ids:
+            places = {id: place for place, id in enumerate(node_ids)}
+            records.sort(key=lambda record: places[record.id])
+        return [as_node(record) for record in records]
+
+    def query(self, query: VectorStoreQuery, **kwargs: Any) -> VectorStoreQueryResult:
+        """Search in the mode `default`, `mmr`, `hybrid`, `text_search` or `sparse`. Filters apply before the cut."""
+        # A retriever that restricts nothing sends an empty list of node ids.
+        where = _where(query.filters, query.node_ids or None, query.doc_ids)
+        if query.mode in (VectorStoreQueryMode.DEFAULT, VectorStoreQueryMode.MMR):
+            hits = self._by_meaning(query, where, kwargs)
+            scores = [hit.similarity for hit in hits]
+        else:
+            hits = self._by_keywords(query, where)
+            scores = [hit.score for hit in hits]
+        return VectorStoreQueryResult([as_node(hit.record) for hit in hits], scores, [hit.record.id for hit in hits])
+
+    def delete(self, ref_doc_id: str, **delete_kwargs: Any) -> None:
+        """Erase the nodes that came from one source document."""
+        if not isinstance(ref_doc_id, str):
+            raise InvalidInputError(f"ref_doc_id must be a source document's id, not {type(ref_doc_id).__name__}.")
+        self._memory.forget(filter={**_DOCUMENTS, SOURCE_FIELD: ref_doc_id})
+
+    def delete_nodes(
+        self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None, **delete_kwargs: Any
+    ) -> None:
+        """Erase the nodes that meet both arguments. With neither, nothing. A filter reaches only documents."""
+        if as_filter(filters):
+            self._memory.forget(filter={**_where(filters, node_ids), **_DOCUMENTS})
+        elif node_ids:
+            self._memory.forget(filter=_where(None, node_ids))
+
+    def clear(self) -> None:
+        """Erase the collection's documents. Its notes, turns and facts stay."""
+        self._memory.forget(filter=_DOCUMENTS)
+
+    def persist(self, persist_path: str | None = None, fs: Any = None) -> None:
+        """Every write is durable already, so nothing goes to `persist_path`. A store in RAM raises."""
+        if is_in_ram(self._memory):
+            raise StoreError(
+                "This vector store is in RAM, so its nodes were not saved. "
+                'Build it on a file, as in TextMemoryVectorStore("memory.db"), where every write is saved at once.'
+            )
+        self._memory.flush()
+
+    def close(self) -> None:
+        """Release the memory if this store opened it. One that was passed in stays open."""
+        if self._opened is not None:
+            self._opened.close()
+
+    async def async_add(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[str]:
+        return await asyncio.to_thread(self.add, nodes, **kwargs)
+
+    async def aget_nodes(
+        self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None
+    ) -> list[BaseNode]:
+        return await asyncio.to_thread(self.get_nodes, node_ids, filters)
+
+    async def aquery(self, query: VectorStoreQuery, **kwargs: Any) -> VectorStoreQueryResult:
+        return await asyncio.to_thread(self.query, query, **kwargs)
+
+    async def adelete(self, ref_doc_id: str, **delete_kwargs: Any) -> None:
+        await asyncio.to_thread(self.delete, ref_doc_id, **delete_kwargs)
+
+    async def adelete_nodes(
+        self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None, **delete_kwargs: Any
+    ) -> None:
+        await asyncio.to_thread(self.delete_nodes, node_ids, filters, **delete_kwargs)
+
+    async def aclear(self) -> None:
+        await asyncio.to_thread(self.clear)
+
+    def _by_meaning(self, query: VectorStoreQuery, where: dict[str, Any], options: dict[str, Any]) -> list[Hit]:
+        target, k = _first(query.query_embedding, query.query_str), query.similarity_top_k
+        if target is None:
+            raise InvalidInputError("The query needs a query_embedding or a query_str.")
+        if query.mode == VectorStoreQueryMode.DEFAULT:
+            return self._memory.search(target, k, filter=where)
+        relevance = _first(query.mmr_threshold, options.get("mmr_threshold"), 0.5)
+        fetch_k = _first(options.get("mmr_prefetch_k"), max(20, int(k * options.get("mmr_prefetch_factor", 4))))
+        return self._memory.search_diverse(target, k, filter=where, fetch_k=fetch_k, relevance=relevance)
+
+    def _by_keywords(self, query: VectorStoreQuery, where: dict[str, Any]) -> list[Hit]:
+        match query.mode:
+            case VectorStoreQueryMode.HYBRID:
+                k, alpha = query.hybrid_top_k, _first(query.alpha, 0.5)
+            case VectorStoreQueryMode.TEXT_SEARCH | VectorStoreQueryMode.SPARSE:
+                k, alpha = query.sparse_top_k, 0.0
+            case mode:
+                raise InvalidInputError(
+                    f"The query mode {mode!r} is not supported. Use default, mmr, hybrid, text_search or sparse."
+                )
+        if query.query_str is None:
+            raise InvalidInputError("A query that matches keywords needs a query_str.")
+        return self._memory.search_hybrid(
+            query.query_str, _first(k, query.similarity_top_k), filter=where, alpha=alpha, vector=query.query_embedding
+        )
+
+
+def _where(
+    filters: MetadataFilters | None, node_ids: list[str] | None, doc_ids: list[str] | None = None
+) -> dict[str, Any]:
+    lists = {"@id": node_ids, SOURCE_FIELD: doc_ids}
+    return {**_READABLE, **as_filter(filters), **{key: {"$in": ids} for key, ids in lists.items() if ids is not None}}
+
+
+def _first(*choices: Any) -> Any:
+    """The first that is set. Zero counts as set."""
+    return next((choice for choice in choices if choice is not None), None)
