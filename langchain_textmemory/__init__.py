@@ -1,0 +1,32 @@
+"""textmemory for LangChain.
+
+Each name loads on first use, so it needs only the LangChain packages that it builds on.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from textmemory.errors import needs_extra
+
+if TYPE_CHECKING:
+    from langchain_textmemory._chain_memory import TextMemoryChainMemory
+    from langchain_textmemory._vector_store import TextMemoryVectorStore
+
+__all__ = ["TextMemoryChainMemory", "TextMemoryVectorStore"]
+
+_MODULES = {
+    "TextMemoryChainMemory": "_chain_memory",
+    "TextMemoryVectorStore": "_vector_store",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    with needs_extra("langchain"):
+        module = import_module(f"{__name__}.{_MODULES[name]}")
+    return getattr(module, name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

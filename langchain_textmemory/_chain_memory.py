@@ -1,0 +1,128 @@
+"""A collection as the `memory=` of a classic chain. The async methods are LangChain's own, which use threads."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from langchain_classic.base_memory import BaseMemory
+from langchain_core.messages import SystemMessage
+from pydantic import ConfigDict, Field, PrivateAttr, ValidationError
+
+from langchain_textmemory._chain_values import reply_text, user_text
+from langchain_textmemory._source import Source, open_memory
+from langchain_textmemory._users import CollectionFrom, collection_for
+from langchain_textmemory._window import Turn, estimate_tokens, fit
+from textmemory import InvalidInputError, Record, TextMemory
+
+_RECENT_TOKENS = 1000
+
+
+class TextMemoryChainMemory(BaseMemory):
+    """Gives a chain what is recalled for its input, then the recent turns, and stores each exchange.
+
+    Args:
+        memory: A `TextMemory`, a collection's handle or a location.
+        embedder: The embedding model, if `memory` is a location.
+        collection: The collection to use in place of `memory`'s own.
+        options: The other fields of this class.
+    """
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    memory: TextMemory
+    collection_from: CollectionFrom | None = None
+    """For many users: the input key, or a function of the inputs, that names each run's collection."""
+    session: str | None = Field(default=None, min_length=1)
+    """The conversation that the recent turns belong to. Recall spans all sessions."""
+    input_key: str | None = None
+    output_key: str | None = None
+    memory_key: str = "history"
+    return_messages: bool = False
+    recent_turns: int = Field(default=10, ge=0)
+    """How many of the latest messages to give, counting both sides."""
+    max_tokens: int | None = Field(default=None, ge=0)
+    """The budget for all that is injected, of which recent turns take at most half.
+
+    Without it, recent turns get 1,000 tokens and what is recalled gets the `TextMemory`'s own budget.
+    """
+
+    # As in `TextMemory.context`. None means the `TextMemory`'s own setting.
+    k: int | None = Field(default=None, ge=0)
+    header: str | None = None
+    filter: Mapping[str, Any] | Callable[[Record], bool] | None = None
+    min_similarity: float | None = Field(default=None, ge=-1, le=1)
+    count_tokens: Callable[[str], int] | None = None
+
+    _owned: TextMemory | None = PrivateAttr(default=None)
+
+    def __init__(self, memory: Source, *, embedder: Any = None, collection: str | None = None, **options: Any) -> None:
+        if collection is not None and options.get("collection_from") is not None:
+            raise InvalidInputError("Pass collection= for one user or collection_from= for many, not both.")
+        if options.get("memory_key", "history") in (options.get("input_key"), options.get("collection_from")):
+            raise InvalidInputError("memory_key would overwrite the input of the same name. Choose another.")
+        opened = open_memory(memory, embedder)
+        options["memory"] = opened if collection is None else opened.collection(collection)
+        try:
+            super().__init__(**options)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InvalidInputError(f"The option {first['loc'][0]!r} cannot be used: {first['msg']}.") from None
+        self._owned = None if opened is memory else opened
+
+    @property
+    def memory_variables(self) -> list[str]:
+        return [self.memory_key]
+
+    def load_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        """What is recalled, then the recent turns: one string, or messages with the recalled part as a system one."""
+        memory = collection_for(self.memory, self.collection_from, inputs)
+        query = self._user_text(inputs)
+        turns = self._recent(memory)
+        recalled = memory.context(
+            query,
+            k=self.k,
+            max_tokens=None if self.max_tokens is None else self.max_tokens - sum(map(self._cost, turns)),
+            header=self.header,
+            filter=self.filter,
+            min_similarity=self.min_similarity,
+            count_tokens=self.count_tokens,
+            seen=[query, *(turn.text for turn in turns)],
+        )
+        blocks = [recalled] if recalled else []
+        if self.return_messages:
+            return {self.memory_key: [*map(SystemMessage, blocks), *(turn.message() for turn in turns)]}
+        return {self.memory_key: "\n".join([*blocks, *(turn.line() for turn in turns)])}
+
+    def save_context(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
+        """Store the user's input and the reply. No other input is stored, and so nothing that a memory injected."""
+        exchange = [
+            {"role": "user", "content": self._user_text(inputs)},
+            {"role": "assistant", "content": reply_text(outputs, self.output_key)},
+        ]
+        collection_for(self.memory, self.collection_from, inputs).observe(exchange, session=self.session)
+
+    def clear(self) -> None:
+        """Erase the session's turns, or with no session all the collection's, and what came only from them."""
+        if self.collection_from is not None:
+            raise InvalidInputError(
+                "This memory serves many users, and clear() cannot tell whose turns to erase. "
+                "Name the user: TextMemoryChainMemory(memory, collection=user_id).clear()."
+            )
+        session = {} if self.session is None else {"@session": self.session}
+        self.memory.forget(filter={"@origin": "turn", **session})
+
+    def close(self) -> None:
+        """Close the location that this object opened. A `TextMemory` that it was given stays open."""
+        if self._owned is not None:
+            self._owned.close()
+
+    def _user_text(self, inputs: Mapping[str, Any]) -> str:
+        return user_text(inputs, self.input_key, ignore=(self.memory_key, self.collection_from))
+
+    def _recent(self, memory: TextMemory) -> list[Turn]:
+        where = {"@origin": "turn", "@session": self.session}
+        budget = _RECENT_TOKENS if self.max_tokens is None else self.max_tokens // 2
+        return fit(memory.list(filter=where, limit=self.recent_turns, newest_first=True), budget, self._cost)
+
+    def _cost(self, turn: Turn) -> int:
+        count = self.count_tokens or estimate_tokens
+        return count(turn.text if self.return_messages else f"\n{turn.line()}")
