@@ -1,0 +1,87 @@
+"""One process is told something. A second, which shares only a file with it, is asked about it.
+
+The embedding model is real, and is downloaded on first use. The LLMs are scripted, so no key is needed:
+what matters is the prompt that each of them is given.
+"""
+
+import subprocess
+import sys
+import tempfile
+import textwrap
+from pathlib import Path
+
+from textmemory import TextMemory
+
+STATEMENT = "My name is David and I work on backend services with C#."
+QUESTION = "What is my name?"
+
+
+def tell(path: str) -> None:
+    print(f"Process 1 is told: {STATEMENT}")
+    show("LangChain", through_langchain(path, STATEMENT, reply="Nice to meet you."))
+    with TextMemory(path) as memory:
+        memory.remember(STATEMENT)
+    print("\nThe exchange is stored. The statement is also kept as a note, since a vector store reads no chat turns.")
+
+
+def ask(path: str) -> None:
+    print(f"Process 2 is asked: {QUESTION}")
+    show("LlamaIndex", through_llamaindex(path, QUESTION))
+    show("LangChain", through_langchain(path, QUESTION, reply="(a scripted reply)"))
+
+
+def through_langchain(path: str, message: str, *, reply: str) -> str:
+    """Take one turn of a conversation, and return the prompt that the LLM was given."""
+    from langchain_core.prompt_values import PromptValue
+    from langchain_core.prompts import PromptTemplate
+    from langchain_core.runnables import RunnableLambda
+
+    from langchain_textmemory import TextMemoryChainMemory
+
+    prompts = []
+
+    def scripted_llm(prompt: PromptValue) -> str:
+        prompts.append(prompt.to_string())
+        return reply
+
+    chain = PromptTemplate.from_template("{history}\nHuman: {input}\nAI:") | RunnableLambda(scripted_llm)
+    with TextMemory(path) as memory:
+        history = TextMemoryChainMemory(memory)
+        inputs = {"input": message}
+        answer = chain.invoke(inputs | history.load_memory_variables(inputs))
+        history.save_context(inputs, {"output": answer})
+    return prompts[0]
+
+
+def through_llamaindex(path: str, question: str) -> str:
+    """Ask a query engine, and return the prompt that the LLM was given."""
+    from llama_index.core import VectorStoreIndex
+    from llama_index.core.llms import MockLLM
+
+    from llamaindex_textmemory import TextMemoryEmbedding, TextMemoryVectorStore
+
+    model = TextMemoryEmbedding()
+    with TextMemory(path, embedder=model) as memory:
+        index = VectorStoreIndex.from_vector_store(TextMemoryVectorStore(memory), embed_model=model)
+        return str(index.as_query_engine(llm=MockLLM()).query(question))  # MockLLM replies with its prompt
+
+
+def show(framework: str, prompt: str) -> None:
+    print(f"\nThrough {framework}, the LLM is given:\n{textwrap.indent(prompt.strip(), '  | ', lambda _: True)}")
+
+
+def main() -> None:
+    print("The embedding model is real (all-MiniLM-L6-v2, run locally). The LLMs are scripted, so no key is needed.")
+    with tempfile.TemporaryDirectory() as folder:
+        for step in STEPS:
+            print(flush=True)
+            subprocess.run([sys.executable, __file__, step, Path(folder, "memory.db")], check=True)
+
+
+STEPS = {"tell": tell, "ask": ask}
+
+if __name__ == "__main__":
+    if len(sys.argv) == 3:
+        STEPS[sys.argv[1]](sys.argv[2])
+    else:
+        main()
