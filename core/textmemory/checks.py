@@ -5,7 +5,7 @@ import operator
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, date, datetime
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -33,7 +33,7 @@ def string(value: object, what: str, limit: int = limits.TEXT_CHARS) -> str:
                 f"{what} has a lone surrogate at index {error.start}, which is not valid Unicode. "
                 "Clean it with text.encode(errors='replace').decode()."
             ) from None
-    return value
+    return str.__str__(value)  # a plain string, even for an enum's member
 
 
 def text(value: object, what: str, limit: int = limits.TEXT_CHARS) -> str:
@@ -44,9 +44,10 @@ def text(value: object, what: str, limit: int = limits.TEXT_CHARS) -> str:
 
 
 def name(value: object, what: str) -> str:
-    if value == "":
+    checked = string(value, what, limits.NAME_CHARS)
+    if not checked:
         raise InvalidInputError(f"{what} must not be empty.")
-    return string(value, what, limits.NAME_CHARS)
+    return checked
 
 
 def optional(check: Callable[[Any, str], T], value: object, what: str) -> T | None:
@@ -56,7 +57,7 @@ def optional(check: Callable[[Any, str], T], value: object, what: str) -> T | No
 def choice(value: T, what: str, allowed: tuple[str, ...]) -> T:
     if not isinstance(value, str) or value not in allowed:
         raise InvalidInputError(f"{what} must be one of {', '.join(allowed)}, not {brief(value)}.")
-    return value
+    return cast(T, allowed[allowed.index(value)])
 
 
 def whole(value: Any, what: str, least: int = 0) -> int:

@@ -14,14 +14,19 @@ NO_VECTORS: Vectors = np.zeros((0, 0), np.float32)
 
 def unit_rows(rows: Any) -> Vectors:
     """Copy rows of numbers at unit length. A row of zeros stays as it is. Raises ValueError with the fault."""
-    if len(rows) and hasattr(rows[0], "__len__") and len(rows[0]) > limits.DIMENSIONS:
-        raise ValueError(f"has {len(rows[0]):,} dimensions, and the limit is {limits.DIMENSIONS:,}")
+    try:
+        dimensions = len(rows[0])
+    except (TypeError, LookupError):
+        raise ValueError("is not a flat list of numbers") from None
+    if dimensions > limits.DIMENSIONS:
+        raise ValueError(f"has {dimensions:,} dimensions, and the limit is {limits.DIMENSIONS:,}")
     try:
         matrix = np.asarray(rows)
     except ValueError:
         raise ValueError("has another size than the rest") from None
     if matrix.ndim != 2 or matrix.dtype.kind not in "fiu" or not matrix.shape[1]:
         raise ValueError("is not a flat list of numbers")
+    matrix = matrix.astype(np.promote_types(matrix.dtype, np.float32), copy=False)
     largest = np.abs(matrix).max(axis=1, keepdims=True)
     if not np.isfinite(largest).all():
         raise ValueError("has a NaN or an infinity")

@@ -5,7 +5,8 @@ from hashlib import blake2b
 import numpy as np
 from numpy.typing import NDArray
 
-from textmemory import checks
+from textmemory import checks, limits
+from textmemory.errors import InvalidInputError
 from textmemory.text.terms import terms, words
 
 _PLACES_PER_TERM = 4  # so that two terms hardly ever share all of theirs
@@ -16,6 +17,8 @@ class HashEmbedder:
 
     def __init__(self, dimensions: int = 384) -> None:
         self._dimensions = checks.whole(dimensions, "dimensions", 1)
+        if self._dimensions > limits.DIMENSIONS:
+            raise InvalidInputError(f"dimensions is {dimensions:,}, and the limit is {limits.DIMENSIONS:,}.")
         self.name = f"hash-{self._dimensions}"
 
     def embed(self, texts: list[str]) -> NDArray[np.float32]:

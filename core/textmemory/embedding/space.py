@@ -115,7 +115,7 @@ class Space:
             raise ModelError(f"{blame} failed, and nothing was changed: {error!r}") from error
         try:
             vectors = unit_rows(reply)
-        except (ValueError, TypeError, LookupError) as fault:
+        except (ValueError, TypeError) as fault:
             raise ModelError(f"{blame} gave a reply that cannot be used: a vector {fault}.") from None
         if len(vectors) != count:
             raise ModelError(f"{blame} gave {len(vectors)} vectors for {count} texts.")

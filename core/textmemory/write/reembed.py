@@ -24,4 +24,6 @@ def reembed(store: Store, space: Space, progress: Progress | None) -> int:
         return matrices
 
     store.reembed(space.model(), embed)
+    if progress and done < total:  # an interrupted run had done the rest
+        progress(total, total)
     return total

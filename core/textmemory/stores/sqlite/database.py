@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from textmemory.errors import StoreError
@@ -19,6 +19,7 @@ WRITE_WAIT = 300.0  # seconds: another process may be loading a large export
 SCRUB_WAIT = 2.0
 _BUSY_MS = 30_000
 _MOST_CONNECTIONS = 16
+_SMALLEST_PAGE = 512
 _CHECKED_WHOLE_BYTES = 4 << 20  # checking a larger file would make opening it slow
 
 _DAMAGED = "is damaged, or is not a textmemory store. Restore it from a backup, or choose another path"
@@ -47,8 +48,10 @@ class Database(ForkAware):
         self.watch_forks()
         try:
             self._prepare()
-        except BaseException:
+        except BaseException as error:
             self.close()
+            if isinstance(error, UnicodeDecodeError):  # SQLite's own message quotes the damaged bytes
+                raise StoreError(f"{self.label} {_DAMAGED}.") from error
             raise
 
     @contextmanager
@@ -111,9 +114,11 @@ class Database(ForkAware):
 
     def _prepare(self) -> None:
         size = _make_room(self._path) if self._path else 0
+        if self._path and Path(f"{self._path}-wal").exists():
+            _vet_read_only(self._path)
         with self.reading() as db:
             version = schema.format_of(db, self.label)
-            if 0 < size < 512 or (
+            if size % _SMALLEST_PAGE or (
                 size < _CHECKED_WHOLE_BYTES and db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok"
             ):
                 raise StoreError(f"{self.label} {_DAMAGED}.")
@@ -179,9 +184,17 @@ def _make_room(path: Path) -> int:
         if path.is_dir():
             raise StoreError(f"{path} is a folder. Name a file in it, such as {path / 'memory.db'}.")
         path.parent.mkdir(parents=True, exist_ok=True)
-        return path.stat().st_size if path.exists() else 0
+        with suppress(FileNotFoundError):
+            return path.stat().st_size
+        return 0
     except (OSError, ValueError) as error:
         raise StoreError(f"{path} cannot be opened: {error}.") from error
+
+
+def _vet_read_only(path: Path) -> None:
+    """Refuse a file that is not ours before closing an ordinary connection could move its log into it."""
+    with suppress(sqlite3.Error), closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
+        schema.format_of(db, str(path))
 
 
 def _uri(path: Path | None) -> str:

@@ -5,8 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from pydantic import ValidationError
-
 from textmemory import codec, vectors
 from textmemory.filters.tree import Filter, Test, relax
 from textmemory.index.columns import microseconds
@@ -29,13 +27,15 @@ _COLUMNS = {
     "replaced_by": str,
     "expires_at": datetime,
 }
-_MOST_LISTED = 50  # so that the largest filter stays within SQLite's 32,766 parameters
+# These keep a condition within SQLite's parser stack, its expression depth and its 32,766 parameters.
+_MOST_BRACKETS = 48
+_MOST_LISTED = 500
 
 
 def decode(body: bytes) -> Record:
     try:
         return codec.decode(body)
-    except (ValidationError, TypeError):
+    except (ValueError, TypeError):
         raise sqlite3.DataError("a record is damaged; restore the file from a backup") from None
 
 
@@ -75,7 +75,8 @@ def remove(db: sqlite3.Connection, found: Sequence[tuple[Any, ...]]) -> None:
 def condition(where: Filter) -> tuple[str, list[Any], bool]:
     """SQL for a superset of the filter's records, its parameters, and whether it is exact."""
     relaxed = relax(where, _supported)
-    return *sql.condition(relaxed, _translate), relaxed == where
+    text, parameters = sql.condition(relaxed, _translate)
+    return ("TRUE", [], False) if text.count("(") > _MOST_BRACKETS else (text, parameters, relaxed == where)
 
 
 def _cells(record: Record) -> tuple[Any, ...]:
