@@ -1,0 +1,62 @@
+"""Stub embedders, and small helpers for reading results."""
+
+import zlib
+
+import numpy as np
+
+TURNS = {"@origin": "turn"}
+
+
+def ids(results):
+    """The ids of records or of hits, in order."""
+    return [getattr(result, "record", result).id for result in results]
+
+
+def texts(results):
+    return [getattr(result, "record", result).text for result in results]
+
+
+def say(content, id=None, role="user", **fields):
+    return {"role": role, "content": content, "id": id, **fields}
+
+
+class Seeded:
+    """Gives each text a random vector of its own. Another `seed` is another model. `seen` has every text it got."""
+
+    def __init__(self, dimensions=16, *, name="seeded", seed=0, noise=0.0):
+        self.name, self.dimensions, self.seed, self.noise = name, dimensions, seed, noise
+        self.seen = []
+
+    def vector(self, text):
+        vector, error = np.random.default_rng([self.seed, zlib.crc32(text.encode())]).normal(size=(2, self.dimensions))
+        return vector + self.noise * error
+
+    def embed(self, texts):
+        self.seen += texts
+        return [self.vector(text) for text in texts]
+
+
+class Fixed(Seeded):
+    """Gives the listed texts their listed vectors, and any other text a seeded one."""
+
+    def __init__(self, vectors, *, name="fixed"):
+        super().__init__(len(next(iter(vectors.values()))), name=name)
+        self.vectors = vectors
+
+    def vector(self, text):
+        return self.vectors[text] if text in self.vectors else super().vector(text)
+
+
+class Faulty(Seeded):
+    """`Seeded`, until a batch has the text `trigger`. Then it raises `fault`, or returns `fault(vectors)`."""
+
+    def __init__(self, trigger, fault, **options):
+        super().__init__(**options)
+        self.trigger, self.fault = trigger, fault
+
+    def embed(self, texts):
+        if self.trigger not in texts:
+            return super().embed(texts)
+        if isinstance(self.fault, BaseException):
+            raise self.fault
+        return self.fault(super().embed(texts))
