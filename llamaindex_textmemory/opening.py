@@ -18,8 +18,3 @@ def open_memory(source: Source | None, *, embedder: Any = None) -> TextMemory:
             "Open it as TextMemory(location, embedder=embed_model), or pass the location in its place."
         )
     return source
-
-
-def is_in_ram(memory: TextMemory) -> bool:
-    """Whether the memory ends with this process."""
-    return repr(memory).startswith("TextMemory(SQLiteStore('The in-memory store')")

@@ -16,7 +16,7 @@ from pydantic import PrivateAttr
 
 from llamaindex_textmemory.filters import as_filter
 from llamaindex_textmemory.nodes import SOURCE_FIELD, as_draft, as_node
-from llamaindex_textmemory.opening import Source, is_in_ram, open_memory
+from llamaindex_textmemory.opening import Source, open_memory
 from textmemory import Hit, InvalidInputError, StoreError, TextMemory
 
 _READABLE = {"@origin": {"$in": ["document", "note", "fact", "summary"]}}
@@ -108,7 +108,7 @@ class TextMemoryVectorStore(BasePydanticVectorStore):
 
     def persist(self, persist_path: str | None = None, fs: Any = None) -> None:
         """Every write is durable already, so nothing goes to `persist_path`. A store in RAM raises."""
-        if is_in_ram(self._memory):
+        if not self._memory.durable:
             raise StoreError(
                 "This vector store is in RAM, so its nodes were not saved. "
                 'Build it on a file, as in TextMemoryVectorStore("memory.db"), where every write is saved at once.'

@@ -14,10 +14,11 @@ from textmemory.errors import (
     StoreError,
     TextMemoryError,
 )
+from textmemory.facts.claims import Skipped
 from textmemory.memory import TextMemory
 from textmemory.records import Draft, Hit, Record
 from textmemory.stores.base import Store
-from textmemory.write.outcome import Failure, Observation, Outcome, Skipped
+from textmemory.write.outcome import Failure, Observation, Outcome
 
 __all__ = [
     "Draft",

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import builtins
 import copy
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Self
 
 from textmemory import checks
 from textmemory.embedding.adapt import as_embedder
+from textmemory.embedding.records import Progress
 from textmemory.embedding.space import Space
 from textmemory.errors import InvalidInputError, StoreError
 from textmemory.filters.parse import FilterSpec, parse
@@ -24,7 +25,6 @@ from textmemory.scope import Scope, now
 from textmemory.stores.location import Location, open_store
 from textmemory.twins import twin
 from textmemory.write import notes
-from textmemory.write.embed import Progress
 from textmemory.write.forget import forget
 from textmemory.write.messages import as_turns
 from textmemory.write.observe import observe
@@ -50,6 +50,7 @@ class TextMemory:
     Args:
         location: A file path, or a `Store`.
         embedder: The model that makes vectors. By default all-MiniLM-L6-v2, run locally.
+        reranker: Takes a query and the texts of `recall`'s best hits, and gives each a score to reorder them by.
         cache_mb: How much RAM the search indexes of a SQLite store may take.
         k, max_tokens, header, filter, min_similarity, count_tokens: Defaults for `context`.
     """
@@ -59,6 +60,7 @@ class TextMemory:
         location: Location = None,
         *,
         embedder: Any = None,
+        reranker: Callable[[str, builtins.list[str]], Sequence[float]] | None = None,
         cache_mb: int = 1024,
         k: int | None = None,
         max_tokens: int | None = None,
@@ -75,7 +77,7 @@ class TextMemory:
             min_similarity=min_similarity,
             count_tokens=count_tokens,
         )
-        options = Options(context=defaults)
+        options = Options(context=defaults, reranker=reranker)
         embedder = None if embedder is None else as_embedder(embedder)
         store = open_store(location, cache_bytes=checks.whole(cache_mb, "cache_mb") << 20)
         self._shared = _Shared(Scope(store, Space(store, embedder), options, "default"))
@@ -104,6 +106,11 @@ class TextMemory:
     def name(self) -> str:
         """The collection that this object reads and writes."""
         return self._name
+
+    @property
+    def durable(self) -> bool:
+        """Whether what is stored outlives this process."""
+        return self._shared.scope.store.durable
 
     @property
     def _scope(self) -> Scope:
@@ -309,7 +316,8 @@ class TextMemory:
         """The memories that best answer a query, best first. `at` is when it is asked."""
         least = checks.optional(checks.number, min_similarity, "min_similarity")
         text = checks.text(query, "The query")
-        return recall(self._scope, text, checks.whole(k, "k"), parse(filter), min_similarity=least, at=_asked(at))
+        found = recall(self._scope, text, checks.whole(k, "k"), parse(filter), min_similarity=least, at=_asked(at))
+        return [each.hit for each in found]
 
     def best(
         self,
@@ -349,9 +357,8 @@ class TextMemory:
             min_similarity=min_similarity,
             count_tokens=count_tokens,
         )
-        return context(
-            scope, checks.string(query, "The query"), options, at=_asked(at), seen=set(checks.many(seen, "seen"))
-        )
+        texts = {checks.string(text, "A seen text") for text in checks.many(seen, "seen")}
+        return context(scope, checks.string(query, "The query"), options, at=_asked(at), seen=texts)
 
     # Life cycle
 

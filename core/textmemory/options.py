@@ -1,5 +1,6 @@
 """The settings of a `TextMemory`, checked once."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -16,7 +17,7 @@ class ContextOptions:
     header: str = DEFAULT_HEADER
     filter: FilterSpec | None = None
     min_similarity: float | None = None
-    count_tokens: Any = None
+    count_tokens: Callable[[str], int] | None = None
 
     def __post_init__(self) -> None:
         checks.whole(self.k, "k")
@@ -34,3 +35,7 @@ class ContextOptions:
 @dataclass(frozen=True, kw_only=True)
 class Options:
     context: ContextOptions = field(default_factory=ContextOptions)
+    reranker: Callable[[str, list[str]], Sequence[float]] | None = None
+
+    def __post_init__(self) -> None:
+        checks.optional(checks.function, self.reranker, "reranker")

@@ -57,8 +57,6 @@ class Hit:
     """From 0 to 1. Hits are sorted by it."""
     explanation: Mapping[str, float] | None = None
     """From `recall`: each signal's part in the score. The parts sum to the score's log-odds."""
-    passage: str | None = None
-    """From `recall`: the part of a long text that matched."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

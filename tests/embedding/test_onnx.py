@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from textmemory import TextMemory
 from textmemory.embedding import onnx
 from textmemory.embedding.adapt import as_embedder
 from textmemory.embedding.onnx import DEFAULT_MODEL, OnnxEmbedder
@@ -19,8 +20,8 @@ TEXTS = ["What is my name?", "tides " * 400, "The user's name is David.", "", "C
 def folder(tmp_path):
     """A local copy of the default model."""
     (tmp_path / "mine" / "onnx").mkdir(parents=True)
-    for file in onnx._FILES:
-        (tmp_path / "mine" / file).symlink_to(onnx._default_folder() / file)
+    for file in (*onnx._SETTINGS, "onnx/model_quantized.onnx"):
+        (tmp_path / "mine" / file).symlink_to(onnx._default_folder(True) / file)
     return tmp_path / "mine"
 
 
@@ -33,8 +34,16 @@ def test_vectors_have_unit_length_and_meaning():
     vectors = OnnxEmbedder().embed(TEXTS)
     assert vectors.shape == (len(TEXTS), 384) and vectors.dtype == np.float32
     np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
-    assert vectors[0] @ vectors[2] == pytest.approx(0.379, abs=0.002)
+    assert vectors[0] @ vectors[2] == pytest.approx(0.379, abs=0.03)
     assert len(OnnxEmbedder().embed([])) == 0
+
+
+def test_quantized_and_full_weights_share_a_store(path):
+    with TextMemory(path, embedder=OnnxEmbedder(quantized=False)) as memory:
+        memory.remember("The user's name is David.")
+        assert memory.search("What is my name?")[0].similarity == pytest.approx(0.379, abs=0.002)
+    with TextMemory(path) as memory:
+        assert memory.search("The user's name is David.")[0].similarity > 0.97
 
 
 def test_a_vector_depends_on_neither_its_batch_nor_its_thread():
@@ -53,7 +62,7 @@ def test_the_model_reads_256_tokens():
     "unit", ["unbelievably long words ", "我住在北京", "a" + " " * 50], ids=["words", "han", "gaps"]
 )
 def test_a_huge_text_is_not_tokenized_whole(unit, monkeypatch):
-    model, text, lengths = onnx._models.get(None), unit * 20_000, []
+    model, text, lengths = onnx._models.get(None, True), unit * 20_000, []
     encode = model._encode
     monkeypatch.setattr(model, "_encode", lambda text: lengths.append(len(text)) or encode(text))
     assert model._tokenize(text).tolist() == list(encode(text).ids)
@@ -82,7 +91,7 @@ def test_a_folder_sets_its_window_and_pooling(folder):
 
 def test_a_model_is_loaded_once(folder, monkeypatch):
     load, loads = onnx._load, []
-    monkeypatch.setattr(onnx, "_load", lambda folder: loads.append(folder) or load(folder))
+    monkeypatch.setattr(onnx, "_load", lambda *model: loads.append(model) or load(*model))
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda _: OnnxEmbedder(folder).embed(["a"]), range(200)))
     assert len(loads) == 1
@@ -91,7 +100,7 @@ def test_a_model_is_loaded_once(folder, monkeypatch):
 def test_a_missing_or_damaged_model_says_what_to_do(folder):
     with pytest.raises(InvalidInputError, match="It needs tokenizer"):
         OnnxEmbedder(folder / "absent")
-    (folder / "model.onnx").write_text("damaged")
+    (folder / "model_quantized.onnx").write_text("damaged")
     with pytest.raises(ModelError, match="download them again"):
         OnnxEmbedder(folder).embed(["a"])
 
@@ -102,7 +111,7 @@ def test_a_failed_download_says_what_to_do(tmp_path):
 
 
 def test_a_cached_model_is_used_quietly_and_without_the_network():
-    onnx._default_folder()
+    onnx._default_folder(True)
     script = """
 import sys
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and sys.exit(event))

@@ -177,7 +177,7 @@ def test_nothing_injected_is_stored(llm, quick):
     chain = LLMChain(llm=llm, prompt=PromptTemplate.from_template("{style}\n{history}\n{input}"), memory=both)
     for _ in range(20):
         chain.invoke({"input": "Sails?"})
-    assert "Sails on Sundays" in get_buffer_string(llm.prompts[0])
+    assert "Sails on Sundays" in llm.prompt
     assert "Be terse" in llm.prompt
     assert turns(quick) == ["Sails?", "Noted."] * 20
     assert quick.count(filter=lambda record: "Sundays" in record.text or "terse" in record.text) == 1

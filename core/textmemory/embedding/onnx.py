@@ -1,6 +1,6 @@
 """The default embedder: a sentence-transformers model run locally on onnxruntime.
 
-onnxruntime is given no thread pool, because its pool spins while idle and does not survive a fork. Batches run side by
+onnxruntime is given no thread pool, because its pool spins while idle and does not survive a fork. Texts run side by
 side on threads that last for one call instead. Texts are tokenized one at a time, which starts no pool in tokenizers
 0.2x; the pool in 1.x knows about forks.
 """
@@ -8,7 +8,7 @@ side on threads that last for one call instead. Texts are tokenized one at a tim
 import json
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
@@ -24,21 +24,25 @@ DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-_FILES = ("config.json", "tokenizer.json", "onnx/model.onnx")
+_SETTINGS = ("config.json", "tokenizer.json")
+_GRAPHS = {True: "model_quantized.onnx", False: "model.onnx"}
 
 _MAX_TOKENS = 256
-_BATCH_TOKENS = 512  # Larger batches fall out of the CPU's cache and are slower.
 _MAX_THREADS = 8
 
 
 class OnnxEmbedder:
-    """Embeds on the CPU, with the same vectors as sentence-transformers. Safe across threads and forks.
+    """Embeds on the CPU, as sentence-transformers does. Safe across threads and forks.
 
     Without `folder` the model is all-MiniLM-L6-v2, downloaded on first use. A folder holds `tokenizer.json`, and
-    `model.onnx` or `onnx/model.onnx`. `threads` caps the cores that one call uses.
+    `model.onnx` or `model_quantized.onnx`, which may be in `onnx/`. `quantized` prefers 8-bit weights, which are
+    faster and nearly as exact. `threads` caps the cores that one call uses.
     """
 
-    def __init__(self, folder: str | os.PathLike[str] | None = None, *, threads: int | None = None) -> None:
+    def __init__(
+        self, folder: str | os.PathLike[str] | None = None, *, quantized: bool = True, threads: int | None = None
+    ) -> None:
+        self._quantized = quantized
         self._threads = _usable_cores() if threads is None else positive_count("threads", threads)
         self._folder = None if folder is None else Path(folder).expanduser().resolve()
         if self._folder and not holds_onnx_model(self._folder):
@@ -59,7 +63,7 @@ class OnnxEmbedder:
         """A unit vector for each text, made from as much of its start as the model reads."""
         if not texts:
             return np.empty((0, 0), np.float32)
-        model = _models.get(self._folder)
+        model = _models.get(self._folder, self._quantized)
         try:
             return model.embed(texts, self._threads)
         except Exception as error:  # Neither library has a base class for its errors.
@@ -68,85 +72,69 @@ class OnnxEmbedder:
 
 def holds_onnx_model(folder: Path) -> bool:
     """Whether `OnnxEmbedder` can be given this folder."""
-    return _graph_file(folder).is_file() and (folder / "tokenizer.json").is_file()
+    return _graph_file(folder, True).is_file() and (folder / "tokenizer.json").is_file()
 
 
 class _Model:
     """A loaded tokenizer and graph."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, quantized: bool) -> None:
         self._max_tokens = _settings(folder / "sentence_bert_config.json").get("max_seq_length") or _MAX_TOKENS
         self._pools_first_token = _pools_first_token(folder)
         self._encode = _load_tokenizer(folder / "tokenizer.json", self._max_tokens)
-        self._session = _load_session(_graph_file(folder))
+        self._session = _load_session(_graph_file(folder, quantized))
         self._inputs = [node.name for node in self._session.get_inputs()]
         self._output = self._session.get_outputs()[0].name
 
     def embed(self, texts: list[str], threads: int) -> NDArray[np.float32]:
-        tokens = [self._tokenize(text) for text in texts]
-        order = np.argsort([-len(row) for row in tokens], kind="stable")
-        batches = list(_batches([tokens[position] for position in order]))
-        if threads == 1 or len(batches) == 1:
-            parts = [self._run(batch) for batch in batches]
-        else:
-            with ThreadPoolExecutor(threads, thread_name_prefix="textmemory-embed") as pool:
-                parts = list(pool.map(self._run, batches))
-        return np.concatenate(parts)[np.argsort(order)]
+        # Batches are no faster on a CPU, and with 8-bit weights they would make a text's vector depend on its batch.
+        if threads == 1 or len(texts) == 1:
+            return np.array([self._run(text) for text in texts])
+        with ThreadPoolExecutor(threads, thread_name_prefix="textmemory-embed") as pool:
+            return np.array(list(pool.map(self._run, texts)))
 
-    def _tokenize(self, text: str) -> NDArray[np.int32]:
+    def _tokenize(self, text: str) -> NDArray[np.int64]:
         """Tokenize ever longer beginnings of the text until one fills the model's window."""
         end = self._max_tokens * 8
         while end < len(text):
             space = text.rfind(" ", end // 2, end)  # Half a word has other tokens than the whole.
             ids = self._encode(text[: space if space > 0 else end]).ids
             if len(ids) == self._max_tokens:
-                return np.array(ids, np.int32)
+                return np.array(ids, np.int64)
             end *= 4
-        return np.array(self._encode(text).ids, np.int32)
+        return np.array(self._encode(text).ids, np.int64)
 
-    def _run(self, batch: list[NDArray[np.int32]]) -> NDArray[np.float32]:
-        ids = np.zeros((len(batch), len(batch[0])), np.int64)
-        mask = np.zeros_like(ids)
-        for row, tokens in enumerate(batch):
-            ids[row, : len(tokens)] = tokens
-            mask[row, : len(tokens)] = 1
-        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+    def _run(self, text: str) -> NDArray[np.float32]:
+        ids = self._tokenize(text)[None]
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         (states,) = self._session.run([self._output], {name: inputs[name] for name in self._inputs})
         # The sum stands in for the mean: they are the same at unit length.
-        pooled = states[:, 0] if self._pools_first_token else np.einsum("btd,bt->bd", states, mask.astype(np.float32))
-        return np.asarray(pooled / np.linalg.norm(pooled, axis=1, keepdims=True), np.float32)
+        pooled = states[0, 0] if self._pools_first_token else states[0].sum(axis=0)
+        return np.asarray(pooled / np.linalg.norm(pooled), np.float32)
 
 
 class _Models:
     """The models that this process has loaded, by folder. `None` is the default model."""
 
     def __init__(self) -> None:
-        self._loaded: dict[Path | None, _Model] = {}
+        self._loaded: dict[tuple[Path | None, bool], _Model] = {}
         # By process id, since a fork can copy a lock while it is held.
         self._locks: dict[int, threading.Lock] = {}
 
-    def get(self, folder: Path | None) -> _Model:
-        if folder not in self._loaded:
+    def get(self, folder: Path | None, quantized: bool) -> _Model:
+        if (folder, quantized) not in self._loaded:
             with self._locks.setdefault(os.getpid(), threading.Lock()):
-                if folder not in self._loaded:
-                    self._loaded[folder] = _load(folder or _default_folder())
-        return self._loaded[folder]
+                if (folder, quantized) not in self._loaded:
+                    self._loaded[folder, quantized] = _load(folder or _default_folder(quantized), quantized)
+        return self._loaded[folder, quantized]
 
 
 _models = _Models()
 
 
-def _batches(longest_first: list[NDArray[np.int32]]) -> Iterator[list[NDArray[np.int32]]]:
-    start = 0
-    while start < len(longest_first):
-        size = max(1, _BATCH_TOKENS // len(longest_first[start]))
-        yield longest_first[start : start + size]
-        start += size
-
-
-def _load(folder: Path) -> _Model:
+def _load(folder: Path, quantized: bool) -> _Model:
     try:
-        return _Model(folder)
+        return _Model(folder, quantized)
     except ModelError:
         raise
     except Exception as error:
@@ -183,23 +171,24 @@ def _load_session(file: Path) -> Any:
     return onnxruntime.InferenceSession(str(file), options, providers=["CPUExecutionProvider"])
 
 
-def _default_folder() -> Path:
+def _default_folder(quantized: bool) -> Path:
     """The default model's place in the Hugging Face cache, downloading it if it is not there."""
     from huggingface_hub import constants
 
     folder = Path(constants.HF_HUB_CACHE, f"models--{_REPOSITORY.replace('/', '--')}", "snapshots", _REVISION)
-    if all((folder / file).is_file() for file in _FILES):
+    files = (*_SETTINGS, f"onnx/{_GRAPHS[quantized]}")
+    if all((folder / file).is_file() for file in files):
         return folder
 
     from huggingface_hub import hf_hub_download
 
     telemetry_was_off, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
     try:
-        paths = [hf_hub_download(_REPOSITORY, file, revision=_REVISION) for file in _FILES]
+        paths = [hf_hub_download(_REPOSITORY, file, revision=_REVISION) for file in files]
     except Exception as error:  # The hub's errors depend on its version and its HTTP client.
         raise ModelError(
-            f"The default embedding model ({_REPOSITORY}, 90 MB) could not be downloaded from Hugging Face. "
-            f"Check the connection and try again; or copy {', '.join(_FILES)} from that repository into a folder and "
+            f"The default embedding model {_REPOSITORY} could not be downloaded from Hugging Face. "
+            f"Check the connection and try again; or copy {', '.join(files)} from that repository into a folder and "
             "pass embedder=OnnxEmbedder(folder); or pass embedder=HashEmbedder(), which needs no download. "
             f"The cause: {error}"
         ) from error
@@ -220,8 +209,9 @@ def _pools_first_token(folder: Path) -> bool:
     return mode.startswith("cls")
 
 
-def _graph_file(folder: Path) -> Path:
-    return folder / "model.onnx" if (folder / "model.onnx").is_file() else folder / "onnx" / "model.onnx"
+def _graph_file(folder: Path, quantized: bool) -> Path:
+    files = [folder / place / _GRAPHS[kind] for kind in (quantized, not quantized) for place in (".", "onnx")]
+    return next((file for file in files if file.is_file()), files[0])
 
 
 def _settings(file: Path) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from textmemory.embedding.base import Embedder
+from textmemory.embedding.chance import UNRELATED, Chance
 from textmemory.embedding.onnx import DEFAULT_MODEL, OnnxEmbedder
 from textmemory.errors import InvalidInputError, ModelError, ModelMismatchError, TextMemoryError
 from textmemory.stores.base import Model, Store
@@ -28,6 +29,7 @@ class Space:
         self.chosen = embedder is not None
         self.embedder = OnnxEmbedder() if embedder is None else embedder
         self._model: Model | None = None
+        self._chance: Chance | None = None
         self._agreed: tuple[Model, Model] | None = None
 
     def model(self) -> Model:
@@ -36,6 +38,12 @@ class Space:
             probe = self._call(lambda: self.embedder.embed([PROBE]), 1)[0]
             self._model = Model(self.embedder.name, len(probe), tuple(round(x, 4) for x in probe.tolist()))
         return self._model
+
+    def chance(self) -> Chance:
+        """What the embedder makes of unrelated texts, which takes one call to it."""
+        if self._chance is None:
+            self._chance = Chance.of(self.embed(UNRELATED))
+        return self._chance
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """Embed texts, with no model check."""

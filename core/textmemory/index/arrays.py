@@ -13,18 +13,17 @@ Scores: TypeAlias = NDArray[np.floating[Any]]
 class Growing:
     """An array that is cheap to append to. `values` is what it holds so far."""
 
-    def __init__(self, dtype: DTypeLike, width: int | None = None) -> None:
-        self._buffer = np.empty((0, width) if width else 0, dtype)
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._buffer = np.empty(0, dtype)
         self.values: NDArray[Any] = self._buffer
 
     def extend(self, values: ArrayLike) -> None:
         new = np.asarray(values, self._buffer.dtype)
         start, end = len(self.values), len(self.values) + len(new)
         if end > len(self._buffer):
-            self._buffer = np.empty((end + start // 4, *self._buffer.shape[1:]), self._buffer.dtype)
+            self._buffer = np.empty(end + start // 4, self._buffer.dtype)
             self._buffer[:start] = self.values
-        if len(new):
-            self._buffer[start:end] = new
+        self._buffer[start:end] = new
         self.values = self._buffer[:end]
 
     @property

@@ -11,9 +11,8 @@ from textmemory.filters.tree import And, Call, Field, Filter, Not, Or, Test
 from textmemory.index.arrays import Growing, Mask, Rows, Scores, largest
 from textmemory.index.columns import Column, TimeColumn
 from textmemory.index.flat import FlatIndex
-from textmemory.index.keywords import KeywordIndex
+from textmemory.index.profiles import Profiles
 from textmemory.records import Record
-from textmemory.text.terms import terms
 from textmemory.vectors import Vectors
 
 _PAGE = 2000
@@ -30,21 +29,10 @@ class _View(Protocol):
 V = TypeVar("V", bound=_View)
 
 
-class _Words:
-    def __init__(self) -> None:
-        self.index = KeywordIndex()
-
-    def __len__(self) -> int:
-        return len(self.index.lengths.values)
-
-    def extend(self, records: Sequence[Record | None]) -> None:
-        self.index.extend([terms(record.text) if record else [] for record in records])
-
-
 class Catalog:
     """Rows are only added or struck out. Each has a key, by which `fetch` gets its record; keys ascend.
 
-    Keywords and most columns are built when first needed. The owner keeps other threads out.
+    Profiles and most columns are built when first needed. The owner keeps other threads out.
     """
 
     def __init__(self, dimensions: int, fetch: Callable[[list[int]], Sequence[Record | None]]) -> None:
@@ -55,14 +43,14 @@ class Catalog:
         self.struck = 0
         self._alive = Growing(bool)
         self._columns = {field: _new_column(field) for field in _IN_EVERY_FILTER}
-        self._words = _Words()
+        self._profiles = Profiles()
 
     def __len__(self) -> int:
         return len(self.keys.values)
 
     @property
     def nbytes(self) -> int:
-        arrays = (self.flat, self.keys, self.sequences, self._alive, self._words.index, *self._columns.values())
+        arrays = (self.flat, self.keys, self.sequences, self._alive, self._profiles, *self._columns.values())
         return 4000 + sum(part.nbytes for part in arrays)
 
     def extend(self, keys: Sequence[int], records: Sequence[Record], counts: Sequence[int], vectors: Vectors) -> None:
@@ -81,14 +69,18 @@ class Catalog:
         self.struck += int(np.count_nonzero(self._alive.values[rows]))
         self._alive.values[rows] = False
 
+    def profiles(self) -> Profiles:
+        return self._caught_up(self._profiles)
+
     def records(self, rows: Rows) -> Sequence[Record | None]:
+        """The rows' records, with None for any that is gone. It is safe to call while the catalog changes."""
         return self._fetch(self.keys.values[rows].tolist())
 
-    def nearest(self, query: Vectors, k: int, where: Filter, *, exact: bool) -> tuple[Rows, Scores]:
-        return self._ranked(*self.flat.top(query, k, self.allowed(where), exact=exact), k)
+    def nearest(self, query: Vectors, k: int, allowed: Mask | None, *, exact: bool = False) -> tuple[Rows, Scores]:
+        return self._ranked(*self.flat.top(query, k, allowed, exact=exact), k)
 
     def matching(self, query: Sequence[str], k: int, where: Filter) -> tuple[Rows, Scores]:
-        scores = self._caught_up(self._words).index.scores(query, self.alive)
+        scores = self.profiles().keywords.match(query, self.alive).scores
         allowed = self.allowed(where)
         rows = np.flatnonzero(scores if allowed is None else scores * allowed)
         if len(rows) > k:

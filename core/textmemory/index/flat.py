@@ -1,25 +1,22 @@
 """A collection's vectors in a FAISS flat inner-product index."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import threading
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import faiss
 import numpy as np
 
 from textmemory.errors import ModelMismatchError
 from textmemory.index.arrays import Growing, Mask, Rows, Scores, largest
+from textmemory.index.openmp import OneThread
+from textmemory.index.shortlist import WORTH_IT, Shortlist
 from textmemory.vectors import Vectors
 
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Keep FAISS off OpenMP, whose threads are slower on a busy machine and hang in a forked child."""
-    before = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(1)
-    try:
-        yield
-    finally:
-        faiss.omp_set_num_threads(before)
+_UNCODED = 256  # new vectors that are scored exactly before the shortlist takes them in
+_SURE_OF = 20  # the top places that a shortlist must be sure of
+_MARGIN = 2.5  # standard errors between the last nominee and those places
 
 
 class FlatIndex:
@@ -31,10 +28,13 @@ class FlatIndex:
         self._starts = Growing(np.int32)
         self._starts.extend([0])
         self._one_each = True
+        self._growing = threading.Lock()  # adding moves the vectors that a shortlist may be reading
+        self.shortlist: Shortlist | None = None
 
     @property
     def nbytes(self) -> int:
-        return int(self._index.ntotal * self._index.d * 4) + self._owners.nbytes + self._starts.nbytes
+        parts = (self._owners, self._starts, self.shortlist)
+        return int(self._index.ntotal * self._index.d * 4) + sum(part.nbytes for part in parts if part)
 
     def extend(self, counts: Sequence[int], vectors: Vectors) -> None:
         first_row = len(self._starts.values) - 1
@@ -42,7 +42,20 @@ class FlatIndex:
         self._starts.extend(self._index.ntotal + np.cumsum(counts))
         self._one_each = self._one_each and all(count == 1 for count in counts)
         if len(vectors):
-            self._index.add(vectors)
+            with self._growing:
+                self._index.add(vectors)
+
+    def prepare(self) -> Shortlist | None:
+        """Start a shortlist, or a better one, if there are enough vectors. Returns it once it can be used."""
+        size, shortlist = self._index.ntotal, self.shortlist
+        if size >= WORTH_IT and (shortlist is None or (shortlist.ready and size > 8 * shortlist.trained_on)):
+            # It must not refer back to this object, or a dropped index would wait for the garbage collector.
+            self.shortlist = Shortlist(self._index.d, size, partial(_read, self._index, self._growing))
+        elif shortlist and shortlist.ready:
+            if size - shortlist.size > _UNCODED:
+                shortlist.grow(size)
+            return shortlist
+        return None
 
     def top(self, query: Vectors, k: int, allowed: Mask | None, *, exact: bool) -> tuple[Rows, Scores]:
         """The k most similar of the allowed rows, best first, and after them any that tie with the last."""
@@ -51,34 +64,58 @@ class FlatIndex:
         if allowed is not None and not self._one_each:
             allowed = allowed[self._owners.values]
         wanted = k + 1 if self._one_each else 3 * k
-        with one_thread():
+        with OneThread():
             while True:
-                places, scores = self._nearest(query, min(wanted, self._index.ntotal), allowed)
+                count = min(wanted, self._index.ntotal)
+                found = None if exact else self._shortlisted(query, count, allowed)
+                places, scores = found or self._nearest(query, count, allowed)
                 rows, best = self._by_row(places, scores)
                 if len(places) < wanted or (len(rows) >= k and scores[-1] < best[k - 1]):
                     keep = len(rows) if len(rows) <= k else np.count_nonzero(best >= best[k - 1])
                     return rows[:keep], best[:keep]
                 wanted *= 4
 
-    def passage_similarities(self, query: Vectors, rows: Rows) -> tuple[Scores, Rows]:
-        """The cosines of the rows' vectors, end to end, and how many vectors each row has."""
+    def similarities(self, query: Vectors, rows: Rows) -> Scores:
+        """Each row's similarity, which is 0 for a row with no vector."""
         starts = self._starts.values[rows]
         counts = self._starts.values[rows + 1] - starts
-        places = np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
-        with one_thread():
-            return self._cosines(query, places), counts
+        firsts = np.cumsum(counts) - counts
+        with OneThread():
+            cosines = self._cosines(query, np.repeat(starts - firsts, counts) + np.arange(counts.sum()))
+        best = np.zeros(len(rows), np.float32)
+        best[counts > 0] = np.maximum.reduceat(cosines, firsts[counts > 0])
+        return best
 
     def _nearest(self, query: Vectors, k: int, allowed: Mask | None) -> tuple[Rows, Scores]:
         if allowed is None and k:
             scores, places = self._index.search(query[None], k)
             return places[0], scores[0]
-        return self._best_of(query, k, np.flatnonzero([] if allowed is None else allowed))
+        places = np.flatnonzero([] if allowed is None else allowed)
+        return _best(places, self._cosines(query, places), k)
 
-    def _best_of(self, query: Vectors, k: int, places: Rows) -> tuple[Rows, Scores]:
-        scores = self._cosines(query, places)
-        best = largest(scores, k)
-        best = best[np.argsort(-scores[best])]
-        return places[best], scores[best]
+    def _shortlisted(self, query: Vectors, k: int, allowed: Mask | None) -> tuple[Rows, Scores] | None:
+        """Score nominees exactly, and take more until the estimates' error could hide no better one.
+
+        None if there is no shortlist, or if it would be no faster than a scan.
+        """
+        if (shortlist := self.prepare()) is None:
+            return None
+        eligible = self._index.ntotal if allowed is None else int(np.count_nonzero(allowed))
+        uncoded = np.arange(shortlist.size, self._index.ntotal)
+        uncoded = uncoded if allowed is None else uncoded[allowed[uncoded]]
+        count = (k + 50) * self._index.ntotal // max(eligible, 1)
+        while count < eligible // 8:
+            places, estimates = shortlist.nominate(query, count)
+            keep = slice(None) if allowed is None else allowed[places]
+            places = np.concatenate([places[keep], uncoded])
+            if len(places) >= k + len(uncoded):
+                scores = self._cosines(query, places)
+                errors = scores[: len(places) - len(uncoded)] - estimates[keep]
+                places, scores = _best(places, scores, k)
+                if scores[min(k, _SURE_OF) - 1] - estimates[-1] >= errors.mean() + _MARGIN * errors.std():
+                    return places, scores
+            count *= 4
+        return None
 
     def _cosines(self, query: Vectors, places: Rows) -> Scores:
         query, places = np.ascontiguousarray(query, np.float32), np.ascontiguousarray(places, np.int64)
@@ -94,3 +131,15 @@ class FlatIndex:
         rows = self._owners.values[places]
         firsts = np.sort(np.unique(rows, return_index=True)[1])
         return rows[firsts], scores[firsts]
+
+
+def _best(places: Rows, scores: Scores, k: int) -> tuple[Rows, Scores]:
+    best = largest(scores, k)
+    best = best[np.argsort(-scores[best])]
+    return places[best], scores[best]
+
+
+def _read(index: Any, growing: threading.Lock, places: Rows) -> Vectors:
+    with growing:
+        vectors: Vectors = index.reconstruct_batch(places)
+    return vectors

@@ -3,7 +3,8 @@
 import math
 from array import array
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,10 +28,28 @@ def saturated(counts: Scores | Rows, relative_lengths: Scores) -> Scores:
     return counts * (_SATURATION + 1) / (counts + norm)
 
 
+class Census(NamedTuple):
+    """What BM25 needs to know of a whole collection."""
+
+    size: int
+    mean_length: float
+    holders: Mapping[str, int]
+    """How many records have each of the query's terms."""
+
+
+class KeywordMatch(NamedTuple):
+    scores: Scores
+    """Every row's BM25 score."""
+    holders: list[Rows]
+    """For each distinct term, the rows that have it."""
+    rarities: Scores
+    size: int
+
+
 class KeywordIndex:
     def __init__(self) -> None:
         self._postings: dict[str, array[int]] = {}  # a row and the term's count in it, packed into one number
-        self._size = 0
+        self._size = self._total_length = 0
         self.lengths = Growing(np.float32)
 
     @property
@@ -41,6 +60,7 @@ class KeywordIndex:
         for row, terms in enumerate(documents, len(self.lengths.values)):
             counts = Counter(terms)
             self._size += len(counts)
+            self._total_length += len(terms)
             for term, count in counts.items():
                 postings = self._postings.get(term)
                 if postings is None:
@@ -55,13 +75,17 @@ class KeywordIndex:
             packed = packed[alive[packed >> _COUNT_BITS]]
         return packed >> _COUNT_BITS, packed & _MOST_COUNTED
 
-    def scores(self, terms: Sequence[str], alive: Mask | None) -> Scores:
-        """Every row's BM25 score."""
+    def match(self, terms: Sequence[str], alive: Mask | None, census: Census | None = None) -> KeywordMatch:
+        """Score every row. A `census` speaks for a whole collection, of which this index holds a sample."""
         lengths = self.lengths.values
-        counted = lengths if alive is None else lengths[alive]
-        mean_length = max(float(counted.sum()) / max(len(counted), 1), 1)
+        holders = {term: self.holders(term, alive) for term in terms}
+        if census is None:
+            size = len(lengths) if alive is None else int(np.count_nonzero(alive))
+            total = self._total_length if alive is None else float(lengths @ alive)
+            census = Census(size, total / max(size, 1), {term: len(rows) for term, (rows, _) in holders.items()})
+        rarities = np.array([rarity(census.holders.get(term, 0), census.size) for term in holders], np.float32)
         scores = np.zeros(len(lengths), np.float32)
-        for term in dict.fromkeys(terms):
-            rows, counts = self.holders(term, alive)
-            scores[rows] += rarity(len(rows), len(counted)) * saturated(counts, lengths[rows] / mean_length)
-        return scores
+        for weight, (rows, counts) in zip(rarities, holders.values(), strict=True):
+            if len(rows):
+                scores[rows] += weight * saturated(counts, lengths[rows] / max(census.mean_length, 1))
+        return KeywordMatch(scores, [rows for rows, _ in holders.values()], rarities, census.size)

@@ -1,13 +1,93 @@
-"""The best ranking that we have."""
+"""Recall: read the query, draw candidates, rank them, and fetch the best."""
 
+import math
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
+from itertools import islice
+from typing import NamedTuple
 
+from textmemory.errors import ModelError
 from textmemory.filters.tree import Filter
-from textmemory.read.search import hybrid
+from textmemory.index.pool import Probe
+from textmemory.read.query import read_query
+from textmemory.read.rank import rank
+from textmemory.read.search import searchable
+from textmemory.read.signals import Evidence
 from textmemory.records import Hit
 from textmemory.scope import Scope
 
+DEPTH = 128
+_RERANKED = 30
+_DAYS_BEFORE, _DAYS_AFTER = 1, 7
 
-def recall(scope: Scope, query: str, k: int, where: Filter, *, min_similarity: float | None, at: datetime) -> list[Hit]:
-    hits = hybrid(scope, query, None, k, where, alpha=0.7)
-    return [hit for hit in hits if min_similarity is None or hit.similarity >= min_similarity]
+
+class Recalled(NamedTuple):
+    hit: Hit
+    evidence: Evidence
+    candidate: int
+
+
+def recall(
+    scope: Scope, text: str, k: int, where: Filter, *, min_similarity: float | None, at: datetime
+) -> list[Recalled]:
+    reranker = scope.options.reranker
+    wanted = max(k, _RERANKED) if reranker else k
+    where = searchable(where)
+    found: list[Recalled] = []
+    for evidence in ever_deeper(scope, text, where, at, max(DEPTH, 2 * wanted)) if k else ():
+        found = list(islice(_hits(evidence, where, min_similarity, wanted), wanted))
+        if len(found) == wanted or (min_similarity is not None and evidence.pool.beyond < min_similarity):
+            break
+    return (_reranked(reranker, text, found) if reranker and found else found)[:k]
+
+
+def ever_deeper(scope: Scope, text: str, where: Filter, at: datetime, depth: int) -> Iterator[Evidence]:
+    """The query's candidates, then more of them, until the store has no more."""
+    query = read_query(text, scope.store.speakers(scope.collection), at.date())
+    vector = scope.space.query_vector(query.topic)
+    days = [(first - _DAYS_BEFORE, last + _DAYS_AFTER) for first, last in query.days]
+    while True:
+        pool = scope.store.pool(scope.collection, Probe(vector, query.terms, query.speakers, days, depth), where)
+        if len(pool):
+            yield Evidence(query, pool, scope.space.chance())
+        if pool.beyond == -math.inf:
+            return
+        depth *= 4
+
+
+def _hits(evidence: Evidence, where: Filter, min_similarity: float | None, page: int) -> Iterator[Recalled]:
+    """The candidates that pass the whole filter, best first. A turn and its facts take one place between them."""
+    pool, ranking = evidence.pool, rank(evidence)
+    order = ranking.order
+    if min_similarity is not None:
+        order = order[pool.similarity[order] >= min_similarity - 1e-6]
+    taken: set[str] = set()
+    for start in range(0, len(order), page):
+        candidates = order[start : start + page]
+        for candidate, record in zip(candidates.tolist(), pool.records(candidates), strict=True):
+            if record is None or record.id in taken or not where.matches(record):
+                continue
+            is_turn = evidence.is_turn[candidate]
+            if not is_turn and record.origin == "fact" and taken.intersection(record.sources):
+                continue
+            taken.update([record.id, *record.sources] if is_turn else [record.id])
+            similarity = max(-1.0, min(float(pool.similarity[candidate]), 1.0))
+            hit = Hit(record, similarity, float(ranking.scores[candidate]), ranking.explain(candidate))
+            yield Recalled(hit, evidence, candidate)
+
+
+def _reranked(
+    reranker: Callable[[str, list[str]], Sequence[float]], text: str, found: list[Recalled]
+) -> list[Recalled]:
+    try:
+        scores = [float(score) for score in reranker(text, [each.hit.record.text for each in found])]
+    except Exception as error:
+        raise ModelError(f"The reranker failed: {error!r}") from error
+    if len(scores) != len(found) or not all(map(math.isfinite, scores)):
+        raise ModelError(f"The reranker must give one finite number for each of the {len(found)} texts.")
+    return [
+        each._replace(
+            hit=Hit(each.hit.record, each.hit.similarity, (1 + math.tanh(score / 2)) / 2, {"reranker": score})
+        )
+        for score, each in sorted(zip(scores, found, strict=True), key=lambda pair: -pair[0])
+    ]

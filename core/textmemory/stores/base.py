@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from textmemory.filters.tree import Filter
+from textmemory.index.pool import Pool, Probe
 from textmemory.records import Record
 from textmemory.vectors import Vectors
 
@@ -88,6 +89,8 @@ class Store(ABC):
     `scan`, `nearest` and `matching` may return records that the filter does not match, so long as they leave out
     none that it does. `select` and `finish` then apply the rest of it.
     """
+
+    durable = True
 
     # Writing
 
@@ -173,6 +176,14 @@ class Store(ABC):
     @abstractmethod
     def matching(self, collection: str, terms: Sequence[str], k: int, where: Filter) -> list[Match]:
         """The k records that match the terms best, best first. Fewer than k means that there are no more."""
+
+    @abstractmethod
+    def speakers(self, collection: str) -> Collection[str]:
+        """The names on the collection's turns."""
+
+    @abstractmethod
+    def pool(self, collection: str, probe: Probe, where: Filter) -> Pool:
+        """The candidates for a recall."""
 
     # Life cycle
 

@@ -23,5 +23,5 @@ def open_store(location: Location, *, cache_bytes: int) -> Store:
 
     if location in (None, ":memory:"):
         return SQLiteStore(None, cache_bytes=cache_bytes)
-    path = Path(checks.text(os.fspath(location), "The location"))
-    return SQLiteStore(path.expanduser().absolute(), cache_bytes=cache_bytes)
+    path = os.path.expanduser(checks.text(os.fspath(location), "The location"))  # noqa: PTH111 - pathlib's raises
+    return SQLiteStore(Path(path).absolute(), cache_bytes=cache_bytes)

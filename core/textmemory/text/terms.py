@@ -7,14 +7,33 @@ from itertools import chain
 
 import Stemmer
 
-STOP_WORDS = frozenset(
+
+def vocabulary(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
+STOP_WORDS = vocabulary(
     """a about above after again all also am an and any are as at be because been before being below between both but
     by can cannot could d did didn do does doesn doing don down during each few for from further had hadn has hasn have
     haven having he her here hers herself him himself his how i if in into is isn it its itself just ll m me might more
     most must my myself no nor not of off on once only or other our ours ourselves out over own re s same shall she
     should shouldn so some such t than that the their theirs them themselves then there these they this those through
     to too under until up us ve very was wasn we were weren what when where which while who whom whose why will with
-    would wouldn you your yours yourself yourselves aren couldn""".split()  # noqa: SIM905
+    would wouldn you your yours yourself yourselves aren couldn"""
+)
+# Forms that a stemmer cannot bring together. "What did she buy?" must find "I bought".
+_BASE_FORMS = dict(
+    pair.split(":")
+    for pair in vocabulary(
+        """ate:eat eaten:eat began:begin begun:begin bought:buy broke:break broken:break brought:bring built:build
+        came:come caught:catch chose:choose chosen:choose drank:drink drew:draw drawn:draw drove:drive driven:drive
+        felt:feel flew:fly flown:fly found:find gave:give given:give went:go gone:go goes:go got:get gotten:get
+        grew:grow grown:grow heard:hear held:hold kept:keep left:leave lost:lose made:make met:meet paid:pay ran:run
+        rode:ride said:say sang:sing saw:see seen:see sent:send slept:sleep sold:sell spent:spend spoke:speak swam:swim
+        taught:teach thought:think told:tell took:take taken:take won:win wore:wear wrote:write written:write
+        children:child kid:child kids:child mom:mother mum:mother dad:father favourite:favorite fav:favorite
+        fave:favorite film:movie films:movie"""
+    )
 )
 
 _HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
@@ -49,7 +68,8 @@ def words(text: str) -> list[str]:
 def _word_terms(token: str) -> tuple[str, ...]:
     plain = token if token.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFD", token))
     parts = _JOINERS.split(plain)
-    stems = _stemmer().stemWords([part[:_LONGEST] for part in parts if part and part not in STOP_WORDS])
+    bases = [_BASE_FORMS.get(part, part[:_LONGEST]) for part in parts if part and part not in STOP_WORDS]
+    stems = _stemmer().stemWords(bases)
     return (plain[:_LONGEST], *stems) if len(parts) > 1 else tuple(stems)
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from textmemory import checks
 from textmemory.errors import InvalidInputError
+from textmemory.facts.claims import Skipped
 from textmemory.records import Record
 from textmemory.scope import now
 from textmemory.write.notes import new_id
-from textmemory.write.outcome import Skipped
 
 _SPEAKING = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant", "model": "assistant"}
 _SILENT = ("system", "developer", "tool", "function")

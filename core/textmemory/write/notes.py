@@ -9,13 +9,13 @@ from typing import Any, get_args
 import numpy as np
 
 from textmemory import checks
+from textmemory.embedding.records import Progress, embed_records, texts_of
 from textmemory.embedding.space import supplied
 from textmemory.errors import InvalidInputError, NotFoundError
 from textmemory.records import Draft, Importance, Kind, Record
 from textmemory.scope import Scope, now
 from textmemory.stores.base import Model
 from textmemory.vectors import Vectors
-from textmemory.write.embed import Progress, embed_records, texts_of
 
 _FIELD_CHECKS: dict[str, Any] = {
     "metadata": checks.metadata,
@@ -66,6 +66,8 @@ def put(
         stored = scope.store.get(scope.collection, [draft.id for draft in drafts if draft.id is not None])
         for record, matrix in zip(records, matrices, strict=True):
             old = stored.setdefault(record.id, record)
+            if record.origin != "note" and old.origin != record.origin and old.origin in ("turn", "item"):
+                raise InvalidInputError(f"The id {checks.brief(old.id)} belongs to a stored {old.origin}. Use another.")
             # No one else has seen this record yet, and copying it would slow a bulk load by a third.
             record.__dict__.update(
                 sequence=change.take_sequence() if old is record else old.sequence, created_at=old.created_at

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from textmemory import checks
+from textmemory.embedding.records import embed_records
 from textmemory.errors import InvalidInputError
+from textmemory.facts.claims import Skipped
 from textmemory.records import Record
 from textmemory.scope import Scope
 from textmemory.stores.base import Change
-from textmemory.write.embed import embed_records
-from textmemory.write.outcome import Observation, Outcome, Skipped
+from textmemory.write.outcome import Observation, Outcome
 
 
 def observe(scope: Scope, turns: list[Record], skipped: list[Skipped]) -> Observation:

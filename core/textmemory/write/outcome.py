@@ -4,17 +4,8 @@ import asyncio
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
+from textmemory.facts.claims import Skipped
 from textmemory.records import Record
-
-
-@dataclass(frozen=True, slots=True)
-class Skipped:
-    """A message or a fact that was not stored."""
-
-    reason: str
-    text: str
-    id: str | None = None
-    """The message's id or, for a duplicate, that of the fact that was there already."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from textmemory.embedding.records import Progress, embed_records
 from textmemory.embedding.space import Space
 from textmemory.filters.tree import EVERYTHING
 from textmemory.records import Record
 from textmemory.stores.base import Store
 from textmemory.vectors import Vectors
-from textmemory.write.embed import Progress, embed_records
 
 
 def reembed(store: Store, space: Space, progress: Progress | None) -> int:

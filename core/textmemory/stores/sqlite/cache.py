@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from textmemory.forks import ForkAware
 from textmemory.index.catalog import Catalog
+from textmemory.index.shortlist import Shortlist
 from textmemory.records import Record
 from textmemory.stores.sqlite import rows
 from textmemory.stores.sqlite.database import Database
@@ -27,13 +29,15 @@ class _Loaded:
     nbytes: int = 0
 
 
-class CatalogCache:
+class CatalogCache(ForkAware):
     def __init__(self, database: Database, most_bytes: int) -> None:
         self._database = database
         self._most_bytes = most_bytes
         self._loaded: OrderedDict[str, _Loaded] = OrderedDict()
         self._nbytes = 0
         self._lock = threading.Lock()
+        self._building: dict[Shortlist, str] = {}
+        self.watch_forks()
 
     @contextmanager
     def use(self, collection: str) -> Iterator[Catalog]:
@@ -51,7 +55,21 @@ class CatalogCache:
                 catalog = self._updated(db, collection, loaded, catalog)
                 yield catalog
                 loaded.catalog = catalog
-                self._account(collection, loaded, catalog.nbytes)
+                self._account(collection, loaded, catalog)
+
+    def wait(self, *, stop: bool = False) -> None:
+        """Wait for the shortlists that are being built."""
+        for shortlist in list(self._building):
+            shortlist.wait(stop=stop)
+            self._building.pop(shortlist, None)
+
+    def after_fork(self, *, in_child: bool) -> None:
+        if in_child:
+            self._lock = threading.Lock()
+            for shortlist, collection in self._building.items():
+                if not shortlist.ready:  # and it never will be, as its thread stayed in the parent
+                    self.drop(collection)
+            self._building = {}
 
     def drop(self, collection: str | None = None) -> None:
         with self._lock:
@@ -77,8 +95,13 @@ class CatalogCache:
         with self._database.reading() as db:
             return rows.by_row(db, keys)
 
-    def _account(self, collection: str, loaded: _Loaded, nbytes: int) -> None:
+    def _account(self, collection: str, loaded: _Loaded, catalog: Catalog) -> None:
+        nbytes, shortlist = catalog.nbytes, catalog.flat.shortlist
         with self._lock:
+            if self._building:
+                self._building = {other: name for other, name in self._building.items() if not other.ready}
+            if shortlist and not shortlist.ready:
+                self._building[shortlist] = collection
             if self._loaded.get(collection) is loaded:
                 self._nbytes += nbytes - loaded.nbytes
                 loaded.nbytes = nbytes

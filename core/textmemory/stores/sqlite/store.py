@@ -1,6 +1,7 @@
 """The `Store` on a SQLite file, or in RAM."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -11,6 +12,9 @@ from textmemory.errors import StoreError
 from textmemory.filters.tree import Filter
 from textmemory.index.arrays import Rows, Scores
 from textmemory.index.catalog import Catalog
+from textmemory.index.gather import gather
+from textmemory.index.openmp import OneThread
+from textmemory.index.pool import Pool, Probe
 from textmemory.records import Record
 from textmemory.stores.base import Change, Entry, MarkKind, Match, Model, Store
 from textmemory.stores.sqlite import rows, slots
@@ -20,13 +24,16 @@ from textmemory.stores.sqlite.rows import BODY, KEY_OF, VECTORS
 from textmemory.vectors import Vectors
 
 _REMOVALS_KEPT = 2000  # versions; an index that is further behind is loaded again
+_EXACT_BELOW = 20_000  # records
 _HELD = "SELECT row, body, vectors, staged FROM records"
 
 
 class SQLiteStore(Store):
     def __init__(self, path: Path | None, *, cache_bytes: int) -> None:
+        self.durable = path is not None
         self._database = Database(path)
         self._catalogs = CatalogCache(self._database, cache_bytes)
+        self._written: Counter[str] = Counter()
 
     def __repr__(self) -> str:
         return f"SQLiteStore({self._database.label!r})"
@@ -52,6 +59,8 @@ class SQLiteStore(Store):
                 db.execute("DELETE FROM removals WHERE collection = ? AND version <= ?", (key, horizon))
                 db.execute("UPDATE collections SET horizon = max(horizon, ?) WHERE key = ?", (horizon, key))
             rows.insert(db, key, change.entries.values())
+            if len(change.entries) >= 100:
+                self._written[change.collection] += len(change.entries)
             for mark, value in change.marks.items():
                 if value is None:
                     db.execute("DELETE FROM marks WHERE collection = ? AND kind = ? AND key = ?", (key, *mark))
@@ -184,14 +193,32 @@ class SQLiteStore(Store):
 
     def nearest(self, collection: str, vector: Vectors, k: int, where: Filter, *, exact: bool = False) -> list[Match]:
         with self._catalogs.use(collection) as catalog:
-            return _matches(catalog, *catalog.nearest(vector, k, where, exact=exact))
+            exact = exact or len(catalog) < _EXACT_BELOW
+            return _matches(catalog, *catalog.nearest(vector, k, catalog.allowed(where), exact=exact))
 
     def matching(self, collection: str, terms: Sequence[str], k: int, where: Filter) -> list[Match]:
         with self._catalogs.use(collection) as catalog:
             return _matches(catalog, *catalog.matching(terms, k, where))
 
+    def speakers(self, collection: str) -> Collection[str]:
+        with self._catalogs.use(collection) as catalog:
+            return tuple(catalog.profiles().speakers)
+
+    def pool(self, collection: str, probe: Probe, where: Filter) -> Pool:
+        with self._catalogs.use(collection) as catalog:
+            return gather(catalog, probe, where)
+
+    def flush(self) -> None:
+        for collection, count in self._written.most_common(4):
+            if count >= _EXACT_BELOW:  # get what was loaded in bulk ready for its first search
+                with self._catalogs.use(collection) as catalog, OneThread():
+                    catalog.flat.prepare()
+        self._written.clear()
+        self._catalogs.wait()
+
     def close(self) -> None:
         self._database.close()
+        self._catalogs.wait(stop=True)
         self._catalogs.drop()
 
 

@@ -6,6 +6,7 @@ from typing import TypeAlias
 from textmemory.embedding.space import Space
 from textmemory.records import Record
 from textmemory.text.passages import passages
+from textmemory.text.traits import personal_statements
 from textmemory.vectors import NO_VECTORS, Vectors
 
 Progress: TypeAlias = Callable[[int, int], object]
@@ -20,6 +21,9 @@ def texts_of(record: Record) -> list[str]:
     if record.origin in ("document", "item"):
         texts = (record.text,) if record.embedded is None else record.embedded
         return [passage for text in texts if text.strip() for passage in passages(text, _DOCUMENT_BYTES)]
+    if record.origin == "turn" and record.role == "user":
+        # What people say of themselves is often an aside, which the vector of the whole turn would drown.
+        return list(dict.fromkeys([*passages(record.text), *personal_statements(record.text)]))
     return passages(record.text)
 
 

@@ -1,0 +1,192 @@
+"""Refit recall's weights and context's gate, and cross-validate them over whole histories.
+
+The weights minimise a softmax loss over each question's candidates. The gate is a logistic regression that tells a
+history's own questions from another set's. With --ablate, also show what each signal is worth.
+"""
+
+import random
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from histories import CachedEmbedder, History, arguments, load_sets, observe, table, turn_of
+from textmemory import TextMemory
+from textmemory.filters.tree import EVERYTHING
+from textmemory.options import ContextOptions
+from textmemory.read import weights
+from textmemory.read.gate import gate_signals
+from textmemory.read.rank import rank
+from textmemory.read.recall import DEPTH, ever_deeper
+from textmemory.read.search import searchable
+from textmemory.read.signals import SIGNALS, Evidence
+
+FOLDS = 5
+RIDGE = 3e-4
+SET_BALANCE = 0.7  # 0 weighs every question alike, and 1 every set
+SILENCE = 0.045  # the share of answerable questions on which the gate may stay shut
+SMALL_SIZES = (5, 30)  # the gate also sees histories cut down to this many turns
+
+
+@dataclass
+class Questions:
+    """Every question's candidates, padded to one length."""
+
+    signals: Any  # question x candidate x signal
+    padding: Any  # 0 for a candidate, and very negative for padding
+    credit: Any  # the share of the question's evidence that each candidate is
+    sets: Any
+    folds: Any
+    weight: Any
+
+    def fit(self, columns: list[int], rows: Any, start: Any = None) -> Any:
+        """Newton's method, with short steps while far from the optimum."""
+        x, credit, weight = self.signals[rows][:, :, columns], self.credit[rows], self.weight[rows]
+        flat, mass = x.reshape(-1, len(columns)), weight * credit.sum(axis=1)
+        wanted = (credit * weight[:, None]).ravel() @ flat
+        w = np.zeros(len(columns), np.float32) if start is None else start
+        for _ in range(10 if start is None else 3):
+            chance = np.exp(_log_softmax(x @ w + self.padding[rows]))
+            mean = (chance[:, None] @ x)[:, 0]
+            curvature = (flat * (chance * mass[:, None]).reshape(-1, 1)).T @ flat - (mean * mass[:, None]).T @ mean
+            curvature += RIDGE * np.eye(len(w), dtype=np.float32)
+            step = np.linalg.solve(curvature, mass @ mean - wanted + RIDGE * w)
+            w = w - step / max(1, float(np.sqrt(abs(step @ curvature @ step))))
+        return w
+
+    def held_out(self, columns: list[int], start: Any) -> Any:
+        """Each question's scores, from weights that were fitted without its history."""
+        scores = self.padding.copy()
+        for fold in set(self.folds):
+            held = self.folds == fold
+            scores[held] += self.signals[held][:, :, columns] @ self.fit(columns, ~held, start)
+        return scores
+
+    def recall(self, scores: Any) -> dict[str, float]:
+        found = np.take_along_axis(self.credit, np.argsort(-scores)[:, :10], axis=1).sum(axis=1)
+        return {name: 100 * found[self.sets == name].mean() for name in dict.fromkeys(self.sets)}
+
+    def loss(self, scores: Any) -> float:
+        return float(-self.weight @ (self.credit * _log_softmax(scores)).sum(axis=1))
+
+
+def _log_softmax(scores: Any) -> Any:
+    scores = scores - scores.max(axis=1, keepdims=True)
+    return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
+
+
+def evidence_for(memory: TextMemory, question: dict[str, Any]) -> Evidence:
+    at = datetime.fromisoformat(question["time"]) if question["time"] else datetime.now(UTC)
+    return next(ever_deeper(memory._scope, question["text"], searchable(EVERYTHING), at, DEPTH))
+
+
+def collect(memory: TextMemory, sets: dict[str, list[History]]) -> Questions:
+    signals, credits, names, folds = [], [], [], []
+    for name, histories in sets.items():
+        for number, history in enumerate(histories):
+            person = memory.collection(history["id"])
+            for question in history["questions"]:
+                evidence = evidence_for(person, question)
+                size, wanted = len(evidence.pool), set(question["evidence"])
+                values = [signal(evidence) for signal in SIGNALS.values()]
+                signals.append(np.array([np.zeros(size) if v is None else v for v in values], np.float32).T)
+                credits.append([(turn_of(r) in wanted) / len(wanted) for r in evidence.pool.records(np.arange(size))])
+                names.append(name)
+                folds.append(number % FOLDS)
+    width = max(map(len, credits))
+    weight = np.array([names.count(name) ** -SET_BALANCE for name in names], np.float32)
+    return Questions(
+        signals=np.array([np.pad(x, ((0, width - len(x)), (0, 0))) for x in signals]),
+        padding=np.array([[0] * len(c) + [-1e4] * (width - len(c)) for c in credits], np.float32),
+        credit=np.array([c + [0] * (width - len(c)) for c in credits], np.float32),
+        sets=np.array(names),
+        folds=np.array(folds),
+        weight=weight / weight.sum(),
+    )
+
+
+def logistic(x: Any, y: Any, weight: Any, offset: Any = 0) -> Any:
+    w = np.zeros(x.shape[1])
+    for _ in range(60):
+        p = 1 / (1 + np.exp(-(x @ w + offset)))
+        curvature = (x * (weight * p * (1 - p))[:, None]).T @ x + 1e-6 * np.eye(len(w))
+        w -= np.linalg.solve(curvature, x.T @ (weight * (p - y))).clip(-1, 1)
+    return w
+
+
+def fit_gate(memory: TextMemory, sets: dict[str, list[History]]) -> dict[str, float]:
+    """Fit on the candidate that is likeliest to pass, as that one decides whether anything is said."""
+    rng, cases = random.Random(0), []
+    for name, histories in sets.items():
+        strangers = [history for other in sets.keys() - {name} for history in sets[other]]
+        strangers.sort(key=lambda history: history["id"])
+        for history in histories:
+            for question in rng.sample(history["questions"], min(len(history["questions"]), 30)):
+                for own, asked in ((1, history), (0, rng.choice(strangers))):
+                    cases.append((own, _best_hits(evidence_for(memory.collection(asked["id"]), question))))
+                    cases.append((own, _in_small_history(memory, asked, question if own else None, question, rng)))
+    names, y = list(cases[0][1]), np.array([own for own, _ in cases])
+    pools = [np.column_stack(list(signals.values())) for _, signals in cases]
+    w = np.eye(len(names))[0]
+    for _ in range(3):
+        x = np.array([pool[np.argmax(pool @ w)] for pool in pools])
+        w = logistic(x, y, np.ones(len(y)))
+    w[names.index("baseline")] -= np.quantile((x @ w)[y == 1], SILENCE)
+    return dict(zip(names, w.round(2).tolist(), strict=True))
+
+
+def _best_hits(evidence: Evidence) -> dict[str, Any]:
+    best = rank(evidence).order[: ContextOptions().k]
+    return {name: np.broadcast_to(values, len(evidence.pool))[best] for name, values in gate_signals(evidence).items()}
+
+
+def _in_small_history(memory: TextMemory, history: History, answered: Any, question: Any, rng: random.Random) -> Any:
+    kept = {turn["id"] for turn in rng.sample(history["turns"], rng.choice(SMALL_SIZES))}
+    kept.update(answered["evidence"] if answered else [])
+    small = memory.collection("small")
+    small.clear()
+    return _best_hits(evidence_for(observe(small, [t for t in history["turns"] if t["id"] in kept]), question))
+
+
+def _literal(numbers: dict[str, float]) -> str:
+    return "{\n" + "".join(f'    "{name}": {number:.2f},\n' for name, number in numbers.items()) + "}"
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--ablate", action="store_true")
+    parser.add_argument("--write", action="store_true", help="rewrite textmemory/read/weights.py")
+    args = parser.parse_args()
+    sets = load_sets(args.data, args.sets)
+    memory = TextMemory(embedder=CachedEmbedder(args.embedder, args.cache))
+    for histories in sets.values():
+        for history in histories:
+            observe(memory.collection(history["id"]), history["turns"])
+
+    questions, columns = collect(memory, sets), list(range(len(SIGNALS)))
+    w = questions.fit(columns, slice(None)).round(2)
+    fitted, held_out = questions.signals @ w + questions.padding, questions.held_out(columns, w)
+    rows = {"Fitted on all": questions.recall(fitted), "Cross-validated": questions.recall(held_out)}
+    for column, name in enumerate(SIGNALS) if args.ablate else ():
+        rest = [other for other in columns if other != column]
+        scores = questions.held_out(rest, questions.fit(rest, slice(None), w[rest]))
+        worth = 1000 * (questions.loss(scores) - questions.loss(held_out))
+        rows[f"Without {name} ({w[column]:.2f})"] = {**questions.recall(scores), "added loss x 1000": worth}
+    print(table("Recall at 10", rows))
+
+    real = questions.padding == 0
+    ones = np.ones(real.sum())
+    (baseline,) = logistic(ones[:, None], questions.credit[real] > 0, ones, fitted[real])
+    weights.WEIGHTS.update(zip(SIGNALS, w.tolist(), strict=True))  # the gate is fitted on the new ranking
+    gate = fit_gate(memory, sets) if len(sets) > 1 else weights.GATE
+    source = f'"""{weights.__doc__}"""\n\nWEIGHTS = {_literal({name: weights.WEIGHTS[name] for name in SIGNALS})}\n'
+    source += f"BASELINE = {baseline:.2f}\n\nGATE = {_literal(gate)}\n"
+    print(source)
+    if args.write:
+        Path(weights.__file__).write_text(source, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,99 @@
+"""The evaluation data, and memories filled from it.
+
+A data folder holds `recall/NAME.jsonl.gz`, one history a line; docs/recall.md gives the format and the sources.
+"""
+
+import argparse
+import gzip
+import json
+import sqlite3
+from collections.abc import Iterable
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from textmemory import Embedder, HashEmbedder, OnnxEmbedder, Record, SentenceTransformerEmbedder, TextMemory
+
+History = dict[str, Any]
+
+
+def arguments(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path, help="the folder that holds recall/NAME.jsonl.gz")
+    parser.add_argument("--sets", nargs="*", help="only these sets")
+    parser.add_argument(
+        "--embedder", help="'hash', 'full' for the default model unquantized, or a sentence-transformers model"
+    )
+    parser.add_argument("--cache", default=":memory:", help="a file that keeps the vectors between runs")
+    return parser
+
+
+def load_sets(folder: Path, names: list[str] | None = None) -> dict[str, list[History]]:
+    sets = {}
+    for path in sorted(folder.glob("recall/*.jsonl.gz")):
+        if not names or path.name.split(".")[0] in names:
+            with gzip.open(path, "rt", encoding="utf-8") as lines:
+                sets[path.name.split(".")[0]] = [json.loads(line) for line in lines]
+    if not sets:
+        raise SystemExit(f"No recall/NAME.jsonl.gz in {folder}.")
+    return sets
+
+
+class CachedEmbedder:
+    """Embeds each text once."""
+
+    def __init__(self, model: str | None, path: str) -> None:
+        self._inner = _embedder(model)
+        self.name = self._inner.name
+        self._db = sqlite3.connect(path, timeout=60)
+        self._db.executescript("PRAGMA synchronous = OFF; CREATE TABLE IF NOT EXISTS vectors (key PRIMARY KEY, data)")
+        self._prefix = f"{model or ''}:"
+
+    def embed(self, texts: list[str]) -> Any:
+        query = "SELECT data FROM vectors WHERE key = ?"
+        found = {text: self._db.execute(query, (self._prefix + text,)).fetchone() for text in texts}
+        if new := [text for text, row in found.items() if row is None]:
+            vectors = np.asarray(self._inner.embed(new), np.float32)
+            found |= {text: (vector.tobytes(),) for text, vector in zip(new, vectors, strict=True)}
+            with self._db:
+                self._db.executemany("REPLACE INTO vectors VALUES (?, ?)", [(self._prefix + t, *found[t]) for t in new])
+        return [np.frombuffer(found[text][0], np.float32) for text in texts]
+
+
+def _embedder(model: str | None) -> Embedder:
+    if model in (None, "full"):
+        return OnnxEmbedder(quantized=model is None)
+    return HashEmbedder() if model == "hash" else SentenceTransformerEmbedder(str(model))
+
+
+def observe(memory: TextMemory, turns: list[dict[str, Any]]) -> TextMemory:
+    for session, some in groupby(turns, key=lambda turn: turn["session"]):
+        memory.observe([_message(turn) for turn in some], session=session).result()
+    return memory
+
+
+def _message(turn: dict[str, Any]) -> dict[str, Any]:
+    name = turn["speaker"] if turn["speaker"] != turn["role"] else None
+    return {"id": turn["id"], "role": turn["role"], "content": turn["text"], "name": name, "at": turn["time"]}
+
+
+def turn_of(record: Record) -> str:
+    """A hit counts for one turn only: itself, or the first turn that a fact came from."""
+    return record.sources[0] if record.origin == "fact" else record.id
+
+
+def share_found(question: dict[str, Any], ids: Iterable[str]) -> float:
+    evidence = set(question["evidence"])
+    return len(evidence.intersection(ids)) / len(evidence)
+
+
+def table(title: str, rows: dict[str, dict[str, float]]) -> str:
+    """Figures as a Markdown table."""
+    columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+    lines = [[title, *columns], ["---"] * (len(columns) + 1)]
+    lines += [
+        [name, *(f"{row[column]:.1f}" if column in row else "" for column in columns)] for name, row in rows.items()
+    ]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines) + "\n"

@@ -1,0 +1,118 @@
+"""Measure recall beside cosine only, BM25 and rank fusion, and both error rates of context's gate."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+import numpy as np
+
+from histories import CachedEmbedder, History, arguments, load_sets, observe, share_found, table, turn_of
+from textmemory import TextMemory
+
+OURS = "textmemory"
+PLOTTED = ("Cosine only", "BM25", "Rank fusion", OURS)
+NOT_STANDING = {"@importance": {"$ne": "high"}}
+
+Figures = Iterator[tuple[str, float]]
+
+
+def rankings(memory: TextMemory, embedder: CachedEmbedder, history: History) -> Figures:
+    """For each question and each way to rank, the share of the evidence that is in the top 10."""
+    turns = history["turns"]
+    ids = np.array([turn["id"] for turn in turns])
+    vectors = np.array(embedder.embed([turn["text"] for turn in turns]))
+    person, notes = memory.collection(history["id"]), memory.collection("notes")
+    notes.clear()
+    notes.remember_many({"id": turn["id"], "text": turn["text"]} for turn in turns)
+    for question in history["questions"]:
+        text = question["text"]
+        by_cosine = ids[np.argsort(-vectors @ embedder.embed([text])[0])][:100].tolist()
+        by_keywords = [hit.record.id for hit in notes.search_hybrid(text, 100, alpha=0)]
+        fused: Counter[str] = Counter()
+        for ranking in (by_cosine, by_keywords):
+            fused.update({id: 1 / (60 + place) for place, id in enumerate(ranking, 1)})
+        for name, found in {
+            "Cosine only": by_cosine,
+            "BM25": by_keywords,
+            "Rank fusion": [id for id, _ in fused.most_common()],
+            OURS: [turn_of(hit.record) for hit in person.recall(text, 20, at=question["time"])],
+            f"{OURS}, turns as plain notes": [hit.record.id for hit in notes.recall(text, 20)],
+        }.items():
+            yield name, share_found(question, found[:10])
+
+
+def three_records(memory: TextMemory, history: History, rng: random.Random) -> Figures:
+    """How often an evidence turn comes first, among itself and two other turns in the same role."""
+    for question in history["questions"]:
+        answer = next(turn for turn in history["turns"] if turn["id"] == question["evidence"][0])
+        others = [t for t in history["turns"] if t["role"] == answer["role"] and t["id"] not in question["evidence"]]
+        turns = rng.sample([answer, *rng.sample(others, 2)], 3)
+        chat, notes = memory.collection("three turns"), memory.collection("three notes")
+        chat.clear(), notes.clear()
+        notes.remember_many({"id": turn["id"], "text": turn["text"]} for turn in turns)
+        observe(chat, turns)
+        yield "Cosine only", notes.search(question["text"])[0].record.id == answer["id"]
+        yield f"{OURS}, notes", notes.recall(question["text"])[0].record.id == answer["id"]
+        yield f"{OURS}, turns", turn_of(chat.recall(question["text"], at=question["time"])[0].record) == answer["id"]
+
+
+def gate(memory: TextMemory, history: History, strangers: list[History], rng: random.Random) -> Figures:
+    for question in history["questions"]:
+        own, other = (
+            memory.collection(asked["id"]).context(question["text"], at=question["time"], filter=NOT_STANDING)
+            for asked in (history, rng.choice(strangers))
+        )
+        yield "Silent on its own history", not own
+        yield "Speaks on another set's history", bool(other)
+
+
+def plot(figures: dict[str, dict[str, float]], path: Path) -> None:
+    import matplotlib.pyplot as plt
+
+    figure, axes = plt.subplots(figsize=(8, 3.4), layout="constrained")
+    sets = list(figures[OURS])
+    for place, (name, colour) in enumerate(zip(PLOTTED, ("#c9ccd1", "#9aa0a8", "#656c76", "#1667c4"), strict=True)):
+        bars = axes.bar(
+            np.arange(len(sets)) + 0.21 * place, list(figures[name].values()), 0.2, color=colour, label=name
+        )
+        axes.bar_label(bars, fmt="%.0f", fontsize=8)
+    axes.set_xticks(np.arange(len(sets)) + 0.315, sets)
+    axes.set_ylabel("Evidence in the top 10 (%)")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside upper center", ncols=4, frameon=False)
+    figure.savefig(path, dpi=110)
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--plot", type=Path, help="where to save a chart")
+    args = parser.parse_args()
+    sets, embedder, rng = load_sets(args.data, args.sets), CachedEmbedder(args.embedder, args.cache), random.Random(1)
+    memory = TextMemory(embedder=embedder)
+    for histories in sets.values():
+        for history in histories:
+            observe(memory.collection(history["id"]), history["turns"])
+
+    results: Any = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
+    for name, histories in sets.items():
+        strangers = [history for other, theirs in sets.items() if other != name for history in theirs]
+        for history in histories:
+            for title, figures in {
+                "Recall at 10": rankings(memory, embedder, history),
+                "First of three records": three_records(memory, history, rng),
+                "Gate errors": gate(memory, history, strangers, rng) if strangers else (),
+            }.items():
+                for row, value in figures:
+                    results[title][row][name].append(value)
+    for title, rows in results.items():
+        percent = {row: {name: 100 * mean(values) for name, values in by_set.items()} for row, by_set in rows.items()}
+        print(table(title, percent))
+        if args.plot and title == "Recall at 10":
+            plot(percent, args.plot)
+
+
+if __name__ == "__main__":
+    main()

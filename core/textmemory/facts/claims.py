@@ -1,0 +1,50 @@
+"""What an extractor is given, and what it gives back."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from textmemory.records import Importance, Kind, Record
+
+MOST_FACTS = 5
+"""From one turn, by default."""
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """A user's turn, with what is needed to understand it."""
+
+    turn: Record
+    before: Record | None = None
+    """The turn before it, which it may answer."""
+    reply: Record | None = None
+    """The assistant's answer to it."""
+    known: tuple[Record, ...] = ()
+    """The speaker's current facts that are nearest to it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A fact that an extractor proposes."""
+
+    text: str
+    kind: Kind = "semantic"
+    importance: Importance = "medium"
+    category: str | None = None
+    replaces: tuple[str, ...] = ()
+    """The ids of known facts that cannot be true along with this one."""
+    same_as: str | None = None
+    """The id of a known fact that says the same."""
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    """A message or a fact that was not stored, or a part of a model's reply that was not followed."""
+
+    reason: str
+    text: str
+    id: str | None = None
+    """The message's id or, for a duplicate, that of the fact that was there already."""
+
+
+Extractor: TypeAlias = Callable[[Exchange], Iterable[Claim | Skipped | str]]

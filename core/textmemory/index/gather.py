@@ -1,0 +1,99 @@
+"""Drawing a pool of candidates from a catalog."""
+
+import math
+
+import numpy as np
+
+from textmemory.filters.tree import Filter
+from textmemory.index.arrays import Mask, Rows, Scores, largest
+from textmemory.index.catalog import Catalog
+from textmemory.index.keywords import Census
+from textmemory.index.pool import NEIGHBOURS, SEEDS, Pool, Probe
+from textmemory.index.profiles import Profiles
+from textmemory.text.terms import terms
+
+
+def gather(catalog: Catalog, probe: Probe, where: Filter, census: Census | None = None) -> Pool:
+    """The best by meaning, by keywords and among those said on the probe's days, and the turns around the very best."""
+    profiles, allowed = catalog.profiles(), catalog.allowed(where)
+    keywords = profiles.keywords.match(probe.terms, catalog.alive, census)
+
+    nearest, cosines = catalog.nearest(probe.vector, probe.depth, allowed)
+    beyond = float(cosines[-1]) if len(nearest) == probe.depth else -math.inf
+    matching = np.flatnonzero(keywords.scores > 0 if allowed is None else (keywords.scores > 0) & allowed)
+    matching = matching[largest(keywords.scores[matching], probe.depth)]
+    seeds = np.concatenate([nearest[:SEEDS], matching[largest(keywords.scores[matching], SEEDS)]])
+    around = _turns_at(profiles, np.add.outer(profiles.table.values["place"][seeds], NEIGHBOURS).ravel(), allowed)
+    found = _distinct(nearest, matching, around[around >= 0], _said_then(catalog, probe, allowed))
+
+    table = profiles.table.values
+    folded = found[(table["place"][found] >= 0) & ~table["turn"][found]]
+    turns = _turns_at(profiles, table["place"][folded], allowed)
+    folded, turns = folded[turns >= 0], turns[turns >= 0]
+    rows = _distinct(found, turns)
+    rows = np.delete(rows, np.searchsorted(rows, folded))
+
+    cosines = catalog.flat.similarities(probe.vector, np.concatenate([rows, folded]))
+    similarity, shown = _fold(rows, cosines[: len(rows)], np.searchsorted(rows, turns), folded, cosines[len(rows) :])
+    return Pool(
+        vector=probe.vector,
+        profiles=table[rows],
+        similarity=similarity,
+        keywords=np.maximum(keywords.scores[rows], keywords.scores[shown]),
+        has_term=_holding(keywords.holders, rows, shown, len(table)),
+        rarities=keywords.rarities,
+        lengths=profiles.keywords.lengths.values[rows],
+        named=_named(profiles, rows, probe),
+        sequences=catalog.sequences.values[rows],
+        collection_size=keywords.size,
+        beyond=beyond,
+        records=lambda places: catalog.records(shown[places]),
+    )
+
+
+def _distinct(*groups: Rows) -> Rows:
+    rows = np.sort(np.concatenate(groups))
+    return np.concatenate([rows[:1], rows[1:][rows[1:] != rows[:-1]]])
+
+
+def _turns_at(profiles: Profiles, places: Rows, allowed: Mask | None) -> Rows:
+    """The allowed turn at each place, or -1."""
+    rows = np.array([profiles.turn_at.get(place, -1) for place in places.tolist()], np.int64)
+    return rows if allowed is None else np.where(allowed[rows], rows, -1)
+
+
+def _said_then(catalog: Catalog, probe: Probe, allowed: Mask | None) -> Rows:
+    if not probe.days:
+        return np.empty(0, np.int64)
+    days = np.ascontiguousarray(catalog.profiles().table.values["day"])
+    then = np.logical_or.reduce([(days >= first) & (days <= last) for first, last in probe.days])
+    return catalog.nearest(probe.vector, probe.depth // 2, then if allowed is None else then & allowed)[0]
+
+
+def _fold(rows: Rows, similarity: Scores, homes: Rows, facts: Rows, fact_similarity: Scores) -> tuple[Scores, Rows]:
+    """Let each turn be shown by its nearest fact, if that is as near as the turn. Returns similarities and rows."""
+    shown = rows.copy()
+    order = np.argsort(fact_similarity)
+    order = order[fact_similarity[order] >= similarity[homes[order]] - 1e-4]
+    shown[homes[order]], similarity[homes[order]] = facts[order], fact_similarity[order]
+    return similarity, shown
+
+
+def _holding(holders: list[Rows], rows: Rows, shown: Rows, size: int) -> Mask:
+    column = np.full(size, len(rows), np.int32)  # rows outside the pool all go to one spare column
+    column[shown] = column[rows] = np.arange(len(rows))
+    has_term = np.zeros((len(holders), len(rows) + 1), bool)
+    for term, holding in enumerate(holders):
+        has_term[term, column[holding]] = True
+    return has_term[:, :-1]
+
+
+def _named(profiles: Profiles, rows: Rows, probe: Probe) -> Mask:
+    speakers = profiles.table.values["speaker"][rows]
+    named = np.zeros(len(rows), bool)
+    for name in probe.speakers:
+        named |= speakers == profiles.speakers.get(name, -1)
+        if not speakers.all():
+            for term in terms(name):
+                named |= (speakers == 0) & np.isin(rows, profiles.keywords.holders(term, None)[0])
+    return named

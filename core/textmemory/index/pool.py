@@ -1,0 +1,68 @@
+"""What recall asks of a store, and what it gets back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textmemory.index.arrays import Mask, Rows, Scores
+from textmemory.records import Record
+from textmemory.vectors import Vectors
+
+SESSION = 1 << 32
+"""A turn's place is its position plus a multiple of this, which differs from session to session."""
+NEIGHBOURS = (-2, -1, 1, 2)
+SEEDS = 12
+"""How many of the best matches, by meaning and again by keywords, bring their neighbours in."""
+
+PROFILE = np.dtype(
+    [
+        ("place", np.int64),  # negative outside a conversation
+        ("day", np.int32),  # when it was said, as an ordinal
+        ("speaker", np.int32),  # 0 for no name
+        ("traits", np.uint8),
+        ("turn", bool),
+        ("assistant", bool),
+    ],
+    align=True,
+)
+
+
+class Probe(NamedTuple):
+    vector: Vectors
+    terms: Sequence[str]
+    speakers: Sequence[str]
+    """Those whom the query names."""
+    days: Sequence[tuple[int, int]]
+    """Runs of days, as ordinals, in which the answer was probably said."""
+    depth: int
+    """How many candidates to take by meaning, and again by keywords."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pool:
+    """Candidates as columns. A fact whose turn is a candidate has been folded into it."""
+
+    vector: Vectors
+    """The query's."""
+    profiles: NDArray[Any]
+    similarity: Scores
+    keywords: Scores
+    has_term: Mask
+    """One row for each distinct term of the query."""
+    rarities: Scores
+    lengths: Scores
+    """In terms."""
+    named: Mask
+    """By a speaker whom the query names or, with no speaker, about one."""
+    sequences: Rows
+    collection_size: int
+    beyond: float
+    """The highest similarity that a deeper probe could find, or minus infinity if it would find nothing."""
+    records: Callable[[Rows], Sequence[Record | None]]
+    """The candidates' records: the fact, where that matched as well as its turn. None for one that is gone."""
+
+    def __len__(self) -> int:
+        return len(self.similarity)

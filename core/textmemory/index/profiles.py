@@ -1,0 +1,46 @@
+"""What recall needs to know of each record, besides its vectors."""
+
+from collections.abc import Sequence
+
+from textmemory.index.arrays import Growing
+from textmemory.index.keywords import KeywordIndex
+from textmemory.index.pool import PROFILE, SESSION
+from textmemory.records import Record
+from textmemory.text.terms import terms
+from textmemory.text.traits import traits
+
+_BYTES_PER_KEY = 120
+
+
+class Profiles:
+    def __init__(self) -> None:
+        self.keywords = KeywordIndex()
+        self.table = Growing(PROFILE)
+        self.speakers: dict[str, int] = {}
+        self.turn_at: dict[int, int] = {}
+        """The row of the turn at each place."""
+        self._sessions: dict[str | None, int] = {}
+
+    def __len__(self) -> int:
+        return len(self.table.values)
+
+    @property
+    def nbytes(self) -> int:
+        keys = len(self.speakers) + len(self.turn_at) + len(self._sessions)
+        return self.keywords.nbytes + self.table.nbytes + _BYTES_PER_KEY * keys
+
+    def extend(self, records: Sequence[Record | None]) -> None:
+        self.keywords.extend([terms(record.text) if record else [] for record in records])
+        self.table.extend([self._profile(row, record) for row, record in enumerate(records, len(self))])
+
+    def _profile(self, row: int, record: Record | None) -> tuple[int, ...]:
+        place = -(row + 1) * SESSION
+        if record is None:
+            return place, 0, 0, 0, False, False
+        is_turn = record.origin == "turn"
+        if record.position is not None:
+            place = self._sessions.setdefault(record.session, len(self._sessions)) * SESSION + record.position
+            if is_turn:
+                self.turn_at[place] = row
+        speaker = self.speakers.setdefault(record.speaker, len(self.speakers) + 1) if record.speaker else 0
+        return place, record.at.toordinal(), speaker, traits(record.text), is_turn, record.role == "assistant"
