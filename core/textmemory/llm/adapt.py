@@ -1,0 +1,143 @@
+"""Make an `LLM` of whatever was passed as `llm=`. Frameworks' objects are known by their methods."""
+
+import inspect
+import sys
+from abc import abstractmethod
+from collections.abc import Mapping
+from contextvars import copy_context
+from typing import Any
+
+from textmemory.errors import InvalidInputError, ModelError
+from textmemory.llm.base import LLM, Messages, Reply, Shape
+from textmemory.llm.negotiate import Negotiator
+
+__all__ = ["LLM", "as_llm"]
+
+_TOKEN_FIELDS = ("max_tokens", "max_output_tokens", "max_new_tokens")
+_STOP_KEYS = ("finish_reason", "done_reason", "stop_reason")
+_ERROR_CHARS = 200
+
+
+def as_llm(source: object) -> LLM:
+    """An `LLM` for a LangChain or LlamaIndex model, a function from message dicts to a string, or itself."""
+    if isinstance(source, LLM):
+        return source
+    if isinstance(source, type):
+        raise InvalidInputError(f"The llm is a class. Pass an instance of it: {source.__name__}(...).")
+    if _has_methods(source, "invoke", "with_config"):
+        return _LangChain(source)
+    if _has_methods(source, "chat", "complete", "stream_chat"):
+        return _LlamaIndex(source)
+    if not callable(source):
+        raise InvalidInputError(
+            f"An object of type {type(source).__name__} cannot be an llm. Pass OllamaLLM(model), OpenAILLM(model), "
+            "a LangChain or LlamaIndex model, or a function from a list of message dicts to a string."
+        )
+    if inspect.iscoroutinefunction(source) or inspect.iscoroutinefunction(type(source).__call__):
+        raise InvalidInputError("The llm is an async function. Pass one that returns the reply itself.")
+    return _Function(source)
+
+
+class _Foreign(LLM):
+    """Someone else's model. Its failures become `ModelError`, and a graph that is running does not see its calls."""
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+        self._negotiator = Negotiator()
+
+    def __repr__(self) -> str:
+        return f"as_llm({type(self._model).__name__})"  # The model's own repr can hold its API key.
+
+    def complete(self, messages: Messages, shape: Shape | None = None) -> Reply:
+        context = copy_context()
+        # LangChain hands a run's callbacks and stream down through this variable, even through a plain function.
+        if variable := getattr(sys.modules.get("langchain_core.runnables.config"), "var_child_runnable_config", None):
+            context.run(variable.set, None)
+        try:
+            return context.run(self._complete, [dict(message) for message in messages], shape)
+        except ModelError:
+            raise
+        except Exception as error:
+            if type(error).__name__ == "LengthFinishReasonError":  # OpenAI's SDK keeps a cut-off reply to itself.
+                return Reply("", cut_off=True)
+            said = "".join(char if char.isprintable() else " " for char in str(error)[:_ERROR_CHARS])
+            raise ModelError(f"The llm failed with {type(error).__name__}: {said}") from error
+
+    @abstractmethod
+    def _complete(self, messages: list[dict[str, str]], shape: Shape | None) -> Reply: ...
+
+    def _comes_from(self, package: str) -> bool:
+        return any(f"{base.__module__}.".startswith(f"{package}.") for base in type(self._model).__mro__)
+
+    def _has_field(self, name: str) -> bool:
+        return name in getattr(type(self._model), "model_fields", ())
+
+
+class _Function(_Foreign):
+    def _complete(self, messages: list[dict[str, str]], shape: Shape | None) -> Reply:
+        return Reply(_text(self._model(messages)))
+
+
+class _LangChain(_Foreign):
+    def _complete(self, messages: list[dict[str, str]], shape: Shape | None) -> Reply:
+        model, wanted = self._held_to(shape) if shape else (self._model, {})
+        reply = self._negotiator.send(lambda options: model.invoke(messages, {"tags": ["nostream"]}, **options), wanted)
+        text = reply if isinstance(reply, str) else getattr(reply, "text", reply)
+        return Reply(_text(text), cut_off=_stopped_at_limit(getattr(reply, "response_metadata", None)))
+
+    def _held_to(self, shape: Shape) -> tuple[Any, dict[str, Any]]:
+        """The model to call, and the options to call it with."""
+        if self._comes_from("langchain_ollama"):  # It reads these two from its fields alone.
+            model = self._model.model_copy(update={"temperature": 0, "num_predict": shape.max_tokens})
+            return model, {"format": shape.schema}
+        settings = {"temperature": 0} | dict.fromkeys(_TOKEN_FIELDS, shape.max_tokens)
+        options: dict[str, Any] = {name: value for name, value in settings.items() if self._has_field(name)}
+        if self._comes_from("langchain_openai.chat_models"):
+            options["response_format"] = shape.response_format
+        elif self._comes_from("langchain_anthropic") and self._has_field("output_config"):
+            options["output_config"] = {"format": {"type": "json_schema", "schema": shape.schema}}
+        return self._model, options
+
+
+class _LlamaIndex(_Foreign):
+    def _complete(self, messages: list[dict[str, str]], shape: Shape | None) -> Reply:
+        from llama_index.core.llms import ChatMessage
+
+        chat = [ChatMessage(role=message["role"], content=message["content"]) for message in messages]
+
+        def request(options: dict[str, Any]) -> Any:
+            # LlamaIndex lets a model's fields override the arguments of a call, so these are set on a copy.
+            fields = {name: options.pop(name) for name in list(options) if self._has_field(name)}
+            return (self._model.model_copy(update=fields) if fields else self._model).chat(chat, **options)
+
+        reply = self._negotiator.send(request, self._options(shape) if shape else {})
+        choices = getattr(reply.raw, "choices", None)
+        return Reply(reply.message.content or "", _stopped_at_limit(vars(choices[0]) if choices else reply.raw))
+
+    def _options(self, shape: Shape) -> dict[str, Any]:
+        if self._comes_from("llama_index.llms.ollama"):
+            limits = {"temperature": 0, "num_predict": shape.max_tokens}
+            return {"format": shape.schema, "additional_kwargs": self._model.additional_kwargs | limits}
+        if not self._comes_from("llama_index.llms"):  # A model of the user's own may keep state that a copy would lose.
+            return {}
+        settings = {"temperature": 0} | dict.fromkeys(_TOKEN_FIELDS, shape.max_tokens)
+        options: dict[str, Any] = {name: value for name, value in settings.items() if self._has_field(name)}
+        if self._comes_from("llama_index.llms.openai.base"):
+            options["response_format"] = shape.response_format
+        return options
+
+
+def _has_methods(source: object, *names: str) -> bool:
+    return all(callable(getattr(source, name, None)) for name in names)
+
+
+def _text(reply: object) -> str:
+    if not isinstance(reply, str):
+        raise ModelError(f"The llm returned {type(reply).__name__}. Make it return the reply as a string.")
+    return str.__str__(reply)
+
+
+def _stopped_at_limit(details: object) -> bool:
+    return isinstance(details, Mapping) and any(
+        str(details.get(key)).lower() in ("length", "max_tokens") for key in _STOP_KEYS
+    )
