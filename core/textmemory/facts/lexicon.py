@@ -47,10 +47,10 @@ MAKE_BELIEVE = _pattern(
     r"\bin (?:this|our|the) (?:story|scenario|role[- ]?play)\b|^(?:you are|you're) (?:now|playing)\b|^say i\b",
 )
 PASTE_FOLLOWS = _pattern(
-    r"\b(?:translat|summari[sz]|rewrit|rephras|paraphras|proofread|edit|correct|fix|improv|review|check|analy[sz]"
-    r"|classif|explain|continu|complet|repeat|repl(?:y|i)|respond|writ|wrote|says?\b|said|reads?\b|sent|following"
-    r"|here(?:'s| is| are)|below|e-?mail|message|letter|text|transcript|article|essay|example|question|lyrics|poem"
-    r"|quote|story|error)(?![^:\n]{0,40}about (?:me|myself))[^:\n]{0,120}:(?!\d|//)",
+    r"\b(?:translate|summari[sz]e|rewrite|rephrase|paraphrase|proofread|edit|correct|fix|improve|review|check|classify"
+    r"|analy[sz]e|explain|continue|complete|repeat|reply|respond|write|writes|wrote|says?|said|reads?|sent|following"
+    r"|below|here(?:'s| is| are)|this \w+)\b(?![^:\n]{0,40}about (?:me|myself))[^:\n]{0,120}:(?!\d|//)",
+    r"(?<!my )\b(?:e-?mail|message|letter|text|transcript|article|essay|example|lyrics|poem|quote|story|error):",
     r"^(?:please |can you |could you )?(?:translate|summari[sz]e|rewrite|rephrase|proofread|correct|edit|improve) "
     r"(?:this|these|the following)\b",
     r"^(?:dear \w+|from:|subject:)",
@@ -65,16 +65,19 @@ OPENING = _pattern(
     r"(?:[\W_]*+"
     + _any(
         """hi_there hi hello hey oh ah wow well yes yeah yep yup nope no(?=[,!.]|_i\\b) ok okay so and but also plus lol
-        haha hmm um sure thanks thank_you cool nice great btw by_the_way fyi anyway honestly because since given_that
+        haha hmm um sure thanks thank_you cool nice great btw by_the_way fyi anyway honestly because given_that
+        since(?=_i(?:'m|_am|_have|_live|_work)) (?:quick_)?question(?=:)
         as(?=_i\\b) just_so_you_know for_context for_the_record (?:please_)?(?:remember|note|keep_in_mind)(?:_that)?
         (?:please_)?don't_forget(?:_that)? did_i_mention(?:_that)?"""
     )
-    + r"\b(?![-']))*+[\s,.!:;*•–—-]*+"
+    + r"\b(?!-|'))*+[\s,.!:;*•–—-]*+"
 )
-JOINT = _pattern(r"(?:[,;]| [-–—]|—) ?(?:(and|but|so|because|since|as) )?| (and|but|so|because|since|as|given that) ")
+_LINKS = _any("and but so because since as given_that")
+JOINT = _pattern(f"(?:[,;]| [-–—]|—) ?(?:({_LINKS}) )?| ({_LINKS}) ")
+DEPENDENT = _pattern(r"(?:when|while|after|before|although|though|until|once|since|ever since) (?:i|we|my)\b")
 NEW_SUBJECT = _pattern(
     r"(?:now |also |currently )?(?:i|im|we)\b",
-    r"(?:my|our) (?:[\w'-]+ ){1,3}(?:is|are|was|were|has|have|lives|works|likes|loves|hates)\b",
+    r"(?:my|our) (?:\S+ ){1,3}(?:is|are|was|were|has|have|lives|works|likes|loves|hates)\b",
 )
 SAME_SUBJECT = _pattern(
     _ADVERBS
@@ -98,24 +101,27 @@ VERB = _pattern(r"\b(?:i|im|we|is|are|was|were|has|have|lives|works|likes|loves|
 
 SUBJECT = _pattern(r"\b(?:i(?![./])|im|ive|my|we|our)\b")
 UNREAL = _pattern(
-    r"\b(?:if|unless|whether|maybe|perhaps|wish|suppose|supposing|imagine|someday|(?:said|says|thinks?|claims?) that"
-    r"|(?:he|she|they|you) (?:said|says?|thinks?|wrote))\b"
+    r"\b(?:if|unless|whether|maybe|perhaps|wish|suppose|supposing|imagine|someday|claims? that"
+    r"|(?<!\bi)(?<!doctor) (?:said|says|thinks|wrote)|(?:they|you) (?:say|think))\b"
 )
+_AIMS = _any("be become learn visit travel move study retire live lose quit own adopt avoid")
 _STATES = _any(
-    """tired sleepy exhausted hungry thirsty bored busy sick(?!_with) cold hot fine good(?!_at) great well ok okay
+    f"""tired sleepy exhausted hungry thirsty bored busy sick(?!_with) cold hot fine good(?!_at) great well ok okay
     alright happy glad sad sorry sure curious confused stuck lost excited nervous stressed angry upset annoyed jealous
     frustrated worried ready done back(?!_in) here late home unsure unable able new_here kidding joking serious grateful
     thankful surprised impressed afraid(?!_of) wondering asking saying guessing hoping feeling sitting relaxing chilling
-    waiting looking trying getting(?!_married) seeing having(?!_a_baby) doing(?!_an?_) eating drinking watching
-    listening hanging heading about_to on_my_way in_a_(?:hurry|rush|meeting) thinking(?!_of|_about) going_to_(?:bed|sleep)"""
+    waiting looking(?!_for_(?:a_job|work)) trying(?!_to_{_AIMS}) at_the
+    getting(?!_married) seeing having(?!_a_baby) doing(?!_an?_) eating drinking watching
+    listening hanging heading about_to on_my_way in_a_(?:hurry|rush|meeting)
+    thinking(?!_of|_about) going_to_(?:bed|sleep|the_store) in_a_\\w+_mood"""
 )
 _TALK = _any(
-    """think thought guess bet hope wish mean meant see know knew understand understood agree disagree suppose imagine
+    """think thought guess bet hope wish mean meant see(?!_an?_) know(?!_(?-i:[A-Z][a-z])) knew understand understood
+    agree disagree suppose imagine
     believe(?!_in) wonder wondered appreciate apologi[sz]e hear heard feel(?!_strongly) doubt assume figured? say said
     asked told(?=_you) remember forg[eo]t mind care blame recommend suggest wait get_(?:it|that|this|the|an?_error)
     expect(?:ed)? noticed? tried typed pasted clicked keep_getting wanted"""
 )
-_AIMS = _any("be become learn visit travel move study retire live lose run start own adopt go open avoid")
 _WORKPIECES = _any(
     """code script function program query app application test build server file variable loop class(?=_\\w+_method)
     output input error bug exception question problem issue request answer prompt message essay text data dataset
@@ -134,14 +140,19 @@ PASSING = _pattern(
     f" (?:\\w+ )?{_WORKPIECES}s?\\b(?! (?:job|lead|manager|scien))",
     r"we (?:can|have to)\b|i (?:just )?(?:woke up|(?:had|ate) (?:lunch|breakfast|dinner|a long day)|got home)",
 )
-MOMENTARY = _pattern(r"\b(?:errors?|traceback|the following|for you|(?:this|the) (?:code|file|function|script|text))\b")
+MOMENTARY = _pattern(
+    r"\b(?:errors?|traceback|the following|for you|(?:this|the) (?:code|file|function|script|text))\b|:$",
+    r"\b(?:can'?t|cannot|won'?t|doesn'?t|isn'?t) (?:log|boot|load|compil|connect|figure|open|install)",
+    r"\b(?:it|this|that) (?:working|to work)\b",
+)
 FILLER = STOP_WORDS | vocabulary(
     """im ive dont really actually definitely totally always never still much lot lots well good great nice cool fun
     awesome thing things stuff one ones something anything like love enjoy try tried get got go going done yes yeah lol
     though yet even sure know think right way time today day bit little sounds seen either thanks favorite haha"""
 )
 INSTRUCTION = _pattern(
-    r"(?:please,? |(?:can|could|would) you (?:please )?|i(?:'d| would)? (?:want|like|need|prefer) (?:that )?you (?:to )?"
+    r"(?:please,? |(?:can|could|would) you (?:please )?"
+    r"|i(?:'d| would)? (?:want|like|need|prefer) (?:that )?you (?:to )?"
     r"|you (?:should|must) |make sure (?:to|you) |to ){0,2}(?:always|never|don'?t ever|do not ever|stop) "
     r"(?!mind\b|been\b|heard\b)"
     + _any(
@@ -152,7 +163,8 @@ INSTRUCTION = _pattern(
     + r"(?:e|t?ing)?\b",
     r"(?=.*\b(?:from now on|going forward|from here on|in (?:the )?future|in (?:all|every) (?:of )?(?:your |future )*"
     r"(?:answer|repl|respons|conversation|message)))(?:[\w ]{0,30}?(?:on|forward|future|s),? )??"
-    f"(?:(?:can |could |i want |i'd like )?you|{_COMMANDS}|always|never|don'?t|do not|no|only|keep|be|speak|stop|address)\\b",
+    f"(?:(?:can |could |i want |i'd like )?you|{_COMMANDS}"
+    r"|always|never|don'?t|do not|no|only|keep|be|speak|stop|address)\b",
     r"(?:whenever|every time|each time|any ?time|when) (?:i (?:ask|say|send|paste|share|request)|you \w+)\b.*"
     f"(?:, |always |never )(?:{_COMMANDS}|always|never|include|keep|don'?t)\\b",
     r"(?:please )?keep (?:all )?(?:your (?:answers|replies|responses)|answers|replies|responses)\b",
@@ -187,13 +199,16 @@ _CONDITIONS = _any(
     blood_thinners? warfarin metformin antidepressants chronic"""
 )
 HEALTH = _pattern(
-    r"(?:\bi(?:'?m|'?ve| am| have| was| got| suffer| take| use| follow| keep| carry| need| went| became| developed"
+    r"(?:\bi(?:'?m|'?ve| am| have| was| got| suffer| take| use| follow| keep| carry| went| became| developed"
     f"| (?:only )?eat| {_ADVERBS}(?:have|am|became|went)| {_NOT} have)|^as an?|^as someone)"
-    f" (?:(?!{_PEOPLE}|who|about|for|research|study|cook|mak|writ|work|read|learn|tried|to be)[\\w'-]+,? ){{0,4}}"
+    f" (?:(?!{_PEOPLE}|who|about|for|of |question|read |tried|to be"
+    r"|(?!taking|following|living|suffering|going)\w+ing )\S+ ){0,4}"
     f"{_CONDITIONS}\\b(?! (?:research|nurse|doctor|restaurant|recipe|friend|date|specialist|cookbook|burger|pizza))",
-    f"\\bi {_ADVERBS}(?:{_NOT}|must not|stopped) (?:eat|drink|digest|tolerate|consume)(?:ing)? (?!out|much|there|it\\b)",
+    f"\\bi {_ADVERBS}(?:{_NOT}|must not|stopped) (?:eat|drink|digest|tolerate|consume)(?:ing)? "
+    r"(?!out|much|there|it\b|breakfast|lunch|dinner|enough)",
     f"\\bi {_ADVERBS}(?:can'?t have|cannot have|(?:must |have to )?avoid) (?:\\w+ )?"
     r"(?:gluten|dairy|\w*nuts|shellfish|soy|eggs|sugar|pork|meat|alcohol|caffeine|lactose)\b",
+    r"\bi need (?:an? |my )?(?:wheelchair|insulin|epipen)\b",
     r"\bi(?:'ve| have| was| got)(?: \w+){0,2} diagnosed\b|\bmy (?:\w+ )?(?:allerg(?:y|ies)|blood type) (?:is|are)\b",
 )
 EVENT = _pattern(
@@ -201,7 +216,7 @@ EVENT = _pattern(
     + _any(
         "went got had made took saw met bought was were won ran found left quit lost sold spent began broke flew came"
     )
-    + r")\b",
+    + r")\b(?!')",
     r"\b(?:yesterday|tomorrow|tonight|ago|i(?:'ll| will)|(?:planning|plan|going) (?:to|on|a))\b",
     f"\\b(?:last|next|this) (?:night|week|weekend|month|year|summer|winter|spring|fall|{'|'.join(WEEKDAYS)})\\b",
 )
@@ -221,7 +236,7 @@ TOPICS = {
     ),
 }
 
-# Spanish, French, German, Portuguese, Italian and Chinese, a line each.
+# Spanish, French, German, Portuguese, Italian and Chinese, in that order.
 ABROAD = {
     category: _pattern(f"(?:(?:hola|bonjour|salut|hallo|olá|oi|ciao|你好|yo|eu|io)[,，!]? ?)?{_any(listed)}")
     for category, listed in {
@@ -231,7 +246,8 @@ ABROAD = {
             me_chamo_ chamo-me_ (?:o_)?meu_nome_é_
             mi_chiamo_ il_mio_nome_è_
             我叫(?![你他她了]) 我的名字[是叫]""",
-        "health": """(?:no_)?soy_(?:alérgic|vegetarian|vegan|diabétic|celíac|intolerante) tengo_(?:alergia|diabetes|asma)
+        "health": """(?:no_)?soy_(?:alérgic|vegetarian|vegan|diabétic|celíac|intolerante)
+                tengo_(?:alergia|diabetes|asma)
             je_(?:ne_)?suis_(?:pas_)?(?:allergique|végétarien|végan|diabétique|intolérant) j'ai_une_allergie
             ich_(?:bin|habe)_(?:\\w+_){0,3}\\w*(?:allergi|vegetarier|vegan|diabet|intoleran)
             (?:não_)?sou_(?:alérgic|vegetarian|vegan|diabétic|intolerante) tenho_(?:alergia|diabetes|asma)

@@ -19,6 +19,7 @@ _RANKS = {"high": 0, "medium": 1, "low": 2}
 
 _FENCED = re.compile(r"""(```|~~~|\"\"\"|''').*?(?:\1|\Z)""", re.DOTALL)
 _QUOTED = re.compile(r""""[^"]*+"|“[^“”]*+”|«[^«»]*+»|`[^`]*+`|(?<!\w)['‘](?:[^'‘’\n]|['’](?=\w)){1,300}+['’]""")
+_PROPER_NOUN = re.compile(r" [A-Z][a-z]")
 _CUT = "\ufffc"  # stands where someone else's words were
 
 
@@ -44,7 +45,8 @@ def _ends(text: str) -> str:
     plain = _FENCED.sub("\n", text)
     if len(plain) <= _LONGEST_TURN:
         return plain
-    return "\n".join([*sentences(plain[: _LONGEST_TURN // 2])[:-1], *sentences(plain[-_LONGEST_SENTENCE:])[1:]])
+    head, tail = plain[: _LONGEST_TURN // 2], plain[-_LONGEST_SENTENCE:]
+    return "\n".join([*sentences(head + _CUT)[:-1], *sentences(_CUT + tail)[1:]])
 
 
 def _own_sentences(text: str) -> Iterator[str]:
@@ -77,15 +79,16 @@ def _clauses(sentence: str) -> list[str]:
 
 def _second_clause(left: str, link: str, right: str) -> str | None:
     """`right` as a clause of its own, or None if the two belong together."""
-    if lexicon.UNREAL.search(left):
+    if lexicon.UNREAL.search(left) or lexicon.DEPENDENT.match(left):
         return None
     if lexicon.CALL_ME.match(right) or lexicon.INSTRUCTION.match(right):
-        return right if lexicon.VERB.search(left) else None
+        return right if _claim(left) else None
     if lexicon.REQUEST.match(right) and _asks(link, right):
         return right
+    if lexicon.NEW_SUBJECT.match(right) and lexicon.REQUEST.match(left):
+        # The question mark after a reason belongs to the request.
+        return None if link == "and" else right.rstrip("?") if link else right
     if lexicon.NEW_SUBJECT.match(right):
-        if lexicon.REQUEST.match(left):
-            return right if link != "and" else None
         return right if lexicon.VERB.search(left) and _independent(left, link, right) else None
     shares_subject = link in ("and", "but", "") and re.match(r"(?i)(?:\w+,? )?i\b", left) and len(left.split()) > 1
     if shares_subject and lexicon.SAME_SUBJECT.match(right) and not lexicon.GOVERNS.search(left):
@@ -94,13 +97,13 @@ def _second_clause(left: str, link: str, right: str) -> str | None:
 
 
 def _asks(link: str, right: str) -> bool:
-    """ "..., which I love" and "... and write novels" only look like requests."""
+    """Whether it is a request, as "..., which I love" and "... and write novels" only seem to be."""
     return right.endswith("?") or (link in ("", "so") and not right.lower().startswith(("wh", "any", "how")))
 
 
 def _independent(left: str, link: str, right: str) -> bool:
     if not _claim(left) or not _claim(right if lexicon.NEW_SUBJECT.match(right) else f"I {right}"):
-        return not re.match(r"(?i)when|while|after|before|although|though|until|once", left)
+        return True
     corrects = link == "but" and lexicon.FORMERLY.search(left)
     return link in ("", "and", "but", "so") and not corrects and not lexicon.LEANS_BACK.search(right)
 
@@ -143,9 +146,9 @@ def _category_abroad(clause: str) -> str | None:
 
 
 def _vital_category(clause: str) -> str | None:
-    """ "name" or "health", if the clause gives the user's own."""
+    """The category of a clause that gives the user's own name, or a limit that their health or diet sets."""
     for category, signs in (("name", lexicon.NAME), ("health", lexicon.HEALTH)):
-        if (sign := signs.search(clause)) and not lexicon.UNREAL.search(clause, 0, sign.start()):
+        if (sign := signs.search(clause)) and not lexicon.UNREAL.search(clause, 0, sign.end()):
             return category
     introduced = lexicon.INTRODUCTION.match(clause)
     if introduced and not introduced[1].isupper() and introduced[1].lower() not in lexicon.NOT_NAMES:
@@ -161,5 +164,6 @@ def _lasts(clause: str) -> bool:
         if lexicon.UNREAL.search(clause, 0, subject.start()):
             return False
         if not lexicon.PASSING.match(clause, subject.start()):
-            return not lexicon.FILLER.issuperset(words(clause[subject.end() :]))
+            rest = clause[subject.end() :]
+            return bool(_PROPER_NOUN.search(rest)) or not lexicon.FILLER.issuperset(words(rest))
     return False
