@@ -20,8 +20,7 @@ def tell(path: str) -> None:
     print(f"Process 1 is told: {STATEMENT}")
     show("LangChain", through_langchain(path, STATEMENT, reply="Nice to meet you."))
     with TextMemory(path) as memory:
-        memory.remember(STATEMENT)
-    print("\nThe exchange is stored. The statement is also kept as a note, since a vector store reads no chat turns.")
+        print("\nIt learned:", *(fact.text for fact in memory.list(filter={"@origin": "fact"})), sep="\n  - ")
 
 
 def ask(path: str) -> None:

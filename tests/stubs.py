@@ -1,5 +1,6 @@
 """Stub embedders, and small helpers for reading results."""
 
+import json
 import zlib
 
 import numpy as np
@@ -60,3 +61,29 @@ class Faulty(Seeded):
         if isinstance(self.fault, BaseException):
             raise self.fault
         return self.fault(super().embed(texts))
+
+
+FACTS = {"@origin": "fact"}
+
+
+class Scripted:
+    """An LLM with fixed replies, of which the last repeats. A reply may be a dict, an error or a function."""
+
+    def __init__(self, *replies):
+        self.replies, self.prompts = list(replies), []
+
+    def __call__(self, messages):
+        self.prompts.append("\n".join(message["content"] for message in messages))
+        reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
+        reply = reply() if callable(reply) else reply
+        if isinstance(reply, BaseException):
+            raise reply
+        return reply if isinstance(reply, str) else json.dumps(reply)
+
+
+def extracts(*facts):
+    return {"facts": list(facts)}
+
+
+def facts(memory):
+    return texts(memory.list(filter=FACTS))

@@ -5,18 +5,20 @@ from __future__ import annotations
 import builtins
 import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from textmemory import checks
 from textmemory.embedding.adapt import as_embedder
 from textmemory.embedding.records import Progress
 from textmemory.embedding.space import Space
-from textmemory.errors import InvalidInputError, StoreError
+from textmemory.engine import Engine
+from textmemory.errors import InvalidInputError
+from textmemory.facts.claims import Extractor
 from textmemory.filters.parse import FilterSpec, parse
 from textmemory.filters.tree import all_of, current
-from textmemory.options import ContextOptions, Options
+from textmemory.llm.adapt import LLM, as_llm
+from textmemory.options import ContextOptions, Eviction, Options, choose_extractor, with_llm
 from textmemory.read import search
 from textmemory.read.context import context
 from textmemory.read.recall import recall
@@ -24,22 +26,16 @@ from textmemory.records import Draft, Hit, Importance, Kind, Record
 from textmemory.scope import Scope, now
 from textmemory.stores.location import Location, open_store
 from textmemory.twins import twin
-from textmemory.write import notes
+from textmemory.write import notes, versions
+from textmemory.write.consolidate import Consolidation, consolidate
 from textmemory.write.forget import forget
 from textmemory.write.messages import as_turns
 from textmemory.write.observe import observe
 from textmemory.write.outcome import Observation
 from textmemory.write.reembed import reembed
+from textmemory.write.summarize import Summary, summarize
 
 _UNCHANGED: Any = object()
-
-
-@dataclass
-class _Shared:
-    """What a memory and its handles have in common."""
-
-    scope: Scope
-    closed: bool = False
 
 
 class TextMemory:
@@ -50,6 +46,15 @@ class TextMemory:
     Args:
         location: A file path, or a `Store`.
         embedder: The model that makes vectors. By default all-MiniLM-L6-v2, run locally.
+        llm: A model for extraction, `consolidate` and `summarize`. Without one they work by rules.
+        extractor: What finds facts: "auto" for the LLM if there is one, "rules", your own function, or None.
+        background: Whether `observe` returns before an LLM, or your own extractor, has finished.
+        keep_turns: With False, `observe` stores only the facts.
+        before_store: Is given new turns, then new facts, and returns those to store, edited if need be.
+        dedup_threshold: The cosine from which two facts may be duplicates. 0 keeps all; 1 drops only the same text.
+        max_records, max_turns: Limits for each collection, on notes, facts and summaries, and on turns.
+        eviction: Which records go first: by lowest "importance", the "oldest", or the "least_recalled" lately.
+        on_evict: Is given the records that were evicted.
         reranker: Takes a query and the texts of `recall`'s best hits, and gives each a score to reorder them by.
         cache_mb: How much RAM the search indexes of a SQLite store may take.
         k, max_tokens, header, filter, min_similarity, count_tokens: Defaults for `context`.
@@ -60,6 +65,16 @@ class TextMemory:
         location: Location = None,
         *,
         embedder: Any = None,
+        llm: Any = None,
+        extractor: Extractor | Literal["auto", "rules"] | None = "auto",
+        background: bool = True,
+        keep_turns: bool = True,
+        before_store: Callable[[builtins.list[Record]], Iterable[Record] | None] | None = None,
+        dedup_threshold: float = 0.85,
+        max_records: int | None = None,
+        max_turns: int | None = None,
+        eviction: Eviction = "importance",
+        on_evict: Callable[[builtins.list[Record]], object] | None = None,
         reranker: Callable[[str, builtins.list[str]], Sequence[float]] | None = None,
         cache_mb: int = 1024,
         k: int | None = None,
@@ -77,15 +92,29 @@ class TextMemory:
             min_similarity=min_similarity,
             count_tokens=count_tokens,
         )
-        options = Options(context=defaults, reranker=reranker)
+        llm = None if llm is None else as_llm(llm)
+        options = Options(
+            context=defaults,
+            llm=llm,
+            extractor=choose_extractor(extractor, llm),
+            background=background,
+            keep_turns=keep_turns,
+            before_store=before_store,
+            dedup_threshold=dedup_threshold,
+            max_records=max_records,
+            max_turns=max_turns,
+            eviction=eviction,
+            on_evict=on_evict,
+            reranker=reranker,
+        )
         embedder = None if embedder is None else as_embedder(embedder)
         store = open_store(location, cache_bytes=checks.whole(cache_mb, "cache_mb") << 20)
-        self._shared = _Shared(Scope(store, Space(store, embedder), options, "default"))
+        self._engine = Engine(store, embedder, options)
         self._name = "default"
         self._is_root = True
 
     def __repr__(self) -> str:
-        return f"TextMemory({self._shared.scope.store!r}, collection={self._name!r})"
+        return f"TextMemory({self._engine.store!r}, collection={self._name!r})"
 
     def __enter__(self) -> Self:
         return self
@@ -110,14 +139,14 @@ class TextMemory:
     @property
     def durable(self) -> bool:
         """Whether what is stored outlives this process."""
-        return self._shared.scope.store.durable
+        return self._engine.store.durable
 
     @property
     def _scope(self) -> Scope:
-        if self._shared.closed:
-            raise StoreError("This memory is closed. Open a new TextMemory to use it again.")
-        root = self._shared.scope
-        return Scope(root.store, root.space, root.options, self._name)
+        return self._engine.scope(self._name)
+
+    def _llm(self, llm: Any) -> LLM | None:
+        return self._engine.options.llm if llm is None else as_llm(llm)
 
     def collection(self, name: str) -> Self:
         """A handle with the same methods on another collection of this store. Collections do not nest."""
@@ -179,12 +208,41 @@ class TextMemory:
         session: str | None = None,
         at: datetime | str | None = None,
         metadata: Mapping[str, Any] | None = None,
+        llm: Any = None,
     ) -> Observation:
         """Store the user and assistant turns of a conversation, then extract their facts.
 
         A message has `role` and `content`, and may have `name`, `id` and `at`. Repeating an id adds nothing.
+        `llm` extracts in place of the memory's own model or rules.
         """
-        return observe(self._scope, *as_turns(messages, session=session, at=at, metadata=metadata))
+        scope, turns = self._scope, as_turns(messages, session=session, at=at, metadata=metadata)
+        extractor = scope.options.extractor if llm is None else with_llm(scope.options.extractor, as_llm(llm))
+        self._engine.resume(extractor)
+        return observe(scope, self._engine.background, extractor, *turns)
+
+    def summarize(
+        self,
+        messages: Iterable[Mapping[str, Any]],
+        *,
+        llm: Any = None,
+        session: str | None = None,
+        at: datetime | str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Summary:
+        """Store a conversation as episodes, and not its turns. With no LLM, they are selected sentences."""
+        return summarize(self._scope, self._llm(llm), *as_turns(messages, session=session, at=at, metadata=metadata))
+
+    def consolidate(self, *, threshold: float = 0.7, llm: Any = None, dry_run: bool = False) -> Consolidation:
+        """Merge facts and notes that say the same, among those with a cosine of at least `threshold`."""
+        least = checks.number(threshold, "threshold", 0)
+        return consolidate(self._scope, self._llm(llm), threshold=least, dry_run=dry_run)
+
+    def restore(self, id: str) -> builtins.list[Record]:
+        """Undo a replacement or a merge, named by either side of it. Returns the records that are current again.
+
+        A fact that replaced another stays current beside it. A merged record gives way to its parts.
+        """
+        return versions.restore(self._scope, notes.existing(self._scope, id))
 
     def update(
         self,
@@ -235,7 +293,7 @@ class TextMemory:
             raise InvalidInputError("All collections share one model. Call reembed on the TextMemory itself.")
         space = Space(scope.store, as_embedder(embedder))
         count = reembed(scope.store, space, checks.optional(checks.function, progress, "progress"))
-        self._shared.scope = replace(scope, space=space)
+        self._engine.space = space
         return count
 
     # Looking up
@@ -249,6 +307,10 @@ class TextMemory:
         wanted = _ids(ids)
         found = self._scope.store.get(self._name, wanted)
         return [found[id] for id in wanted if id in found]
+
+    def history(self, id: str) -> builtins.list[Record]:
+        """All the versions of a record, oldest first. Empty for an unknown id."""
+        return versions.history(self._scope, checks.string(id, "id"))
 
     def list(
         self, *, filter: FilterSpec | None = None, limit: int | None = None, offset: int = 0, newest_first: bool = False
@@ -362,21 +424,28 @@ class TextMemory:
 
     # Life cycle
 
-    def flush(self) -> None:
-        """Wait for background work."""
-        self._scope.store.flush()
+    def flush(self, *, timeout: float | None = None) -> None:
+        """Wait for extraction and index building. Raises the built-in TimeoutError if extraction takes too long."""
+        self._engine.scope(self._name)
+        self._engine.flush(timeout)
 
-    def close(self) -> None:
-        """Release everything. On a collection's handle it does nothing, as others may share the store."""
-        if self._is_root and not self._shared.closed:
-            self._shared.closed = True
-            self._shared.scope.store.close()
+    def close(self, *, timeout: float = 30) -> None:
+        """Release everything. Extraction that does not end in `timeout` seconds is left for the next opening.
+
+        On a collection's handle it does nothing, as others may share the store.
+        """
+        if self._is_root:
+            self._engine.close(timeout)
 
     acollections = twin(collections)
     aremember = twin(remember)
     aremember_many = twin(remember_many)
     aput = twin(put)
     aobserve = twin(observe)
+    asummarize = twin(summarize)
+    aconsolidate = twin(consolidate)
+    arestore = twin(restore)
+    ahistory = twin(history)
     aupdate = twin(update)
     aforget = twin(forget)
     aclear = twin(clear)

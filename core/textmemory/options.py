@@ -1,11 +1,20 @@
 """The settings of a `TextMemory`, checked once."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+import copy
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, get_args
 
 from textmemory import checks
+from textmemory.errors import InvalidInputError
+from textmemory.facts import rules
+from textmemory.facts.claims import Extractor
+from textmemory.facts.llm import LLMExtractor
 from textmemory.filters.parse import FilterSpec, parse
+from textmemory.llm.adapt import LLM
+from textmemory.records import Record
+
+Eviction = Literal["importance", "oldest", "least_recalled"]
 
 DEFAULT_HEADER = "Relevant memories from past interactions:"
 
@@ -34,8 +43,44 @@ class ContextOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    context: ContextOptions = field(default_factory=ContextOptions)
-    reranker: Callable[[str, list[str]], Sequence[float]] | None = None
+    """`TextMemory` documents these."""
+
+    context: ContextOptions
+    llm: LLM | None
+    extractor: Extractor | None
+    background: bool
+    keep_turns: bool
+    before_store: Callable[[list[Record]], Iterable[Record] | None] | None
+    dedup_threshold: float
+    max_records: int | None
+    max_turns: int | None
+    eviction: Eviction
+    on_evict: Callable[[list[Record]], object] | None
+    reranker: Callable[[str, list[str]], Sequence[float]] | None
 
     def __post_init__(self) -> None:
-        checks.optional(checks.function, self.reranker, "reranker")
+        for name in ("extractor", "before_store", "on_evict", "reranker"):
+            checks.optional(checks.function, getattr(self, name), name)
+        for name in ("max_records", "max_turns"):
+            if getattr(self, name) is not None:
+                checks.whole(getattr(self, name), name, 1)
+        checks.number(self.dedup_threshold, "dedup_threshold", 0)
+        checks.choice(self.eviction, "eviction", get_args(Eviction))
+        if self.extractor is None and not self.keep_turns:
+            raise InvalidInputError("With keep_turns=False and extractor=None, observe would store nothing.")
+
+
+def choose_extractor(extractor: Extractor | Literal["auto", "rules"] | None, llm: LLM | None) -> Extractor | None:
+    if not isinstance(extractor, str):
+        return extractor
+    checks.choice(extractor, "A named extractor", ("auto", "rules"))
+    return LLMExtractor(llm) if llm and extractor == "auto" else rules.extract
+
+
+def with_llm(extractor: Extractor | None, llm: LLM) -> Extractor:
+    """An extractor that uses another LLM, with the same prompt and limits."""
+    if not isinstance(extractor, LLMExtractor):
+        return LLMExtractor(llm)
+    other = copy.copy(extractor)
+    other.llm = llm
+    return other

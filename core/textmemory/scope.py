@@ -22,6 +22,8 @@ class Scope:
     space: Space
     options: Options
     collection: str
+    recalled: dict[str, dict[str, datetime]]
+    """By collection and id, the times of recall that have yet to be written."""
 
     @contextmanager
     def change(self, model: Model | None = None) -> Iterator[Change]:
@@ -30,3 +32,6 @@ class Scope:
             yield change
             if model and change.entries:
                 self.space.claim(model)
+            for kind in ("outdated", "pending", "recalled") if change.erased else ():
+                for id in self.store.marks(self.collection, kind, change.erased):
+                    change.marks[kind, id] = None

@@ -12,6 +12,7 @@ from textmemory.index.arrays import Growing, Mask, Rows, Scores
 
 _SATURATION = 1.2  # BM25's k1
 _LENGTH_WEIGHT = 0.75  # BM25's b
+_UNSEEN_RECORDS = 10  # so that in a very small collection, a word that most records have still counts
 _COUNT_BITS = 4
 _MOST_COUNTED = (1 << _COUNT_BITS) - 1
 _BYTES_PER_TERM = 200
@@ -19,7 +20,7 @@ _BYTES_PER_TERM = 200
 
 def rarity(holders: int, total: int) -> float:
     """The inverse document frequency of a term that `holders` of `total` records have."""
-    return math.log(1 + (max(total - holders, 0) + 0.5) / (holders + 0.5))
+    return math.log((total + _UNSEEN_RECORDS) / (min(max(holders, 1), total) + 0.5))
 
 
 def saturated(counts: Scores | Rows, relative_lengths: Scores) -> Scores:

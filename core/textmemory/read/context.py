@@ -1,15 +1,16 @@
 """Choosing what a model is told: standing facts, then what is relevant, each in its shortest useful form."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 
 import numpy as np
 
 from textmemory.embedding.records import texts_of
 from textmemory.filters.parse import parse
-from textmemory.filters.tree import Call, Filter, all_of, among, any_of
+from textmemory.filters.tree import Call, Field, Filter, Test, all_of, among
 from textmemory.options import ContextOptions
 from textmemory.read.gate import relevant
+from textmemory.read.outdated import latest_version, replaced_facts
 from textmemory.read.pack import Memory, estimate_tokens, pack
 from textmemory.read.recall import Recalled, recall
 from textmemory.read.search import searchable
@@ -33,14 +34,31 @@ def context(scope: Scope, query: str, options: ContextOptions, *, at: datetime, 
         found = recall(scope, query, options.k, all_of(where, unseen), min_similarity=options.min_similarity, at=at)
     if options.min_similarity is None:
         found = _through_gate(found)
-    turns = _turns_around(scope, [each.hit.record for each in found], searchable(where))
     return pack(
         [Memory(record, passages(record.text, 2000)[0]) for record in _standing(scope, where, query, found)],
-        [Memory(each.hit.record, _excerpt(scope, each), _question(each.hit.record, turns)) for each in found],
+        list(_memories(scope, found, searchable(where))),
         header=options.header,
         max_tokens=options.max_tokens,
         count=options.count_tokens or estimate_tokens,
     )
+
+
+def _memories(scope: Scope, found: Sequence[Recalled], where: Filter) -> Iterator[Memory]:
+    """What each hit is shown as. An outdated turn, or the reply to one, is shown only for a question about the past."""
+    before = _turns_before(scope, [each.hit.record for each in found], where)
+    outdated = replaced_facts(scope, [*(each.hit.record for each in found), *before.values()])
+    for each in found:
+        record, prompt = each.hit.record, before.get(each.hit.record.id)
+        stale = record.id in outdated or (record.role == "assistant" and prompt is not None and prompt.id in outdated)
+        if not stale or each.evidence.query.cues & {"past", "when"}:
+            yield Memory(record, _excerpt(scope, each), _question(record, prompt), outdated=stale)
+        if record.id in outdated:  # what replaced it holds now, and so do its other facts
+            if (latest := latest_version(scope, outdated[record.id])) and where.matches(latest):
+                yield Memory(latest, latest.text)
+            facts = all_of(
+                where, among("origin", ["fact"]), _at([record]), Test(Field("sources"), "contains", record.id)
+            )
+            yield from (Memory(fact, fact.text) for fact in scope.store.select(scope.collection, facts))
 
 
 def _through_gate(found: list[Recalled]) -> list[Recalled]:
@@ -69,20 +87,20 @@ def _standing(scope: Scope, where: Filter, query: str, found: Sequence[Recalled]
     return sorted(records, key=priority, reverse=True)
 
 
-_Turns = dict[tuple[str | None, int | None], Record]
+def _at(records: Sequence[Record], offset: int = 0) -> Filter:
+    """At least the records that are `offset` turns from one of these."""
+    positions = [(record.position or 0) + offset for record in records]
+    return all_of(among("session", [record.session for record in records]), among("position", positions))
 
 
-def _turns_around(scope: Scope, records: Sequence[Record], where: Filter) -> _Turns:
-    """By session and position: the turns that the records are or came from, and the one before each."""
-    places = [
-        all_of(among("session", [record.session]), among("position", [record.position, record.position - 1]))
-        for record in records[:200]
-        if record.position is not None
-    ]
-    if not places:
+def _turns_before(scope: Scope, records: Sequence[Record], where: Filter) -> dict[str, Record]:
+    """By the id of each turn among the records, the turn before it."""
+    turns = [record for record in records if record.origin == "turn" and record.position]
+    if not turns:
         return {}
-    turns = scope.store.select(scope.collection, all_of(among("origin", ["turn"]), any_of(*places), where))
-    return {(turn.session, turn.position): turn for turn in turns}
+    found = scope.store.select(scope.collection, all_of(among("origin", ["turn"]), _at(turns, -1), where))
+    followed = {(before.session, (before.position or 0) + 1): before for before in found}
+    return {turn.id: before for turn in turns if (before := followed.get((turn.session, turn.position or 0)))}
 
 
 def _is_seen(record: Record, seen: Collection[str]) -> bool:
@@ -94,12 +112,9 @@ def _is_seen(record: Record, seen: Collection[str]) -> bool:
     )
 
 
-def _question(record: Record, turns: _Turns) -> str | None:
+def _question(record: Record, before: Record | None) -> str | None:
     """What a short turn answers."""
-    if record.origin != "turn" or record.position is None or len(record.text) > _SHORT_ANSWER:
-        return None
-    before = turns.get((record.session, record.position - 1))
-    if before is None or (before.role, before.speaker) == (record.role, record.speaker):
+    if not before or len(record.text) > _SHORT_ANSWER or (before.role, before.speaker) == (record.role, record.speaker):
         return None
     asked = [sentence for sentence in sentences(before.text[-1000:]) if sentence[-1] in "?？"]
     return asked[-1][-_LONGEST_QUESTION:] if asked else None

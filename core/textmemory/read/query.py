@@ -20,6 +20,8 @@ _CUES = {
     "assistant": r"\byou(?:'ve| have| had)? (?:\w+ly )?(?:\w+ed|said|told|gave|wrote|made)\b|\b(?:did|have) you\b"
     r"|\byour (?:\w+ )?(?:advice|suggestion|recommendation|answer|reply)|remind me"
     r"|(?:previous|last|earlier) (?:conversation|chat)",
+    "past": r"\b(?:did|was|were|had|used to|before|earlier|previous(?:ly)?"
+    r"|former(?:ly)?|originally|ever|old|history)\b",
     "summary": r"summar|recap|overview",
 }
 _CUE_PATTERNS = {cue: re.compile(pattern) for cue, pattern in _CUES.items()}

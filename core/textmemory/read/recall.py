@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
@@ -9,12 +10,13 @@ from typing import NamedTuple
 from textmemory.errors import ModelError
 from textmemory.filters.tree import Filter
 from textmemory.index.pool import Probe
+from textmemory.read.outdated import latest_version, replaced_facts
 from textmemory.read.query import read_query
 from textmemory.read.rank import rank
 from textmemory.read.search import searchable
 from textmemory.read.signals import Evidence
-from textmemory.records import Hit
-from textmemory.scope import Scope
+from textmemory.records import Hit, Record
+from textmemory.scope import Scope, now
 
 DEPTH = 128
 _RERANKED = 30
@@ -38,7 +40,12 @@ def recall(
         found = list(islice(_hits(evidence, where, min_similarity, wanted), wanted))
         if len(found) == wanted or (min_similarity is not None and evidence.pool.beyond < min_similarity):
             break
-    return (_reranked(reranker, text, found) if reranker and found else found)[:k]
+    if found and not found[0].evidence.query.cues & {"past", "when"}:
+        found = _current_first(scope, found, where, min_similarity)
+    found = (_reranked(reranker, text, found) if reranker and found else found)[:k]
+    if found and scope.options.eviction == "least_recalled":
+        scope.recalled.setdefault(scope.collection, {}).update({each.hit.record.id: now() for each in found})
+    return found
 
 
 def ever_deeper(scope: Scope, text: str, where: Filter, at: datetime, depth: int) -> Iterator[Evidence]:
@@ -74,6 +81,28 @@ def _hits(evidence: Evidence, where: Filter, min_similarity: float | None, page:
             similarity = max(-1.0, min(float(pool.similarity[candidate]), 1.0))
             hit = Hit(record, similarity, float(ranking.scores[candidate]), ranking.explain(candidate))
             yield Recalled(hit, evidence, candidate)
+
+
+def _current_first(scope: Scope, found: list[Recalled], where: Filter, min_similarity: float | None) -> list[Recalled]:
+    """Put what is true now ahead of each turn that it has outdated, with that turn's score."""
+    outdated = replaced_facts(scope, (each.hit.record for each in found))
+    if not outdated:
+        return found
+    ordered: dict[str, Recalled] = {}
+    for each in found:
+        id = outdated.get(each.hit.record.id)
+        fact = latest_version(scope, id) if id else None
+        for record, vectors in scope.store.entries(scope.collection, [fact.id] if fact else []).values():
+            similarity = min(float((vectors @ each.evidence.pool.vector).max()), 1.0)
+            if where.matches(record) and (min_similarity is None or similarity >= min_similarity):
+                hit = replace(each.hit, record=record, similarity=similarity)
+                ordered.setdefault(_place(record), each._replace(hit=hit))
+        ordered.setdefault(_place(each.hit.record), each)
+    return list(ordered.values())
+
+
+def _place(record: Record) -> str:
+    return record.sources[0] if record.origin == "fact" and record.sources else record.id
 
 
 def _reranked(

@@ -180,7 +180,8 @@ def date(e: Evidence) -> Values:
     first, last = np.array(e.query.days).T[:, :, None]
     days = e.pool.profiles["day"]
     gaps = 3 * np.maximum(first - days, 0) + np.maximum(days - last, 0)
-    return np.exp(np.asarray(gaps.min(axis=0), float) / -7)
+    nearness: Scores = np.exp(gaps.min(axis=0) / -7)
+    return nearness
 
 
 @signal

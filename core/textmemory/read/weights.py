@@ -27,16 +27,16 @@ WEIGHTS = {
 BASELINE = -10.92
 
 GATE = {
-    "meaning": 0.82,
-    "coverage": 3.61,
-    "preference": 1.34,
-    "date": 4.75,
-    "length": -0.70,
-    "assistant": -2.64,
-    "asks": -1.40,
-    "assistant_asked_for": 0,
-    "known_words": 2.19,
-    "advice": -0.39,
-    "size": -0.93,
-    "baseline": -2.42,
+    "meaning": 0.81,
+    "coverage": 3.82,
+    "preference": 1.38,
+    "date": 5.00,
+    "length": -0.78,
+    "assistant": -2.37,
+    "assistant_asked_for": 1.90,
+    "asks": -1.51,
+    "known_words": 2.11,
+    "advice": -0.41,
+    "size": -0.92,
+    "baseline": -2.36,
 }

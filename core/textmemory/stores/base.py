@@ -14,11 +14,12 @@ from textmemory.index.pool import Pool, Probe
 from textmemory.records import Record
 from textmemory.vectors import Vectors
 
-MarkKind = Literal["closed", "pending", "recalled", "session"]
+MarkKind = Literal["closed", "outdated", "pending", "recalled", "session"]
 """Marks are a collection's small notes to itself, each a string under a key.
 
 closed    a message id that must not be observed again
-pending   a turn whose facts have yet to be extracted
+outdated  a turn that stated a fact which has been replaced: that fact's id
+pending   a turn whose facts have yet to be extracted: the number of failed tries
 recalled  when a record was last recalled
 session   the position of a session's next turn
 """

@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from textmemory.filters.tree import EVERYTHING, Field, Filter, Test, all_of, among
+from textmemory.filters.tree import EVERYTHING, Field, Filter, Test, all_of, among, any_of
 from textmemory.records import Record
 from textmemory.scope import Scope
 from textmemory.stores.base import Change
-
-REPLACED = Test(Field("replaced_by"), "exists")
+from textmemory.write.versions import REPLACED, remark_outdated, with_versions
 
 
 def forget(scope: Scope, ids: Sequence[str], where: Filter) -> int:
@@ -20,7 +19,7 @@ def forget(scope: Scope, ids: Sequence[str], where: Filter) -> int:
         found = store.get(collection, ids).values() if ids else store.scan(collection, where)
         named = list(filter(where.matches, found))
         versions = with_versions(scope, named)
-        said = {source for record in versions if record.origin == "fact" for source in record.sources}
+        said = {source for record in versions if record.origin != "summary" for source in record.sources}
         said -= {record.id for record in versions}
         named_turns = {record.id for record in named if record.origin == "turn"}
         turns = named_turns | {turn.id for turn in _with_replies(scope, said)}
@@ -30,41 +29,20 @@ def forget(scope: Scope, ids: Sequence[str], where: Filter) -> int:
             erase_derived(scope, change, facts_of=named_turns, summaries_of=turns | said)
         for id in turns | said:
             change.marks["closed", id] = "forgotten"
-        drop_marks(scope, change)
     if change.erased:
         store.scrub()
     return len(change.erased)
 
 
-def with_versions(scope: Scope, records: Sequence[Record]) -> list[Record]:
-    """The records, with all that they replaced or were replaced by, however indirectly."""
-    found = {record.id: record for record in records}
-    if all(record.origin == "turn" for record in records):
-        return list(found.values())
-    replaced = {record.id: record for record in scope.store.select(scope.collection, REPLACED)}
-    links = defaultdict(list)
-    for record in replaced.values():
-        links[record.id].append(record.replaced_by or "")
-        links[record.replaced_by or ""].append(record.id)
-    reached, waiting = set(found), list(found)
-    while waiting:
-        new = [id for id in links.get(waiting.pop(), ()) if id not in reached]
-        reached.update(new)
-        waiting += new
-    found |= scope.store.get(scope.collection, reached - found.keys())
-    return list(found.values())
-
-
 def erase_derived(scope: Scope, change: Change, *, facts_of: Collection[str], summaries_of: Collection[str]) -> None:
     """Erase the facts that came only from some turns, and the summaries that draw on some turns."""
-    derived = {
-        record.id: record for record in scope.store.select(scope.collection, among("origin", ["fact", "summary"]))
-    }
+    linked = any_of(among("origin", ["fact", "summary"]), REPLACED)
+    derived = {record.id: record for record in scope.store.select(scope.collection, linked)}
     kept: dict[str, dict[str, object]] = defaultdict(dict)
     for record in derived.values():
         turns = [source for source in record.sources if source not in derived]
-        gone = [turn for turn in turns if turn in (facts_of if record.origin == "fact" else summaries_of)]
-        if gone and (record.origin == "summary" or len(gone) == len(turns)):
+        gone = [turn for turn in turns if turn in (summaries_of if record.origin == "summary" else facts_of)]
+        if gone and (record.origin == "summary" or (record.origin == "fact" and len(gone) == len(turns))):
             change.erase([record.id])
         elif gone:
             kept[record.id]["sources"] = tuple(source for source in record.sources if source not in gone)
@@ -77,13 +55,13 @@ def erase_derived(scope: Scope, change: Change, *, facts_of: Collection[str], su
             kept[record.id]["replaced_by"] = successor
     for id, entry in scope.store.entries(scope.collection, kept.keys() - change.erased).items():
         change.put(entry.record.model_copy(update=kept[id]), entry.vectors)
-
-
-def drop_marks(scope: Scope, change: Change) -> None:
-    """Erased records leave no work to be done, and no time of recall."""
-    for kind in ("pending", "recalled"):
-        for id in scope.store.marks(scope.collection, kind, change.erased):
-            change.marks[kind, id] = None
+    left = [change.entries[id].record if id in change.entries else derived[id] for id in derived.keys() - change.erased]
+    relinked = [
+        record
+        for record in derived.values()
+        if record.replaced_by and (record.id in kept or record.id in change.erased)
+    ]
+    remark_outdated(change, relinked, [record for record in left if record.replaced_by])
 
 
 def _with_replies(scope: Scope, ids: Iterable[str]) -> list[Record]:

@@ -16,6 +16,7 @@ from textmemory.records import Draft, Importance, Kind, Record
 from textmemory.scope import Scope, now
 from textmemory.stores.base import Model
 from textmemory.vectors import Vectors
+from textmemory.write.evict import bounded_change
 
 _FIELD_CHECKS: dict[str, Any] = {
     "metadata": checks.metadata,
@@ -26,12 +27,16 @@ _FIELD_CHECKS: dict[str, Any] = {
     "expires_at": partial(checks.optional, checks.moment),
 }
 _NOTE_KEYS = frozenset({"text", "id", "at", "vector", *_FIELD_CHECKS})
-_UPDATE_CHECKS = {"text": checks.text, "at": checks.moment, **_FIELD_CHECKS}
+EDITABLE = {"text": checks.text, "at": checks.moment, **_FIELD_CHECKS}
 _VECTOR_PAGE = 4096
 
 
 def new_id() -> str:
     return os.urandom(16).hex()
+
+
+def checked_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: EDITABLE[name](value, name) for name, value in fields.items()}
 
 
 def as_drafts(items: Iterable[str | Mapping[str, Any]]) -> list[Draft]:
@@ -61,7 +66,7 @@ def put(
             raise InvalidInputError(f"Item {index}: {error}" if len(drafts) > 1 else str(error)) from None
     model, matrices = _vectors(scope, records, [draft.vector for draft in drafts], progress)
 
-    with scope.change(model) as change:
+    with bounded_change(scope, model) as change:
         change.erase(erase)
         stored = scope.store.get(scope.collection, [draft.id for draft in drafts if draft.id is not None])
         for record, matrix in zip(records, matrices, strict=True):
@@ -79,7 +84,7 @@ def put(
 
 
 def update(scope: Scope, id: str, changes: Mapping[str, Any], vector: Any) -> Record:
-    fields = {name: _UPDATE_CHECKS[name](value, name) for name, value in changes.items()}
+    fields = checked_fields(changes)
     old = existing(scope, id)
     model: Model | None = None
     matrices: list[Vectors] = []

@@ -1,62 +1,75 @@
-"""Storing a conversation's turns."""
+"""Storing a conversation's turns, and seeing to their facts."""
 
 from collections.abc import Sequence
 
-from textmemory import checks
 from textmemory.embedding.records import embed_records
-from textmemory.errors import InvalidInputError
-from textmemory.facts.claims import Skipped
+from textmemory.facts import rules
+from textmemory.facts.claims import Extractor, Skipped
 from textmemory.records import Record
 from textmemory.scope import Scope
-from textmemory.stores.base import Change
+from textmemory.write.background import Background
+from textmemory.write.evict import bounded_change
+from textmemory.write.learn import learn_from_stored, learn_from_unkept
 from textmemory.write.outcome import Observation, Outcome
+from textmemory.write.propose import exchanges, propose
+from textmemory.write.reconcile import Reconciler
+from textmemory.write.screen import screened
+from textmemory.write.turns import place, unseen
 
 
-def observe(scope: Scope, turns: list[Record], skipped: list[Skipped]) -> Observation:
+def observe(
+    scope: Scope, background: Background, extractor: Extractor | None, turns: list[Record], skipped: list[Skipped]
+) -> Observation:
     outcome = Outcome(skipped=skipped)
-    turns, _ = _unseen(scope, turns, outcome)
-    if turns:
-        model = scope.space.check_embedder()
-        vectors = dict(zip([turn.id for turn in turns], embed_records(scope.space, turns), strict=True))
-        with scope.change(model) as change:
-            for turn in _placed(scope, change, *_unseen(scope, turns, outcome)):
+    turns = screened(scope, turns, skipped)
+    new = unseen(scope, turns, skipped)
+    if extractor is None or extractor is rules.extract:
+        _store(scope, new, outcome, extractor=extractor)
+        return Observation(outcome)
+    if not scope.options.keep_turns:
+        return Observation(learn_from_unkept(scope, extractor, new, outcome))
+
+    _store(scope, new, outcome, pending=True)
+    # A repeated message whose extraction failed is still pending, and gets another try.
+    pending = scope.store.marks(scope.collection, "pending", [turn.id for turn in turns])
+    ids = list(dict.fromkeys(turn.id for turn in turns if turn.id in pending))
+    if ids and scope.options.background:
+        return Observation(background.submit(scope.collection, extractor, ids, outcome))
+    return Observation(learn_from_stored(scope, extractor, ids, outcome))
+
+
+def _store(
+    scope: Scope,
+    turns: Sequence[Record],
+    outcome: Outcome,
+    *,
+    extractor: Extractor | None = None,
+    pending: bool = False,
+) -> None:
+    """One transaction: the turns, and either their facts or marks that say that those are still to come."""
+    if not turns:
+        return
+    keep = scope.options.keep_turns
+    proposals = propose(scope, extractor, exchanges(turns), outcome.skipped) if extractor else []
+    # A fact is often one of its turn's embedded sentences. Side by side, the two are embedded once.
+    order = {turn.id: place for place, turn in enumerate(turns)}
+    records = [*(turns if keep else ()), *(proposal.fact for proposal in proposals)]
+    records.sort(key=lambda record: order[record.sources[0] if record.sources else record.id])
+    model = scope.space.check_embedder()
+    vectors = dict(zip([record.id for record in records], embed_records(scope.space, records), strict=True))
+
+    with bounded_change(scope, model) as change:
+        turns = unseen(scope, turns, outcome.skipped)  # another writer may have come first
+        by_id = {turn.id: turn for turn in (place(scope, change, turns) if keep else turns)}
+        for turn in by_id.values():
+            if keep:
                 change.put(turn, vectors[turn.id])
                 outcome.turns.append(turn)
-    return Observation(outcome)
-
-
-def _unseen(scope: Scope, turns: Sequence[Record], outcome: Outcome) -> tuple[list[Record], dict[str, Record]]:
-    """The turns that are new or edited, and what is stored under their ids."""
-    ids = [turn.id for turn in turns]
-    stored = scope.store.get(scope.collection, ids)
-    closed = scope.store.marks(scope.collection, "closed", ids)
-    unseen: dict[str, Record] = {}
-    for turn in turns:
-        old = unseen.get(turn.id) or stored.get(turn.id)
-        if turn.id in closed or (old and old.origin == "turn" and old.text == turn.text):
-            outcome.skipped.append(Skipped(closed.get(turn.id, "already observed"), turn.text, turn.id))
-        elif old and (old.origin != "turn" or old.session != turn.session):
-            holder = f"a turn of the session {old.session!r}" if old.origin == "turn" else f"a {old.origin}"
-            raise InvalidInputError(
-                f"The message id {checks.brief(turn.id)} belongs to {holder}, with other text. "
-                "Ids must be unique within a collection: put the session's name in front of yours."
-            )
-        else:
-            unseen[turn.id] = turn
-    return list(unseen.values()), stored
-
-
-def _placed(scope: Scope, change: Change, turns: Sequence[Record], stored: dict[str, Record]) -> list[Record]:
-    """The turns with their places in the collection and the session. An edit keeps the place that it had."""
-    placed = []
-    session = turns[0].session or "" if turns else ""
-    position = int(scope.store.marks(scope.collection, "session", [session]).get(session, 0))
-    for turn in turns:
-        if old := stored.get(turn.id):
-            place = {"sequence": old.sequence, "position": old.position, "created_at": old.created_at}
-        else:
-            place = {"sequence": change.take_sequence(), "position": position}
-            position += 1
-            change.marks["session", session] = str(position)
-        placed.append(turn.model_copy(update=place))
-    return placed
+            else:
+                change.marks["closed", turn.id] = "already observed"
+            if pending and turn.role == "user":
+                change.marks["pending", turn.id] = "0"
+        reconciler = Reconciler(scope, change, outcome)
+        for proposal in proposals:
+            if source := by_id.get(proposal.fact.sources[0]):
+                reconciler.add(proposal, vectors[proposal.fact.id], source)

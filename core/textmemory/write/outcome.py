@@ -10,10 +10,10 @@ from textmemory.records import Record
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """Turns whose facts could not be extracted. The turns themselves are stored."""
+    """Work that could not be done, such as extracting a turn's facts. The records that it was on are as they were."""
 
     reason: str
-    turns: tuple[str, ...]
+    ids: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)

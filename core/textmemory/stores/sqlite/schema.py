@@ -40,6 +40,7 @@ MIGRATIONS = [
     CREATE INDEX records_in_order ON records (collection, sequence);
     CREATE INDEX records_by_origin ON records (collection, origin, sequence);
     CREATE INDEX records_by_session ON records (collection, session, sequence) WHERE session IS NOT NULL;
+    CREATE INDEX records_by_place ON records (collection, origin, position, session) WHERE position IS NOT NULL;
     CREATE INDEX records_standing ON records (collection, sequence) WHERE importance = 'high';
     CREATE INDEX records_replaced ON records (collection, sequence) WHERE replaced_by IS NOT NULL;
 

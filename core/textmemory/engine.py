@@ -1,0 +1,58 @@
+"""What a memory and all its handles share: the store, the model and the background work."""
+
+from contextlib import suppress
+from datetime import datetime
+
+from textmemory.embedding.base import Embedder
+from textmemory.embedding.space import Space
+from textmemory.errors import StoreError
+from textmemory.facts import rules
+from textmemory.facts.claims import Extractor
+from textmemory.options import Options
+from textmemory.scope import Scope
+from textmemory.stores.base import Store
+from textmemory.write.background import Background
+from textmemory.write.evict import save_recall_times
+
+
+class Engine:
+    def __init__(self, store: Store, embedder: Embedder | None, options: Options) -> None:
+        self.store, self.options = store, options
+        self.space = Space(store, embedder)
+        self.background = Background(self.scope)
+        self._recalled: dict[str, dict[str, datetime]] = {}
+        self._resumed = self._closed = False
+        self.resume(options.extractor)
+
+    def scope(self, collection: str) -> Scope:
+        if self._closed:
+            raise StoreError("This memory is closed. Open a new TextMemory to use it again.")
+        return Scope(self.store, self.space, self.options, collection, self._recalled)
+
+    def resume(self, extractor: Extractor | None) -> None:
+        """Pick up what an earlier process left pending, the first time that there is an extractor to do it with."""
+        if not self._resumed and extractor is not None and extractor is not rules.extract:
+            self._resumed = True
+            for collection in self.store.collections(marked="pending"):
+                self.background.resume(collection, extractor)
+
+    def flush(self, timeout: float | None) -> None:
+        if not self.background.wait(timeout):
+            raise TimeoutError(f"Extraction is still under way after {timeout} seconds.")
+        self._save_recall_times()
+        self.store.flush()
+
+    def close(self, timeout: float) -> None:
+        if self._closed:
+            return
+        try:
+            self.background.stop(timeout)
+            with suppress(StoreError):  # they only guide eviction, and a read-only store cannot take them
+                self._save_recall_times()
+        finally:
+            self._closed = True
+            self.store.close()
+
+    def _save_recall_times(self) -> None:
+        for collection in list(self._recalled):
+            save_recall_times(self.scope(collection))

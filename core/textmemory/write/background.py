@@ -1,0 +1,132 @@
+"""Extraction off the caller's thread: in order within a collection, and for a few collections at once.
+
+The queue is only a convenience. What is still to be done is marked in the store, and `resume` finds it there.
+"""
+
+import atexit
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from typing import NamedTuple
+
+from textmemory.facts.claims import Extractor
+from textmemory.forks import ForkAware
+from textmemory.scope import Scope
+from textmemory.write.learn import learn_from_stored
+from textmemory.write.outcome import Failure, Outcome
+
+logger = logging.getLogger("textmemory")
+
+MOST_QUEUED = 1000
+MOST_TRIES = 3
+_MOST_THREADS = 4
+
+
+class _Job(NamedTuple):
+    extractor: Extractor
+    ids: Sequence[str]
+    outcome: Outcome
+    future: Future[Outcome]
+
+
+class Background(ForkAware):
+    """Threads start when there is work, and end when there is none."""
+
+    def __init__(self, scope_of: Callable[[str], Scope]) -> None:
+        self._scope_of = scope_of
+        self._stopped = False
+        self._reset()
+        self.watch_forks()
+
+    def _reset(self) -> None:
+        self._changed = threading.Condition()
+        self._queues: dict[str, deque[_Job]] = {}
+        self._waiting: deque[str] = deque()  # collections that have jobs and no thread
+        self._put_off: dict[str, Extractor] = {}  # collections that met a full queue
+        self._queued = self._threads = 0
+
+    def after_fork(self, *, in_child: bool) -> None:
+        if in_child:
+            self._reset()
+
+    def submit(self, collection: str, extractor: Extractor, ids: Sequence[str], outcome: Outcome) -> Future[Outcome]:
+        job = _Job(extractor, ids, outcome, Future())
+        with self._changed:
+            if self._queued < MOST_QUEUED:
+                self._enqueue(collection, job)
+            else:
+                self._put_off[collection] = extractor
+                outcome.failed.append(Failure("The queue is full. Extraction is put off until it empties.", tuple(ids)))
+                job.future.set_result(outcome)
+        return job.future
+
+    def resume(self, collection: str, extractor: Extractor) -> None:
+        """Queue whatever the store has pending for a collection."""
+        with self._changed:
+            self._enqueue(collection, _Job(extractor, (), Outcome(), Future()))
+
+    def wait(self, timeout: float | None) -> bool:
+        """Wait until there is no work, and say whether that came in time."""
+        with self._changed:
+            return self._changed.wait_for(lambda: not self._threads, timeout)
+
+    def stop(self, timeout: float = 2) -> None:
+        """Wait for a while, and leave the rest marked in the store."""
+        deadline = time.monotonic() + timeout
+        self.wait(max(timeout - 2, 0))
+        self._stopped = True
+        self.wait(deadline - time.monotonic())
+
+    def _enqueue(self, collection: str, job: _Job) -> None:
+        if collection not in self._queues:
+            self._waiting.append(collection)
+        self._queues.setdefault(collection, deque()).append(job)
+        self._queued += 1
+        if self._waiting and self._threads < _MOST_THREADS:
+            if not self._threads:
+                atexit.register(self.stop)  # a thread that is cut off inside a model's native code aborts the process
+            threading.Thread(target=self._work, name="textmemory-extract", daemon=True).start()
+            self._threads += 1
+
+    def _work(self) -> None:
+        while (collection := self._next()) is not None:
+            self._run(collection, self._queues[collection][0])
+            with self._changed:
+                self._queued -= 1
+                self._queues[collection].popleft()
+                if self._queues[collection]:
+                    self._waiting.append(collection)
+                else:
+                    del self._queues[collection]
+
+    def _next(self) -> str | None:
+        """A collection to work on. With None, this thread is to end."""
+        with self._changed:
+            while self._put_off and not self._queued:
+                self.resume(*self._put_off.popitem())
+            if self._waiting:
+                return self._waiting.popleft()
+            self._threads -= 1
+            if not self._threads:
+                atexit.unregister(self.stop)
+            self._changed.notify_all()
+            return None
+
+    def _run(self, collection: str, job: _Job) -> None:
+        try:
+            scope = self._scope_of(collection)
+            learn_from_stored(scope, job.extractor, job.ids or pending(scope), job.outcome, lambda: self._stopped)
+        except BaseException as error:  # whatever it is, this thread has other jobs and someone may be waiting
+            logger.warning("Extraction in the collection %r was broken off: %s", collection, error)
+            job.outcome.failed.append(Failure(f"{type(error).__name__}: {error}", tuple(job.ids)))
+        job.future.set_result(job.outcome)
+
+
+def pending(scope: Scope) -> list[str]:
+    """The ids of the turns that are worth another try, in order."""
+    marks = scope.store.marks(scope.collection, "pending")
+    turns = scope.store.get(scope.collection, [id for id, tries in marks.items() if int(tries) < MOST_TRIES])
+    return sorted(turns, key=lambda id: turns[id].sequence)

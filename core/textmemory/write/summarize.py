@@ -1,0 +1,76 @@
+"""Storing a conversation as episodes."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+
+from textmemory.embedding.records import embed_records
+from textmemory.errors import ModelError
+from textmemory.facts import episodes
+from textmemory.facts.claims import Skipped
+from textmemory.llm.adapt import LLM
+from textmemory.records import Record
+from textmemory.scope import Scope
+from textmemory.write.evict import bounded_change
+from textmemory.write.notes import checked_fields
+from textmemory.write.outcome import Failure
+from textmemory.write.screen import screened
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """What `summarize` made."""
+
+    exchanges: int
+    """How many user turns the conversation had."""
+    episodes: list[Record] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    failed: list[Failure] = field(default_factory=list)
+
+
+def summarize(scope: Scope, llm: LLM | None, turns: list[Record], skipped: list[Skipped]) -> Summary:
+    turns = screened(scope, turns, skipped)
+    forgotten = _forgotten(scope, turns)
+    skipped += [Skipped("forgotten", "", id) for id in forgotten]
+    turns = [turn for turn in turns if turn.id not in forgotten]
+    summary = Summary(exchanges=sum(turn.role == "user" for turn in turns), skipped=skipped)
+    records: list[Record] = []
+    for part in episodes.parts(turns):
+        try:
+            records += map(_record, episodes.written(llm, part) if llm else episodes.selected(part))
+        except ModelError as error:
+            summary.failed.append(Failure(str(error), tuple(dict.fromkeys(line.turn.id for line in part))))
+    records = screened(scope, list({record.id: record for record in records}.values()), skipped)
+    if not records:
+        return summary
+    model, matrices = scope.space.check_embedder(), embed_records(scope.space, records)
+    with bounded_change(scope, model) as change:
+        stored, forgotten = (
+            scope.store.get(scope.collection, [record.id for record in records]),
+            _forgotten(scope, turns),
+        )
+        for record, vectors in zip(records, matrices, strict=True):
+            if record.id in stored or not forgotten.isdisjoint(record.sources):
+                skipped.append(Skipped("duplicate" if record.id in stored else "forgotten", "", record.id))
+            else:
+                summary.episodes.append(record.model_copy(update={"sequence": change.take_sequence()}))
+                change.put(summary.episodes[-1], vectors)
+    return summary
+
+
+def _forgotten(scope: Scope, turns: list[Record]) -> set[str]:
+    closed = scope.store.marks(scope.collection, "closed", [turn.id for turn in turns])
+    return {id for id, reason in closed.items() if reason == "forgotten"}
+
+
+def _record(episode: episodes.Episode) -> Record:
+    """Its id follows from its content, so that summarizing a conversation again adds nothing."""
+    last = episode.turns[-1]
+    return Record(
+        id=hashlib.sha256(json.dumps([episode.text, last.session, str(last.at.date())]).encode()).hexdigest()[:32],
+        origin="summary",
+        kind="episodic",
+        sources=tuple(dict.fromkeys(turn.id for turn in episode.turns)),
+        **checked_fields({"text": episode.text}),
+        **{name: getattr(last, name) for name in ("session", "metadata", "at", "created_at", "updated_at")},
+    )
