@@ -72,6 +72,11 @@ class _Foreign(LLM):
     def _has_field(self, name: str) -> bool:
         return name in getattr(type(self._model), "model_fields", ())
 
+    def _limits(self, shape: Shape) -> dict[str, Any]:
+        """The temperature and the token limit, under whichever names the model declares."""
+        limits = {"temperature": 0} | dict.fromkeys(_TOKEN_FIELDS, shape.max_tokens)
+        return {name: value for name, value in limits.items() if self._has_field(name)}
+
 
 class _Function(_Foreign):
     def _complete(self, messages: list[dict[str, str]], shape: Shape | None) -> Reply:
@@ -90,8 +95,7 @@ class _LangChain(_Foreign):
         if self._comes_from("langchain_ollama"):  # It reads these two from its fields alone.
             model = self._model.model_copy(update={"temperature": 0, "num_predict": shape.max_tokens})
             return model, {"format": shape.schema}
-        settings = {"temperature": 0} | dict.fromkeys(_TOKEN_FIELDS, shape.max_tokens)
-        options: dict[str, Any] = {name: value for name, value in settings.items() if self._has_field(name)}
+        options = self._limits(shape)
         if self._comes_from("langchain_openai.chat_models"):
             options["response_format"] = shape.response_format
         elif self._comes_from("langchain_anthropic") and self._has_field("output_config"):
@@ -112,7 +116,8 @@ class _LlamaIndex(_Foreign):
 
         reply = self._negotiator.send(request, self._options(shape) if shape else {})
         choices = getattr(reply.raw, "choices", None)
-        return Reply(reply.message.content or "", _stopped_at_limit(vars(choices[0]) if choices else reply.raw))
+        details = getattr(choices[0], "__dict__", choices[0]) if choices else reply.raw
+        return Reply(reply.message.content or "", cut_off=_stopped_at_limit(details))
 
     def _options(self, shape: Shape) -> dict[str, Any]:
         if self._comes_from("llama_index.llms.ollama"):
@@ -120,8 +125,7 @@ class _LlamaIndex(_Foreign):
             return {"format": shape.schema, "additional_kwargs": self._model.additional_kwargs | limits}
         if not self._comes_from("llama_index.llms"):  # A model of the user's own may keep state that a copy would lose.
             return {}
-        settings = {"temperature": 0} | dict.fromkeys(_TOKEN_FIELDS, shape.max_tokens)
-        options: dict[str, Any] = {name: value for name, value in settings.items() if self._has_field(name)}
+        options = self._limits(shape)
         if self._comes_from("llama_index.llms.openai.base"):
             options["response_format"] = shape.response_format
         return options
