@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from textmemory.facts.wording import plain
+from textmemory.facts.wording import PLACES, plain
 from textmemory.text.dates import MONTHS, WEEKDAYS
 from textmemory.text.terms import terms, vocabulary
 
@@ -22,8 +22,12 @@ _REWORDINGS = [
         (r"^i (?:reside|is living|is based) in\b", "i live in"),
         (r"^i (?:love|enjoy|adore|is a (?:big |huge )?fan of)\b", "i like"),
         (r"^i (?:dislike|do not enjoy)\b", "i do not like"),
+        (r"^(i like .+) (?:so much|very much|a lot)$", r"\1"),
+        (r"(?<=^i like )to (\w+?)e?\b|(?<=^i like )(\w{3,})ing\b", r"\1\2ing"),
+        (r"^(i have a \w+) called\b", r"\1 named"),
         (r"^i is (?:called|named)\b", "my name is"),
         (r"^i have a (\w+) allergy$|^i have a allergy to (\w+)$", r"i is allergic to \1\2"),
+        (r"^(i is allergic to \w+)s$", r"\1"),
         (r"^i is a (?=(?:vegan|vegetarian)$)", "i is "),
         (r"(?<=[a-z]) , (?=[a-z])", " "),
     ]
@@ -34,12 +38,13 @@ _NEGATION = re.compile(
 _FORMER = re.compile(r"\b(?:(?<!is )used to|formerly|former|previously|ex|was(?! born)|were|lived|worked|had|owned)\b")
 _FUTURE = re.compile(r"\b(?:will|might|going to|plan(?:s|ning)? to|want to|hopes? to)\b")
 _DIGITS = re.compile(r"(?:- )?\d+(?:[.:]\d+)*(?: ?[ap]m\b)?")
-_DATES = frozenset([*WEEKDAYS, *MONTHS]) - {"may", "march"}
+# Names that are often typed in lower case.
+_PROPER = frozenset([*WEEKDAYS, *MONTHS, *PLACES]) - vocabulary("may march us states nice bath turkey china la")
 _PEOPLE = vocabulary(
     """son daughter wife husband mother father brother sister aunt uncle niece nephew grandmother grandfather grandma
     grandpa girlfriend boyfriend cousin friend colleague dog cat"""
 )
-_LINKS = vocabulary("is and or , a the")
+_LINKS = vocabulary("is and or , a the my")
 
 
 def identical(a: str, b: str) -> bool:
@@ -53,7 +58,7 @@ def same(a: str, b: str) -> bool:
 
 
 def differs(a: str, b: str) -> bool:
-    """They have another number, name, negation, tense or order of roles, so they are two facts whoever says not."""
+    """They have another number, name, negation, tense or order of roles, which makes them two facts."""
     if same(a, b):
         return False
     one, other = plain(a), plain(b)
@@ -67,12 +72,11 @@ def differs(a: str, b: str) -> bool:
 
 
 def keeps_details(merged: str, parts: Iterable[str]) -> bool:
-    """The merged text still has every number, name and negation of its parts."""
+    """The merged text still has every number, name and negation of its parts, and no negation of its own."""
     whole = plain(merged)
-    mentioned, negated = _mentions(whole), _negated(whole)
-    return all(
-        _details(words := plain(part)) | _subject(part) <= mentioned and (_negated(words) <= negated) for part in parts
-    )
+    read = {part: plain(part) for part in parts}
+    details = {detail for part, words in read.items() for detail in _details(words) | _subject(part)}
+    return bool(whole) and details <= _mentions(whole) and _negated(whole) == any(map(_negated, read.values()))
 
 
 def _bare(text: str) -> str:
@@ -96,7 +100,7 @@ def _marks(words: list[str]) -> tuple[bool, ...]:
 
 
 def _key(word: str) -> str:
-    return word.casefold().removesuffix("'s").removesuffix("s")
+    return word.casefold().removesuffix("'s").removesuffix("s") or word
 
 
 def _numbers(words: list[str]) -> set[str]:
@@ -106,7 +110,7 @@ def _numbers(words: list[str]) -> set[str]:
 def _details(words: list[str]) -> set[str]:
     """The numbers, names, days and people."""
     named = {_key(word) for word in words if not word.islower() and word.lower() != word}
-    return _numbers(words) | named | {_key(word) for word in words if _key(word) in _PEOPLE or word in _DATES}
+    return _numbers(words) | named | {_key(word) for word in words if _key(word) in _PEOPLE or word in _PROPER}
 
 
 def _mentions(words: list[str]) -> set[str]:
@@ -115,7 +119,7 @@ def _mentions(words: list[str]) -> set[str]:
 
 def _subject(text: str) -> set[str]:
     """The first word, where it is likely to be a name: "Anna reports to Ben", but not "Cycles to work"."""
-    found = re.match(r"\s*(?!User\b)([^\W\d]+)(?:'s|’s| (?:is|has|was|and|[a-z]+(?:[^s\W]s|ed))\b)", text)
+    found = re.match(r"\s*(?!User\b)([^\W\d]+)(?<!ing)(?:'s|’s| (?:is|has|was|and|[a-z]+(?:[^s\W]s|ed))\b)", text)
     return {_key(found[1])} if found and found[1].istitle() and terms(found[1]) and plain(text)[0] != "i" else set()
 
 
@@ -124,13 +128,14 @@ def _other_subject(a: str, b: str) -> bool:
 
 
 def _swapped(one: list[str], other: list[str]) -> bool:
-    """Two words have changed places around a third that relates them, or two numbers have changed order."""
-    first, second = ([_key({"me": "i"}.get(word, word)) for word in words] for words in (one, other))
+    """Two words have changed places around a third that relates them, or two names or numbers have."""
+    first, second = ([_key({"me": "i"}.get(w, w)) for w in words if w not in _LINKS] for words in (one, other))
     place = {word: at for at, word in enumerate(dict.fromkeys(second))}
-    shared = [word for word in dict.fromkeys(first) if word in place and word not in set(map(_key, _LINKS)) - {"i"}]
+    shared = [word for word in dict.fromkeys(first) if word in place]
     order = [place[word] for word in shared]
     moved = [word for word, at, due in zip(shared, order, sorted(order), strict=True) if at != due]
-    if sum(word[:1].isdigit() for word in moved) > 1:
+    names = (_details(one) | _details(other)).intersection(moved)
+    if len(names) > 1 and ("and" not in one or any(name[0].isdigit() for name in names)):
         return True
     # A word with a later one before it and an earlier one after it is the middle of a reversal.
     highest = middle = -1
