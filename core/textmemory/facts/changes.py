@@ -44,7 +44,8 @@ _UNSURE = _form(
     |until|then|only on)\b|^(?:on|in|at|as|during|for|before|with|once|originally)\b(?! (?:fact|of|the future)\b)"""
 )
 _BREAK = _form(
-    r"(?: ,)? (?:but|so|because|since(?= i )|and(?= (?:i|we|my|now|VERB|is|have) )|[;—–-]) | , (?=(?:i|we|my) )"
+    r"(?: ,)? (?:but|so|because|since(?= i )|and(?= (?:i|we|my|now|VERB|is|have|joined|moved) )|[;—–-]) "
+    r"| , (?=(?:i|we|my) )"
 )
 _NOISE = _form(
     r"""^(?:(?:oh|well|so|yes|yeah|no(?= ,)|ok|okay|hey|and|but|sorry|oops|wait|btw|fyi|by the way|update|correction
@@ -64,9 +65,11 @@ _ASIDE = _form(
 )
 _SUBJECT = _form(
     r"""(?:i|we|(?:my|our|the) (?:new |current )?(?P<who>\S+(?: \S+){0,3}?)(?= (?:is|have|do|no longer|never|can|was
-    |got|went|turned|moved|changed|quit|stopped|left|sold|VERB)\b)) (?P<rest>.+)"""
+    |got|went|turned|moved|changed|quit|stopped|left|sold|VERB(?! is ))\b)) (?P<rest>.+)"""
 )
 _PAST = _form(r"(?:have (?!\w+ed \w+s?$))?(?:was|were|had|did|went|got|left|quit|sold|gave|took|broke|\w+[^e]ed)\b")
+# These can end an earlier fact, but stay true themselves whatever follows.
+_HISTORY = _form(r"\b(?:used to|died|passed away|broke up|got (?:married|divorced))\b")
 # An event stays the same whenever it was. A habit does not: "I work at the market on Saturday".
 _WHEN = _form(r" (?:(?:in|on) (?:MONTH|DAY|\d{4})(?: \d+)?|this \w+|today|(?:a few|\S+) years? ago)$")
 
@@ -74,7 +77,8 @@ _WHEN = _form(r" (?:(?:in|on) (?:MONTH|DAY|\d{4})(?: \d+)?|this \w+|today|(?:a f
 _ATTRIBUTES = [
     (key, _form(pattern))
     for key, pattern in [
-        ("home", r"(?:live|reside|is (?:living|based)|have settled) in (?P<value>NAME|\w+)(?: , NAME)?"),
+        ("home", r"(?:live|reside|is (?:living|based)|have settled) in (?:a (?:flat|house|apartment) in )?"
+                 r"(?P<value>NAME|\w+)(?: , NAME)?"),
         ("home", r"(?:have )?(?:moved|relocated) (?:back |house )?(?:from NAME )?to (?P<value>NAME|\w+)(?: , NAME)?"
                  r"(?: from NAME| for (?:work|a new job)| with my \w+)?"),
         ("address", r"(?:live at|(?:have )?moved to) (?P<value>\d+ NAME)"),
@@ -98,6 +102,8 @@ _ATTRIBUTES = [
         ("units", r"WISH(?P<value>metric|imperial)(?: units| system)?"),
         ("degrees", r"WISH(?P<value>celsius|fahrenheit)"),
         ("theme", r"WISH(?P<value>dark|light) (?:mode|theme)"),
+        ("seat", r"WISH(?:a )?(?P<value>window|aisle) seats?"),
+        ("browser", r"(?:use|(?:have )?switched to) (?P<value>chrome|firefox|safari|edge|brave)"),
         ("indent", r"WISH(?P<value>tabs|spaces)(?: for indentation)?"),
     ]
 ]  # fmt: skip
@@ -105,15 +111,15 @@ _BOTH_AT_ONCE = [
     vocabulary(group)
     for group in (
         "short brief concise", "long detailed", "informal casual", "single divorced widowed", "single separated",
-        "married separated", "divorced separated", "software developer engineer programmer",
+        "married separated", "divorced separated", "divorced widowed engaged", "software developer engineer programmer",
     )
 ]  # fmt: skip
 
 # "My X is Y" has one value if X ends in one of these, and both values are of the kind named here.
 _ONE_VALUE = {
     "name": vocabulary(
-        """name surname nickname manager supervisor lead landlord dentist doctor gp therapist wife husband partner girlfriend
-        boyfriend bank timezone car phone laptop address editor"""
+        """name surname nickname manager supervisor lead landlord dentist doctor gp therapist wife husband partner
+        girlfriend boyfriend bank timezone car phone laptop address editor"""
     ),
     "number": vocabulary(
         """number phone email address code postcode zip pin password budget rent salary weight height size desk office
@@ -160,7 +166,7 @@ _DENIALS = [
         (r"(?:hate|dislike|detest|can (?:not|no longer) stand|(?:have gone|went) off) ", "like "),
         (r"is (?:not|no longer) (?:a (?:big )?fan of|into) ", "like "),
         (r"(?:is (?:not|no longer)|no longer is) ", "is "),
-        (r"can (?:not|no longer) ", ""),
+        (r"can (?:not|no longer) ", "can "),
         (r"(?:do not|no longer|never|used to) (?!stop|quit|mind)", ""),
         (r"(?:have )?(?:quit my job|left my job|resigned|(?:got|was|been) (?:laid off|fired)) (?:at|from|by) ",
          "work "),
@@ -215,14 +221,14 @@ class _Clause(NamedTuple):
     claims: tuple[_Claim, ...]
     changed: bool  # its sentence says that something is different now
     aside: bool  # its sentence adds a value, or tells of long ago
-    single: bool  # it says one thing only
+    replaceable: bool  # it says one thing only, and of the present
 
 
 def supersedes(old: str, new: str) -> bool:
     """Whether `new`, said later, clearly makes all of `old` untrue."""
     before, after = _read(old), _read(new)
     return bool(before) and all(
-        earlier and earlier.single and any(later and _contradicts(earlier, later) for later in after)
+        earlier and earlier.replaceable and any(later and _contradicts(earlier, later) for later in after)
         for earlier in before
     )
 
@@ -267,6 +273,7 @@ def _clauses(text: str) -> tuple[_Clause | None, ...]:
 
 
 def _clause(said: str, sentence: str, who: str) -> _Clause:
+    history = _HISTORY.search(said)
     for pattern, replacement in _REPHRASINGS:
         said = re.sub(pattern, replacement, said)
     subject = _SUBJECT.fullmatch(said)
@@ -281,9 +288,8 @@ def _clause(said: str, sentence: str, who: str) -> _Clause:
     values = tuple(_values(who, rest))
     single = not _MORE.search(re.sub(r"\b(?:work|working) as|up with|be called", "", rest))
     single = single or (bool(values) and values[0].key == "home" and not re.search(" with | for ", rest))
-    return _Clause(
-        who, rest, values, tuple(claims), bool(_CHANGE.search(sentence)), bool(_ASIDE.search(sentence)), single
-    )
+    changed, aside = bool(_CHANGE.search(sentence)), bool(_ASIDE.search(sentence))
+    return _Clause(who, rest, values, tuple(claims), changed, aside, single and not history)
 
 
 def _values(who: str, rest: str) -> Iterator[_Value]:
@@ -328,7 +334,7 @@ def _claims(rest: str) -> Iterator[_Claim]:
         if denial := pattern.match(rest):
             yield _Claim(False, _predicate(verb + rest[denial.end() :]))
             return
-    if not _PAST.match(rest := re.sub(r"^(?:have )?started (?=\w+ing)|^can ", "", rest)):
+    if not _PAST.match(rest := re.sub(r"^(?:have )?started (?=\w+ing)|^you (?:can|may) ", "", rest)):
         yield _Claim(True, _predicate(rest))
 
 
@@ -370,7 +376,9 @@ def _conflict(old: _Value, new: _Value, earlier: _Clause, later: _Clause) -> boo
     if old.key in ("job", "employer"):
         # "I work at Google" and "I work for Maria" can both hold, as can "I'm a doctor" and "I'm a professor".
         return later.changed or (later.rest.startswith("work") and earlier.rest.split()[:2] == later.rest.split()[:2])
-    if old.key in ("car", "commute") or old.key.startswith("count:"):
+    if old.key == "age" and later.who:
+        return int(new.value) > int(old.value)  # a younger one is another child
+    if old.key in ("car", "commute", "browser") or old.key.startswith("count:"):
         return later.changed
     return (old.value, new.value) != ("married", "engaged")
 
@@ -402,7 +410,7 @@ def _opposed(one: _Claim, other: _Claim, *, changed: bool) -> bool:
         if content and content[0][1] in verbs and content[0][1] not in core[:1]:
             content.pop(0)
     matched = content[: len(core)]
-    if core in ([], ["have"], ["do"]) or [word for _, word in matched] != core:
+    if core in ([], ["have"], ["do"], ["know"]) or [word for _, word in matched] != core:
         return False
     after = " ".join(said[matched[-1][0] + 1 :])
     return bool(_ADJUNCTS.match(after)) and (one.holds or changed or not after)

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from textmemory.facts.wording import PLACES, plain
+from textmemory.facts.wording import PLACES, VERBS, plain
 from textmemory.text.dates import MONTHS, WEEKDAYS
 from textmemory.text.terms import terms, vocabulary
 
@@ -43,6 +43,10 @@ _PROPER = frozenset([*WEEKDAYS, *MONTHS, *PLACES]) - vocabulary("may march us st
 _PEOPLE = vocabulary(
     """son daughter wife husband mother father brother sister aunt uncle niece nephew grandmother grandfather grandma
     grandpa girlfriend boyfriend cousin friend colleague dog cat"""
+)
+_OPENING = re.compile(
+    r"\s*(?!User\b)([^\W\d]++)(?<!ing)"
+    rf"(?:['’]s| (?:is|has|was|(?:{'|'.join(sorted(VERBS))})s)|(?<!s) (?:and|[a-z]+(?:[^s\W]s|ed)))\b"
 )
 _LINKS = vocabulary("is and or , a the my")
 
@@ -119,8 +123,9 @@ def _mentions(words: list[str]) -> set[str]:
 
 def _subject(text: str) -> set[str]:
     """The first word, where it is likely to be a name: "Anna reports to Ben", but not "Cycles to work"."""
-    found = re.match(r"\s*(?!User\b)([^\W\d]+)(?<!ing)(?:'s|’s| (?:is|has|was|and|[a-z]+(?:[^s\W]s|ed))\b)", text)
-    return {_key(found[1])} if found and found[1].istitle() and terms(found[1]) and plain(text)[0] != "i" else set()
+    found = _OPENING.match(text)
+    name = found[1] if found else ""
+    return {_key(name)} if name.istitle() and terms(name) and _key(name) not in VERBS else set()
 
 
 def _other_subject(a: str, b: str) -> bool:
