@@ -27,6 +27,7 @@ def rankings(memory: TextMemory, embedder: CachedEmbedder, history: History) -> 
     person, notes = memory.collection(history["id"]), memory.collection("notes")
     notes.clear()
     notes.remember_many({"id": turn["id"], "text": turn["text"]} for turn in turns)
+    factless = observe(TextMemory(embedder=embedder, extractor=None), turns)
     for question in history["questions"]:
         text = question["text"]
         by_cosine = ids[np.argsort(-vectors @ embedder.embed([text])[0])][:100].tolist()
@@ -39,6 +40,7 @@ def rankings(memory: TextMemory, embedder: CachedEmbedder, history: History) -> 
             "BM25": by_keywords,
             "Rank fusion": [id for id, _ in fused.most_common()],
             OURS: [turn_of(hit.record) for hit in person.recall(text, 20, at=question["time"])],
+            f"{OURS}, extraction off": [hit.record.id for hit in factless.recall(text, 20, at=question["time"])],
             f"{OURS}, turns as plain notes": [hit.record.id for hit in notes.recall(text, 20)],
         }.items():
             yield name, share_found(question, found[:10])

@@ -34,12 +34,15 @@ def gather(catalog: Catalog, probe: Probe, where: Filter, census: Census | None 
     rows = np.delete(rows, np.searchsorted(rows, folded))
 
     cosines = catalog.flat.similarities(probe.vector, np.concatenate([rows, folded]))
-    similarity, shown = _fold(rows, cosines[: len(rows)], np.searchsorted(rows, turns), folded, cosines[len(rows) :])
+    own = cosines[: len(rows)]
+    shown_similarity, shown = _fold(rows, own.copy(), np.searchsorted(rows, turns), folded, cosines[len(rows) :])
     return Pool(
         vector=probe.vector,
         profiles=table[rows],
-        similarity=similarity,
-        keywords=np.maximum(keywords.scores[rows], keywords.scores[shown]),
+        # A quote adds nothing to what its turn says. A fact in other words may.
+        similarity=np.where(table["quote"][shown], own, shown_similarity),
+        shown_similarity=shown_similarity,
+        keywords=keywords.scores[rows],
         has_term=_holding(keywords.holders, rows, shown, len(table)),
         rarities=keywords.rarities,
         lengths=profiles.keywords.lengths.values[rows],

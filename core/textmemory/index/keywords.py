@@ -20,7 +20,7 @@ _BYTES_PER_TERM = 200
 
 def rarity(holders: int, total: int) -> float:
     """The inverse document frequency of a term that `holders` of `total` records have."""
-    return math.log((total + _UNSEEN_RECORDS) / (min(max(holders, 1), total) + 0.5))
+    return math.log((total + _UNSEEN_RECORDS) / (max(min(holders, total), 1) + 0.5))
 
 
 def saturated(counts: Scores | Rows, relative_lengths: Scores) -> Scores:
@@ -50,18 +50,20 @@ class KeywordMatch(NamedTuple):
 class KeywordIndex:
     def __init__(self) -> None:
         self._postings: dict[str, array[int]] = {}  # a row and the term's count in it, packed into one number
-        self._size = self._total_length = 0
+        self._size = 0
+        self._counted = Growing(bool)
         self.lengths = Growing(np.float32)
 
     @property
     def nbytes(self) -> int:
         return 5 * self._size + _BYTES_PER_TERM * len(self._postings) + self.lengths.nbytes
 
-    def extend(self, documents: Sequence[Sequence[str]]) -> None:
+    def extend(self, documents: Sequence[Sequence[str]], counted: Sequence[bool]) -> None:
+        """Add rows. Those that are not `counted` can be found, but have no say in how rare a term is."""
+        self._counted.extend(counted)
         for row, terms in enumerate(documents, len(self.lengths.values)):
             counts = Counter(terms)
             self._size += len(counts)
-            self._total_length += len(terms)
             for term, count in counts.items():
                 postings = self._postings.get(term)
                 if postings is None:
@@ -81,9 +83,10 @@ class KeywordIndex:
         lengths = self.lengths.values
         holders = {term: self.holders(term, alive) for term in terms}
         if census is None:
-            size = len(lengths) if alive is None else int(np.count_nonzero(alive))
-            total = self._total_length if alive is None else float(lengths @ alive)
-            census = Census(size, total / max(size, 1), {term: len(rows) for term, (rows, _) in holders.items()})
+            counted = self._counted.values if alive is None else self._counted.values & alive
+            size = int(np.count_nonzero(counted))
+            counts_of = {term: int(np.count_nonzero(counted[rows])) for term, (rows, _) in holders.items()}
+            census = Census(size, float((lengths * counted).sum()) / max(size, 1), counts_of)
         rarities = np.array([rarity(census.holders.get(term, 0), census.size) for term in holders], np.float32)
         scores = np.zeros(len(lengths), np.float32)
         for weight, (rows, counts) in zip(rarities, holders.values(), strict=True):

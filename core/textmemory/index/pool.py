@@ -25,6 +25,7 @@ PROFILE = np.dtype(
         ("traits", np.uint8),
         ("turn", bool),
         ("assistant", bool),
+        ("quote", bool),  # a fact in its turn's own words
     ],
     align=True,
 )
@@ -49,6 +50,9 @@ class Pool:
     """The query's."""
     profiles: NDArray[Any]
     similarity: Scores
+    """To rank by."""
+    shown_similarity: Scores
+    """That of the record which `records` gives."""
     keywords: Scores
     has_term: Mask
     """One row for each distinct term of the query."""

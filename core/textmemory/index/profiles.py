@@ -30,17 +30,20 @@ class Profiles:
         return self.keywords.nbytes + self.table.nbytes + _BYTES_PER_KEY * keys
 
     def extend(self, records: Sequence[Record | None]) -> None:
-        self.keywords.extend([terms(record.text) if record else [] for record in records])
+        # A quote's words are counted in its turn already.
+        counted = [record is not None and "quote" not in record.extra for record in records]
+        self.keywords.extend([terms(record.text) if record else [] for record in records], counted)
         self.table.extend([self._profile(row, record) for row, record in enumerate(records, len(self))])
 
     def _profile(self, row: int, record: Record | None) -> tuple[int, ...]:
         place = -(row + 1) * SESSION
         if record is None:
-            return place, 0, 0, 0, False, False
+            return place, 0, 0, 0, False, False, False
         is_turn = record.origin == "turn"
         if record.position is not None:
             place = self._sessions.setdefault(record.session, len(self._sessions)) * SESSION + record.position
             if is_turn:
                 self.turn_at[place] = row
         speaker = self.speakers.setdefault(record.speaker, len(self.speakers) + 1) if record.speaker else 0
-        return place, record.at.toordinal(), speaker, traits(record.text), is_turn, record.role == "assistant"
+        kinds = is_turn, record.role == "assistant", "quote" in record.extra
+        return place, record.at.toordinal(), speaker, traits(record.text), *kinds

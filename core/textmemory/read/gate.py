@@ -17,9 +17,10 @@ def gate_signals(evidence: Evidence) -> dict[str, Scores | float]:
     # Where a collection's typical cosine is far under the model's usual one, the collection knows better.
     unrelated = min(chance.mean, float(np.median(pool.similarity)) + 2 * chance.spread)
     return {
-        "meaning": (pool.similarity - unrelated) / chance.spread,
+        "meaning": (pool.shown_similarity - unrelated) / chance.spread,
         **{name: 0.0 if (values := SIGNALS[name](evidence)) is None else values for name in _ABSOLUTE},
-        "known_words": float(evidence.term_shares @ pool.has_term.any(axis=1)),
+        # A shared word means more when the collection knows the query's other words too.
+        "known_words": (evidence.coverage > 0) * (evidence.term_shares @ pool.has_term.any(axis=1)),
         "advice": "advice" in evidence.query.cues,
         # The more records there are, the nearer the nearest of them comes by chance.
         "size": math.log(max(pool.collection_size, 30) / 30),

@@ -67,7 +67,7 @@ def _hits(evidence: Evidence, where: Filter, min_similarity: float | None, page:
     pool, ranking = evidence.pool, rank(evidence)
     order = ranking.order
     if min_similarity is not None:
-        order = order[pool.similarity[order] >= min_similarity - 1e-6]
+        order = order[pool.shown_similarity[order] >= min_similarity - 1e-6]
     taken: set[str] = set()
     for start in range(0, len(order), page):
         candidates = order[start : start + page]
@@ -78,7 +78,7 @@ def _hits(evidence: Evidence, where: Filter, min_similarity: float | None, page:
             if not is_turn and record.origin == "fact" and taken.intersection(record.sources):
                 continue
             taken.update([record.id, *record.sources] if is_turn else [record.id])
-            similarity = max(-1.0, min(float(pool.similarity[candidate]), 1.0))
+            similarity = max(-1.0, min(float(pool.shown_similarity[candidate]), 1.0))
             hit = Hit(record, similarity, float(ranking.scores[candidate]), ranking.explain(candidate))
             yield Recalled(hit, evidence, candidate)
 

@@ -39,13 +39,13 @@ def propose(scope: Scope, extractor: Extractor, said: Sequence[Exchange], skippe
                 facts.append(_fact(claim, exchange.turn))
                 claims[facts[-1].id] = claim
     return [
-        Proposal(fact.model_copy(update={"extra": topics_of(fact.text)}), claims[fact.id])
+        Proposal(fact.model_copy(update={"extra": fact.extra | topics_of(fact.text)}), claims[fact.id])
         for fact in screened(scope, facts, skipped)
     ]
 
 
 def topics_of(text: str) -> dict[str, list[str]]:
-    """A fact's `extra`: the attributes that it speaks of, by which a later change finds it."""
+    """For a fact's `extra`: the attributes that it speaks of, by which a later change finds it."""
     found = list(topics(text))
     return {"topics": found} if found else {}
 
@@ -53,6 +53,9 @@ def topics_of(text: str) -> dict[str, list[str]]:
 def _fact(claim: Claim, turn: Record) -> Record:
     if not isinstance(claim, Claim):
         raise InvalidInputError(f"An extractor must return Claim objects or strings, not {checks.brief(claim)}.")
+    fields = checked_fields({name: getattr(claim, name) for name in ("text", "kind", "importance", "category")})
+    # The first word may be a subject that was repeated when a sentence was split.
+    is_quote = claim.text.partition(" ")[2].rstrip(".") in turn.text and " " in claim.text
     time = now()
     return Record(
         id=new_id(),
@@ -60,6 +63,7 @@ def _fact(claim: Claim, turn: Record) -> Record:
         sources=(turn.id,),
         created_at=time,
         updated_at=time,
-        **checked_fields({name: getattr(claim, name) for name in ("text", "kind", "importance", "category")}),
+        extra={"quote": True} if is_quote else {},
+        **fields,
         **{name: getattr(turn, name) for name in ("speaker", "role", "session", "metadata", "at", "expires_at")},
     )

@@ -59,14 +59,15 @@ class Reconciler:
     def _rivals(self, fact: Record, claim: Claim, vector: Vectors) -> list[Match]:
         """The speaker's current facts that are near, that share a topic, or that the extractor named."""
         scope, where = self._scope, facts_of(fact.speaker)
-        topical = any_of(*(Test(Field("extra", "topics"), "contains", topic) for topic in fact.extra.get("topics", [])))
+        topics = fact.extra.get("topics", [])
+        topical = any_of(*(Test(Field("extra", "topics"), "contains", topic) for topic in topics))
         found = nearest(scope, vector, _RIVALS, where)
-        if fact.extra:
+        if topics:
             found += nearest(scope, vector, _RIVALS, all_of(where, topical))
         if self._added:
             cosines = np.einsum("ij,j->i", self._added_vectors[: len(self._added)], vector)
             near = set(largest(cosines, 2 * _RIVALS).tolist())
-            for place, id in enumerate(self._added if fact.extra else ()):
+            for place, id in enumerate(self._added if topics else ()):
                 if topical.matches(self._change.entries[id].record):
                     near.add(place)
             found += [Match(self._change.entries[self._added[place]].record, cosines[place]) for place in sorted(near)]
