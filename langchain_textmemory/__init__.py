@@ -10,12 +10,14 @@ from textmemory.errors import needs_extra
 
 if TYPE_CHECKING:
     from langchain_textmemory._chain_memory import TextMemoryChainMemory
+    from langchain_textmemory._store import TextMemoryStore
     from langchain_textmemory._vector_store import TextMemoryVectorStore
 
-__all__ = ["TextMemoryChainMemory", "TextMemoryVectorStore"]
+__all__ = ["TextMemoryChainMemory", "TextMemoryStore", "TextMemoryVectorStore"]
 
 _MODULES = {
     "TextMemoryChainMemory": "_chain_memory",
+    "TextMemoryStore": "_store",
     "TextMemoryVectorStore": "_vector_store",
 }
 
