@@ -25,7 +25,7 @@ from textmemory.read.signals import SIGNALS, Evidence
 
 FOLDS = 5
 RIDGE = 3e-4
-SET_BALANCE = 0.7  # 0 weighs every question alike, and 1 every set
+SET_BALANCE = 0.5  # 0 weighs every question alike, and 1 every set
 SILENCE = 0.045  # the share of answerable questions on which the gate may stay shut
 SMALL_SIZES = (5, 30)  # the gate also sees histories cut down to this many turns
 

@@ -1,24 +1,76 @@
 """Long-term memory for agents. Start with `TextMemory`.
 
-The names here are the public API. They load on first use, so importing the package does no work.
+The names here are the public API; the submodules are not. Each loads on first use, so importing does no work.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from textmemory._exports import *  # noqa: F403
+    from textmemory.embedding.base import Embedder as Embedder
+    from textmemory.embedding.hashing import HashEmbedder as HashEmbedder
+    from textmemory.embedding.onnx import OnnxEmbedder as OnnxEmbedder
+    from textmemory.embedding.remote import OllamaEmbedder as OllamaEmbedder, OpenAIEmbedder as OpenAIEmbedder
+    from textmemory.embedding.sentence_transformers import SentenceTransformerEmbedder as SentenceTransformerEmbedder
+    from textmemory.errors import (
+        InvalidInputError as InvalidInputError,
+        MissingExtraError as MissingExtraError,
+        ModelError as ModelError,
+        ModelMismatchError as ModelMismatchError,
+        NotFoundError as NotFoundError,
+        StoreError as StoreError,
+        TextMemoryError as TextMemoryError,
+    )
+    from textmemory.facts.claims import Claim as Claim, Exchange as Exchange, Skipped as Skipped
+    from textmemory.facts.llm import LLMExtractor as LLMExtractor
+    from textmemory.llm.remote import OllamaLLM as OllamaLLM, OpenAILLM as OpenAILLM
+    from textmemory.memory import TextMemory as TextMemory
+    from textmemory.read.stats import Stats as Stats
+    from textmemory.records import Draft as Draft, Hit as Hit, Record as Record
+    from textmemory.stores.base import Store as Store
+    from textmemory.transfer.importers import Imported as Imported
+    from textmemory.write.consolidate import Consolidation as Consolidation, Merge as Merge
+    from textmemory.write.outcome import Failure as Failure, Observation as Observation, Outcome as Outcome
+    from textmemory.write.summarize import Summary as Summary
 
 __version__ = "0.1.0"
 
+_EXPORTS = {
+    "embedding.base": ["Embedder"],
+    "embedding.hashing": ["HashEmbedder"],
+    "embedding.onnx": ["OnnxEmbedder"],
+    "embedding.remote": ["OllamaEmbedder", "OpenAIEmbedder"],
+    "embedding.sentence_transformers": ["SentenceTransformerEmbedder"],
+    "errors": [
+        "InvalidInputError",
+        "MissingExtraError",
+        "ModelError",
+        "ModelMismatchError",
+        "NotFoundError",
+        "StoreError",
+        "TextMemoryError",
+    ],
+    "facts.claims": ["Claim", "Exchange", "Skipped"],
+    "facts.llm": ["LLMExtractor"],
+    "llm.remote": ["OllamaLLM", "OpenAILLM"],
+    "memory": ["TextMemory"],
+    "read.stats": ["Stats"],
+    "records": ["Draft", "Hit", "Record"],
+    "stores.base": ["Store"],
+    "transfer.importers": ["Imported"],
+    "write.consolidate": ["Consolidation", "Merge"],
+    "write.outcome": ["Failure", "Observation", "Outcome"],
+    "write.summarize": ["Summary"],
+}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 
-def __getattr__(name: str) -> Any:
-    if name == "__all__" or name[:1].isupper():  # lower-case names are submodules, which are not to wait for the rest
-        exports = import_module("textmemory._exports")
-        if name == "__all__" or name in exports.__all__:
-            return getattr(exports, name)
-    raise AttributeError(f"module 'textmemory' has no attribute {name!r}")
+if not TYPE_CHECKING:
+    __all__ = sorted(_MODULE_OF)
 
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
 
-def __dir__() -> list[str]:
-    return list(__getattr__("__all__"))
+    def __dir__() -> list[str]:
+        return __all__

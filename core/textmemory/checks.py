@@ -2,9 +2,11 @@
 
 import math
 import operator
+import os
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, date, datetime
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -82,6 +84,12 @@ def many(value: Iterable[T], what: str) -> list[T]:
     if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
         raise InvalidInputError(f"{what} must be a list, not {type(value).__name__}.")
     return list(value)
+
+
+def path(value: Any, what: str) -> Path:
+    if not isinstance(value, str | os.PathLike) or not os.fspath(value).strip() or "\0" in os.fsdecode(value):
+        raise InvalidInputError(f"{what} must be a file's path, not {brief(value)}.")
+    return Path(os.path.expanduser(os.fsdecode(value)))  # noqa: PTH111 - pathlib's raises on an unknown user
 
 
 def moment(value: object, what: str) -> datetime:

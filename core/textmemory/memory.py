@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import builtins
 import copy
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from textmemory import checks
+from textmemory.display import Table
 from textmemory.embedding.adapt import as_embedder
 from textmemory.embedding.records import Progress
 from textmemory.embedding.space import Space
@@ -22,9 +24,11 @@ from textmemory.options import ContextOptions, Eviction, Options, choose_extract
 from textmemory.read import search
 from textmemory.read.context import context
 from textmemory.read.recall import recall
+from textmemory.read.stats import Stats, stats
 from textmemory.records import Draft, Hit, Importance, Kind, Record
 from textmemory.scope import Scope, now
 from textmemory.stores.location import Location, open_store
+from textmemory.transfer import archive, contents
 from textmemory.twins import twin
 from textmemory.write import notes, versions
 from textmemory.write.consolidate import Consolidation, consolidate
@@ -34,6 +38,11 @@ from textmemory.write.observe import observe
 from textmemory.write.outcome import Observation
 from textmemory.write.reembed import reembed
 from textmemory.write.summarize import Summary, summarize
+
+if TYPE_CHECKING:
+    from textmemory.transfer.importers import Imported
+
+FilePath = str | os.PathLike[str]
 
 _UNCHANGED: Any = object()
 
@@ -57,6 +66,7 @@ class TextMemory:
         on_evict: Is given the records that were evicted.
         reranker: Takes a query and the texts of `recall`'s best hits, and gives each a score to reorder them by.
         cache_mb: How much RAM the search indexes of a SQLite store may take.
+        create: With False, a location that holds no store is an error.
         k, max_tokens, header, filter, min_similarity, count_tokens: Defaults for `context`.
     """
 
@@ -77,6 +87,7 @@ class TextMemory:
         on_evict: Callable[[builtins.list[Record]], object] | None = None,
         reranker: Callable[[str, builtins.list[str]], Sequence[float]] | None = None,
         cache_mb: int = 1024,
+        create: bool = True,
         k: int | None = None,
         max_tokens: int | None = None,
         header: str | None = None,
@@ -108,7 +119,7 @@ class TextMemory:
             reranker=reranker,
         )
         embedder = None if embedder is None else as_embedder(embedder)
-        store = open_store(location, cache_bytes=checks.whole(cache_mb, "cache_mb") << 20)
+        store = open_store(location, cache_bytes=checks.whole(cache_mb, "cache_mb") << 20, create=create)
         self._engine = Engine(store, embedder, options)
         self._name = "default"
         self._is_root = True
@@ -193,9 +204,7 @@ class TextMemory:
         self, items: Iterable[str | Mapping[str, Any]], *, progress: Progress | None = None
     ) -> builtins.list[Record]:
         """Store notes, all or nothing. Each is a string, or a dict of `remember`'s arguments."""
-        return notes.put(
-            self._scope, notes.as_drafts(items), (), checks.optional(checks.function, progress, "progress")
-        )
+        return notes.put(self._scope, notes.as_drafts(items), (), _progress(progress))
 
     def put(self, drafts: Iterable[Draft], *, erase: Iterable[str] = ()) -> builtins.list[Record]:
         """For adapters: store documents or items and erase some ids, in one transaction that follows no links."""
@@ -292,7 +301,7 @@ class TextMemory:
         if not self._is_root:
             raise InvalidInputError("All collections share one model. Call reembed on the TextMemory itself.")
         space = Space(scope.store, as_embedder(embedder))
-        count = reembed(scope.store, space, checks.optional(checks.function, progress, "progress"))
+        count = reembed(scope.store, space, _progress(progress))
         self._engine.space = space
         return count
 
@@ -306,27 +315,32 @@ class TextMemory:
         """The records with these ids, in their order. Unknown ids are left out."""
         wanted = _ids(ids)
         found = self._scope.store.get(self._name, wanted)
-        return [found[id] for id in wanted if id in found]
+        return Table(found[id] for id in wanted if id in found)
 
     def history(self, id: str) -> builtins.list[Record]:
         """All the versions of a record, oldest first. Empty for an unknown id."""
-        return versions.history(self._scope, checks.string(id, "id"))
+        return Table(versions.history(self._scope, checks.string(id, "id")))
 
     def list(
         self, *, filter: FilterSpec | None = None, limit: int | None = None, offset: int = 0, newest_first: bool = False
     ) -> builtins.list[Record]:
         """Current records, in the order in which they were first stored."""
-        return self._scope.store.select(
+        records = self._scope.store.select(
             self._name,
             all_of(current(now()), parse(filter)),
             limit=checks.optional(checks.whole, limit, "limit"),
             offset=checks.whole(offset, "offset"),
             newest_first=newest_first,
         )
+        return Table(records)
 
     def count(self, *, filter: FilterSpec | None = None) -> int:
         """How many records `list` would give."""
         return self._scope.store.count(self._name, all_of(current(now()), parse(filter)))
+
+    def stats(self) -> Stats:
+        """The model, and the counts of every collection or, on a handle, of that one."""
+        return stats(self._scope.store, self.collections() if self._is_root else [self._name])
 
     # Searching
 
@@ -379,7 +393,7 @@ class TextMemory:
         least = checks.optional(checks.number, min_similarity, "min_similarity")
         text = checks.text(query, "The query")
         found = recall(self._scope, text, checks.whole(k, "k"), parse(filter), min_similarity=least, at=_asked(at))
-        return [each.hit for each in found]
+        return Table(each.hit for each in found)
 
     def best(
         self,
@@ -422,6 +436,48 @@ class TextMemory:
         texts = {checks.string(text, "A seen text") for text in checks.many(seen, "seen")}
         return context(scope, checks.string(query, "The query"), options, at=_asked(at), seen=texts)
 
+    # Moving in and out
+
+    def export(self, path: FilePath, *, progress: Progress | None = None) -> int:
+        """Write the whole store as JSON Lines or, on a handle, its collection. Returns the number of records."""
+        return archive.export(self._scope, checks.path(path, "path"), whole=self._is_root, progress=_progress(progress))
+
+    def load(self, path: FilePath, *, progress: Progress | None = None) -> int:
+        """Read an export, all or nothing: into the collections that it names or, on a handle, into that one."""
+        file = checks.path(path, "path")
+        return archive.load(self._scope, file, rename=not self._is_root, progress=_progress(progress))
+
+    def copy_to(self, target: TextMemory, *, progress: Progress | None = None) -> int:
+        """Do what `export` here and `load` there would, with no file. After an interruption, call it again."""
+        if not isinstance(target, TextMemory):
+            raise InvalidInputError(f"The target must be a TextMemory, not {type(target).__name__}.")
+        return contents.copy(
+            self._scope, target._scope, whole=self._is_root, rename=not target._is_root, progress=_progress(progress)
+        )
+
+    def import_file(
+        self,
+        path: FilePath,
+        *,
+        format: str | None = None,
+        text_column: str | None = None,
+        encoding: str | None = None,
+        date_order: str | None = None,
+        progress: Progress | None = None,
+    ) -> Imported:
+        """Read a chat log, CSV or plain-text notes, mem0's memories, or a LangChain FAISS folder."""
+        from textmemory.transfer.importers import import_file  # most programs never need the readers
+
+        return import_file(
+            self,
+            checks.path(path, "path"),
+            format=format,
+            text_column=text_column,
+            encoding=encoding,
+            date_order=date_order,
+            progress=_progress(progress),
+        )
+
     # Life cycle
 
     def flush(self, *, timeout: float | None = None) -> None:
@@ -460,6 +516,11 @@ class TextMemory:
     arecall = twin(recall)
     abest = twin(best)
     acontext = twin(context)
+    astats = twin(stats)
+    aexport = twin(export)
+    aload = twin(load)
+    acopy_to = twin(copy_to)
+    aimport_file = twin(import_file)
     aflush = twin(flush)
     aclose = twin(close)
 
@@ -470,6 +531,10 @@ def _ids(ids: Iterable[str]) -> list[str]:
 
 def _query(query: Any) -> Any:
     return checks.text(query, "The query") if isinstance(query, str) else query
+
+
+def _progress(progress: Progress | None) -> Progress | None:
+    return checks.optional(checks.function, progress, "progress")
 
 
 def _asked(at: datetime | str | None) -> datetime:

@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
+from textmemory.display import html_table
+
 Origin = Literal["note", "turn", "fact", "summary", "document", "item"]
 Kind = Literal["semantic", "episodic", "procedural"]
 Importance = Literal["low", "medium", "high"]
@@ -45,6 +47,22 @@ class Record(BaseModel):
     extra: dict[str, Any] = Field(default_factory=dict, repr=False)
     """An adapter's own bookkeeping, kept apart from `metadata`."""
 
+    def _cells(self) -> dict[str, object]:
+        return {
+            "text": self.text,
+            "origin": self.origin,
+            "from": self.speaker or self.role,
+            "at": self.at.date(),
+            "importance": self.importance,
+            "category": self.category,
+            "metadata": self.metadata,
+            "id": _shortened(self.id),
+            "replaced by": _shortened(self.replaced_by or ""),
+        }
+
+    def _repr_html_(self) -> str:
+        return html_table([self._cells()])
+
 
 @dataclass(frozen=True, slots=True)
 class Hit:
@@ -57,6 +75,12 @@ class Hit:
     """From 0 to 1. Hits are sorted by it."""
     explanation: Mapping[str, float] | None = None
     """From `recall`: each signal's part in the score. The parts sum to the score's log-odds."""
+
+    def _cells(self) -> dict[str, object]:
+        return {"score": f"{self.score:.3f}", "similarity": f"{self.similarity:.2f}", **self.record._cells()}
+
+    def _repr_html_(self) -> str:
+        return html_table([self._cells()])
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -76,3 +100,7 @@ class Draft:
     vector: Any = None
     embedded: Sequence[str] | None = None
     extra: Mapping[str, Any] | None = None
+
+
+def _shortened(id: str) -> str:
+    return id if len(id) <= 16 else f"{id[:8]}…"

@@ -14,7 +14,7 @@ from textmemory.vectors import Vectors
 SESSION = 1 << 32
 """A turn's place is its position plus a multiple of this, which differs from session to session."""
 NEIGHBOURS = (-2, -1, 1, 2)
-SEEDS = 12
+SEEDS = 16
 """How many of the best matches, by meaning and again by keywords, bring their neighbours in."""
 
 PROFILE = np.dtype(

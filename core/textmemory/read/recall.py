@@ -18,7 +18,7 @@ from textmemory.read.signals import Evidence
 from textmemory.records import Hit, Record
 from textmemory.scope import Scope, now
 
-DEPTH = 128
+DEPTH = 160
 _RERANKED = 30
 _DAYS_BEFORE, _DAYS_AFTER = 1, 7
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from textmemory.display import Table
 from textmemory.filters.tree import And, Filter, Not, all_of, among, current
 from textmemory.records import Hit, Record
 from textmemory.scope import Scope, now
@@ -23,7 +24,7 @@ def searchable(where: Filter) -> Filter:
 
 def search(scope: Scope, query: Any, k: int, where: Filter, *, min_similarity: float | None, exact: bool) -> list[Hit]:
     matches = nearest(scope, scope.space.query_vector(query), k, searchable(where), exact=exact)
-    return [_hit(*match) for match in matches if min_similarity is None or match.score >= min_similarity - 1e-6]
+    return Table(_hit(*match) for match in matches if min_similarity is None or match.score >= min_similarity - 1e-6)
 
 
 def nearest(scope: Scope, vector: Vectors, k: int, where: Filter, *, exact: bool = False) -> list[Match]:
@@ -48,7 +49,7 @@ def diverse(scope: Scope, query: Any, k: int, where: Filter, *, fetch_k: int, re
         overlaps = np.maximum(overlaps, vectors @ vectors[chosen[-1]])
         gains[chosen[-1]] = -np.inf
         chosen.append(int(np.argmax(gains - (1 - relevance) * overlaps)))
-    return [_hit(*matches[place]) for place in chosen]
+    return Table(_hit(*matches[place]) for place in chosen)
 
 
 def hybrid(scope: Scope, text: str, vector: Any, k: int, where: Filter, *, alpha: float) -> list[Hit]:
@@ -68,7 +69,7 @@ def hybrid(scope: Scope, text: str, vector: Any, k: int, where: Filter, *, alpha
         cosines = {id: float(row @ query) for id, row in _best_passages(scope, list(records.values()), query).items()}
     hits = [_hit(record, cosines.get(id, 0.0)) for id, record in records.items()]
     hits = [Hit(h.record, h.similarity, alpha * h.score + (1 - alpha) * shares.get(h.record.id, 0.0)) for h in hits]
-    return sorted(hits, key=lambda hit: (-hit.score, hit.record.sequence))[:k]
+    return Table(sorted(hits, key=lambda hit: (-hit.score, hit.record.sequence))[:k])
 
 
 def _best_passages(scope: Scope, records: list[Record], query: Vectors) -> dict[str, Vectors]:

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from textmemory.filters.tree import Filter
@@ -141,6 +142,14 @@ class Store(ABC):
         """Give every record new vectors. Until that is done, the old ones stay in use."""
 
     # Reading
+
+    def snapshot(self) -> AbstractContextManager[object]:
+        """Make the reads inside the block see one state of the store, if the engine can."""
+        return nullcontext()
+
+    def keeps(self, path: Path) -> bool:
+        """Whether a file is one of the store's own."""
+        return False
 
     @abstractmethod
     def collections(self, *, marked: MarkKind | None = None) -> list[str]:

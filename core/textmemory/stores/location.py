@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import TypeAlias
 
 from textmemory import checks
-from textmemory.errors import InvalidInputError
+from textmemory.errors import InvalidInputError, StoreError
 from textmemory.stores.base import Store
 
 Location: TypeAlias = str | os.PathLike[str] | Store | None
 
 
-def open_store(location: Location, *, cache_bytes: int) -> Store:
+def open_store(location: Location, *, cache_bytes: int, create: bool) -> Store:
     if isinstance(location, Store):
         return location
     if not isinstance(location, str | os.PathLike | None):
@@ -24,4 +24,6 @@ def open_store(location: Location, *, cache_bytes: int) -> Store:
     if location in (None, ":memory:"):
         return SQLiteStore(None, cache_bytes=cache_bytes)
     path = os.path.expanduser(checks.text(os.fspath(location), "The location"))  # noqa: PTH111 - pathlib's raises
+    if not create and not (Path(path).is_file() and Path(path).stat().st_size):
+        raise StoreError(f"There is no store at {path}.")
     return SQLiteStore(Path(path).absolute(), cache_bytes=cache_bytes)

@@ -9,6 +9,7 @@ from typing import Any, get_args
 import numpy as np
 
 from textmemory import checks
+from textmemory.display import Table
 from textmemory.embedding.records import Progress, embed_records, texts_of
 from textmemory.embedding.space import supplied
 from textmemory.errors import InvalidInputError, NotFoundError
@@ -58,7 +59,7 @@ def put(
 ) -> list[Record]:
     """Store the drafts and erase the ids, all or nothing."""
     time = now()
-    records = []
+    records: list[Record] = Table()
     for index, draft in enumerate(drafts):
         try:
             records.append(_record(draft, time))

@@ -4,6 +4,7 @@ import asyncio
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
+from textmemory.display import Table
 from textmemory.facts.claims import Skipped
 from textmemory.records import Record
 
@@ -18,11 +19,11 @@ class Failure:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    turns: list[Record] = field(default_factory=list)
+    turns: list[Record] = field(default_factory=Table)
     """The turns that were stored."""
-    added: list[Record] = field(default_factory=list)
+    added: list[Record] = field(default_factory=Table)
     """The new facts."""
-    replaced: list[Record] = field(default_factory=list)
+    replaced: list[Record] = field(default_factory=Table)
     """The facts that newer ones took the place of."""
     skipped: list[Skipped] = field(default_factory=list)
     failed: list[Failure] = field(default_factory=list)

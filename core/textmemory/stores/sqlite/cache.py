@@ -78,7 +78,7 @@ class CatalogCache(ForkAware):
 
     def _updated(self, db: sqlite3.Connection, collection: str, loaded: _Loaded, catalog: Catalog | None) -> Catalog:
         key, version, horizon, dimensions = db.execute(_STATE, (collection,)).fetchone() or (0, 0, 0, 0)
-        if catalog is not None and loaded.identity == (key, dimensions) and loaded.version >= horizon:
+        if catalog is not None and loaded.identity == (key, dimensions) and horizon <= loaded.version <= version:
             if loaded.version == version:
                 return catalog
             removed = db.execute("SELECT row FROM removals WHERE collection = ? AND version > ?", (key, loaded.version))

@@ -44,7 +44,7 @@ class Database(ForkAware):
         self._lent: dict[int, sqlite3.Connection | None] = {}
         self._changed = threading.Condition(threading.Lock())
         self._writer = threading.RLock()
-        self._paused = self._closed = self._scrub_owed = False
+        self._paused = self._closed = self._scrub_owed = self._in_write = False
         self.watch_forks()
         try:
             self._prepare()
@@ -74,17 +74,26 @@ class Database(ForkAware):
         """One transaction, durable when the block ends."""
         with self._writer, self.reading() as db:
             if db.in_transaction:
+                if not self._in_write:
+                    raise StoreError("The store cannot be written to from inside a read of it.")
                 yield db
                 return
-            _persist(db, "BEGIN IMMEDIATE", WRITE_WAIT)
-            yield db
-            db.execute("COMMIT")  # after an error, giving the connection back rolls it back
+            try:
+                self._in_write = True
+                _persist(db, "BEGIN IMMEDIATE", WRITE_WAIT)
+                yield db
+                db.execute("COMMIT")  # after an error, giving the connection back rolls it back
+            finally:
+                self._in_write = False
             if self._scrub_owed:
                 self._empty_log(db, 0)
 
     def scrub(self) -> None:
         """Move the write-ahead log into the file and empty it, so that it keeps no erased text."""
         with self._writer, self.reading() as db:
+            if db.in_transaction:
+                self._scrub_owed = True
+                return
             self._empty_log(db, SCRUB_WAIT)
         if self._scrub_owed:
             logger.warning("A long read keeps erased text in the files of %s until a later write.", self.label)
@@ -116,6 +125,7 @@ class Database(ForkAware):
         size = _make_room(self._path) if self._path else 0
         if self._path and Path(f"{self._path}-wal").exists():
             _vet_read_only(self._path)
+            size -= size % _SMALLEST_PAGE  # a full disk may have cut a page short that the log still has
         with self.reading() as db:
             version = schema.format_of(db, self.label)
             if size % _SMALLEST_PAGE or (

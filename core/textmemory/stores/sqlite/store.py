@@ -3,7 +3,7 @@
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import get_args
 
@@ -30,7 +30,7 @@ _HELD = "SELECT row, body, vectors, staged FROM records"
 
 class SQLiteStore(Store):
     def __init__(self, path: Path | None, *, cache_bytes: int) -> None:
-        self.durable = path is not None
+        self._path, self.durable = path, path is not None
         self._database = Database(path)
         self._catalogs = CatalogCache(self._database, cache_bytes)
         self._written: Counter[str] = Counter()
@@ -44,8 +44,25 @@ class SQLiteStore(Store):
             found = db.execute("SELECT next_sequence FROM collections WHERE name = ?", (collection,)).fetchone()
             yield found[0] if found else 0
 
-    def atomic(self) -> AbstractContextManager[object]:
-        return self._database.writing()
+    @contextmanager
+    def atomic(self) -> Iterator[None]:
+        try:
+            with self._database.writing():
+                yield
+        except BaseException:
+            self._catalogs.drop()  # a search inside the block may have read what is now undone
+            raise
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        with self._database.reading() as db:
+            if not db.in_transaction:
+                db.execute("BEGIN")
+            yield
+
+    def keeps(self, path: Path) -> bool:
+        own = self._path and self._path.resolve()
+        return own is not None and str(path.resolve()) in (str(own), f"{own}-wal", f"{own}-shm")
 
     def apply(self, change: Change) -> None:
         with self._database.writing() as db:
