@@ -1,0 +1,74 @@
+"""Reading files that other programs, or people, wrote. A reader makes a checked `Plan`, and only then is it written."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from textmemory import checks
+from textmemory.embedding.records import Progress
+from textmemory.errors import InvalidInputError
+from textmemory.transfer.importers import chat, langchain_faiss, lines, mem0, table
+from textmemory.transfer.importers.dates import ORDERS
+from textmemory.transfer.importers.detect import detect
+from textmemory.transfer.importers.plan import Imported, Plan, write
+from textmemory.transfer.importers.source import Source, as_path, blaming
+
+if TYPE_CHECKING:
+    from textmemory.memory import TextMemory
+
+__all__ = ["FORMATS", "Imported", "import_file"]
+
+_READERS: dict[str, Callable[[Source], Plan]] = {
+    "chat": chat.read,
+    "csv": table.read,
+    "text": lines.read,
+    "mem0": mem0.read,
+    "faiss": langchain_faiss.read,
+}
+FORMATS = (*_READERS, "textmemory")
+
+
+def import_file(
+    memory: TextMemory,
+    path: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    text_column: str | None = None,
+    encoding: str | None = None,
+    date_order: str | None = None,
+    progress: Progress | None = None,
+) -> Imported:
+    """Import a chat log, notes, mem0's memories, a LangChain FAISS folder or an export.
+
+    The whole file is checked before anything is written, and importing it again adds nothing.
+
+    Args:
+        format: "chat", "csv", "text", "mem0", "faiss" or "textmemory". By default the name and content decide.
+        text_column: The CSV column that holds the notes.
+        encoding: The file's encoding, where it is not UTF-8, UTF-16, UTF-32 or plainly Windows-1252.
+        date_order: "dmy", "mdy" or "ymd", for dates such as 01/02/2025.
+        progress: Is called with the number of records done, and their total.
+    """
+    progress = checks.optional(checks.function, progress, "progress")
+    format = None if format is None else checks.choice(format, "format", FORMATS)
+    source = Source(
+        as_path(path),
+        text_column=checks.optional(checks.name, text_column, "text_column"),
+        encoding=checks.optional(checks.name, encoding, "encoding"),
+        date_order=None if date_order is None else checks.choice(date_order, "date_order", ORDERS),
+    )
+    with blaming(f"Nothing was imported from {str(source.path)!r}", joint=". "):
+        format = format or detect(source)
+        if text_column is not None and format != "csv":
+            raise InvalidInputError(f'text_column is for CSV, and this was read as {format}. Pass format="csv".')
+        plan = None if format == "textmemory" else _READERS[format](source)
+    if plan is None:
+        return _load(memory, source, progress)
+    return write(memory, plan, format=format, encoding=source.encoding, progress=progress)
+
+
+def _load(memory: TextMemory, source: Source, progress: Progress | None) -> Imported:
+    count = memory.load(source.path, progress=progress)
+    return Imported(format="textmemory", counts={"record": count}, collections=(memory.name,))

@@ -1,0 +1,124 @@
+"""The file to be imported: its size, its encoding, and where in it a fault lies."""
+
+import codecs
+import os
+import re
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from textmemory import checks
+from textmemory.errors import InvalidInputError
+
+FILE_BYTES = 256 << 20
+RECORDS = 1_000_000
+
+_MARKS = {  # UTF-32's little-endian mark starts with UTF-16's
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8",
+}
+# What other code pages, and UTF-8 with a stray byte, look like when they are read as Windows-1252.
+_NOT_WESTERN = re.compile(r"[À-ÿ]{4}|[^\x00-\x7f]{6}|[ÂÃ][\x80-\xbf]|â€|[ƒ†‡ˆ‰Ž˜¤¦¨¬¯¸Ððþ]|\w[¹³£¥¿¾¼±¶šž]\w")
+
+
+@contextmanager
+def blaming(place: str, *, joint: str = ": ") -> Iterator[None]:
+    """Put a place, such as "Line 3", in front of any complaint about the input."""
+    try:
+        yield
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{place}{joint}{error}") from None
+
+
+def as_path(path: object) -> Path:
+    name = os.fspath(path) if isinstance(path, os.PathLike) else path
+    if not isinstance(name, str) or not name or "\0" in name:
+        raise InvalidInputError(f"path must name a file or a folder, not {checks.brief(path)}.")
+    return Path(os.path.expanduser(name))
+
+
+def read_bytes(path: Path, *, limit: int = FILE_BYTES, first: int | None = None) -> bytes:
+    """A file of up to `limit` bytes, or the `first` bytes of a file of any size."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise InvalidInputError(f"{path.name!r} is not a regular file. Name a file that is saved on disk.")
+        if first is None and status.st_size > limit:
+            raise InvalidInputError(f"{path.name!r} is over the limit of {limit >> 20:,} MiB. Split it.")
+        with path.open("rb") as file:
+            return file.read(first)
+    except (OSError, UnicodeError) as error:
+        raise InvalidInputError(f"{path.name!r} cannot be read: {getattr(error, 'strerror', error)}.") from None
+
+
+def check_count(count: int, what: str) -> None:
+    if count > RECORDS:
+        raise InvalidInputError(f"It has more {what} than the limit of {RECORDS:,}. Split it.")
+
+
+@dataclass
+class Source:
+    """A path, and the caller's word on how to read it. Reading `text` settles `encoding`."""
+
+    path: Path
+    text_column: str | None = None
+    encoding: str | None = None
+    date_order: str | None = None
+
+    def head(self) -> str:
+        """The start of the file, roughly decoded."""
+        data = read_bytes(self.path, first=4096)
+        return data.decode(_unicode_form(data) or "utf-8", "replace").lstrip("\ufeff")
+
+    @cached_property
+    def text(self) -> str:
+        """The whole file, with no byte order marks and with every line ending in a line feed."""
+        data = read_bytes(self.path)
+        if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%PDF-", b"\x1f\x8b", b"{\\rtf")):
+            raise InvalidInputError("It is an archive, a workbook or a document. Unpack it, or save it as CSV or text.")
+        self.encoding = self.encoding or _unicode_form(data) or _unmarked_form(data)
+        text = _decode(data, self.encoding)
+        if "\0" in text:
+            raise InvalidInputError('It has NUL characters. If it is text, pass its encoding, as in encoding="utf-16".')
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+        # Files that were joined keep their marks, and DOS tools end a file with Ctrl-Z.
+        return text.replace("\n\ufeff", "\n").lstrip("\ufeff").removesuffix("\x1a")
+
+
+def _unicode_form(data: bytes) -> str | None:
+    for mark, encoding in _MARKS.items():
+        if data.startswith(mark):
+            return encoding
+    even, odd = data[:512:2], data[1:512:2]
+    if odd.count(0) > len(odd) / 2 > even.count(0):
+        return "utf-16-le"
+    return "utf-16-be" if even.count(0) > len(even) / 2 > odd.count(0) else None
+
+
+def _unmarked_form(data: bytes) -> str:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        western = data.decode("cp1252", "replace")
+        if "\ufffd" not in western and not _NOT_WESTERN.search(western):
+            return "cp1252"
+    return "utf-8"
+
+
+def _decode(data: bytes, encoding: str) -> str:
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data[: error.start].count(b"\n") + 1
+        raise InvalidInputError(
+            f"Line {line} is not valid {encoding}. Save the file as UTF-8, or pass its encoding, such as "
+            'encoding="cp1252" (Western), "cp1250" (Central European), "cp1251" (Cyrillic) or "shift_jis".'
+        ) from None
+    except (LookupError, ValueError):
+        raise InvalidInputError(f"encoding must name a text encoding, not {checks.brief(encoding)}.") from None
