@@ -1,14 +1,18 @@
 """From a location to a store."""
 
 import os
+from importlib import import_module
 from pathlib import Path
 from typing import TypeAlias
 
 from textmemory import checks
-from textmemory.errors import InvalidInputError, StoreError
+from textmemory.errors import InvalidInputError, StoreError, needs_extra
 from textmemory.stores.base import Store
 
 Location: TypeAlias = str | os.PathLike[str] | Store | None
+
+# Each module has `from_url(url, *, create)`. The names are also those of the extras.
+_ENGINES = {"postgresql": "postgres", "postgres": "postgres", "qdrant": "qdrant", "chroma": "chroma"}
 
 
 def open_store(location: Location, *, cache_bytes: int, create: bool) -> Store:
@@ -17,7 +21,7 @@ def open_store(location: Location, *, cache_bytes: int, create: bool) -> Store:
     if not isinstance(location, str | os.PathLike | None):
         raise InvalidInputError(f"A location is a file path, a URL or a Store, not {type(location).__name__}.")
     if isinstance(location, str) and "://" in location:
-        raise InvalidInputError(f"Unknown kind of location {location.partition('://')[0]}://. Use a file path.")
+        return _open_url(location, create)
 
     from textmemory.stores.sqlite.store import SQLiteStore
 
@@ -27,3 +31,15 @@ def open_store(location: Location, *, cache_bytes: int, create: bool) -> Store:
     if not create and not (Path(path).is_file() and Path(path).stat().st_size):
         raise StoreError(f"There is no store at {path}.")
     return SQLiteStore(Path(path).absolute(), cache_bytes=cache_bytes)
+
+
+def _open_url(url: str, create: bool) -> Store:
+    scheme = url.partition("://")[0]
+    if scheme not in _ENGINES:
+        raise InvalidInputError(
+            f"Unknown kind of location {scheme[:20]}://. Use a file path, postgresql://, qdrant:// or chroma://."
+        )
+    with needs_extra(_ENGINES[scheme]):
+        engine = import_module(f"textmemory.stores.{_ENGINES[scheme]}.store")
+    store: Store = engine.from_url(url, create=create)
+    return store
