@@ -10,15 +10,28 @@ from textmemory.errors import needs_extra
 
 if TYPE_CHECKING:
     from langchain_textmemory._chain_memory import TextMemoryChainMemory
+    from langchain_textmemory._middleware import TextMemoryMiddleware
+    from langchain_textmemory._retriever import TextMemoryRetriever
     from langchain_textmemory._store import TextMemoryStore
+    from langchain_textmemory._tools import memory_tools
     from langchain_textmemory._vector_store import TextMemoryVectorStore
 
-__all__ = ["TextMemoryChainMemory", "TextMemoryStore", "TextMemoryVectorStore"]
+__all__ = [
+    "TextMemoryChainMemory",
+    "TextMemoryMiddleware",
+    "TextMemoryRetriever",
+    "TextMemoryStore",
+    "TextMemoryVectorStore",
+    "memory_tools",
+]
 
 _MODULES = {
     "TextMemoryChainMemory": "_chain_memory",
+    "TextMemoryMiddleware": "_middleware",
+    "TextMemoryRetriever": "_retriever",
     "TextMemoryStore": "_store",
     "TextMemoryVectorStore": "_vector_store",
+    "memory_tools": "_tools",
 }
 
 

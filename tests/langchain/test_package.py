@@ -35,3 +35,15 @@ def test_a_missing_package_gives_the_install_command(missing, name):
     done = run_without([missing], f"import langchain_textmemory; print('ok'); from langchain_textmemory import {name}")
     assert done.stdout.strip() == "ok"
     assert 'pip install "textmemory[langchain]"' in done.stderr
+
+
+def test_the_tools_and_the_retriever_need_langchain_core_alone():
+    done = run_without(
+        ["langchain", "langchain_classic", "langgraph"],
+        "from langchain_textmemory import TextMemoryRetriever, memory_tools\n"
+        "from textmemory import HashEmbedder, TextMemory\n"
+        "memory = TextMemory(embedder=HashEmbedder())\n"
+        "memory_tools(memory)[0].invoke('oak')\n"
+        "print(TextMemoryRetriever(memory).invoke('oak')[0].page_content)",
+    )
+    assert (done.stdout.strip(), done.stderr) == ("oak", "")

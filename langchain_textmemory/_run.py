@@ -1,0 +1,53 @@
+"""The run that is under way: whose it is, and which thread and agent it belongs to."""
+
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig, ensure_config
+
+from textmemory import InvalidInputError
+
+
+class Run(Mapping[str, Any]):
+    """What `collection_from` reads: the keys of the run's `context` and of its `config["configurable"]`."""
+
+    def __init__(self, config: RunnableConfig | None = None) -> None:
+        self.config = ensure_config(config)
+        self.context = _context()
+        self._configurable = self.config.get("configurable", {})
+
+    def __getitem__(self, key: str) -> Any:
+        given = self.context.get(key) if isinstance(self.context, Mapping) else getattr(self.context, key, None)
+        configured = self._configurable.get(key)
+        if given is None and configured is None:
+            raise KeyError(key)
+        if given is not None and configured is not None and str(given) != str(configured):
+            raise InvalidInputError(f"The run's context and its config disagree on {key!r}. Give it in one of them.")
+        return configured if given is None else given
+
+    def __iter__(self) -> Iterator[str]:
+        given = self.context if isinstance(self.context, Mapping) else getattr(self.context, "__dict__", {})
+        return (key for key in {**self._configurable, **given} if key in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    @property
+    def session(self) -> str | None:
+        thread = self._configurable.get("thread_id")
+        return None if thread is None or not str(thread).strip() else str(thread)
+
+    def signed(self, metadata: Mapping[str, Any] | None) -> dict[str, Any]:
+        """The metadata, with the name from `create_agent(name=...)` as its "agent" unless it has one."""
+        agent = self.config.get("metadata", {}).get("lc_agent_name")
+        return {**({"agent": agent} if agent else {}), **(metadata or {})}
+
+
+def _context() -> Any:
+    # If LangGraph is not loaded, no graph is running. The tools and the retriever work without it.
+    get_runtime = getattr(sys.modules.get("langgraph.runtime"), "get_runtime", None)
+    try:
+        return getattr(get_runtime(), "context", None) if get_runtime else None
+    except (RuntimeError, KeyError):  # outside a graph
+        return None
