@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from textmemory import checks
 from textmemory.embedding.records import Progress
 from textmemory.errors import InvalidInputError
-from textmemory.transfer.importers import chat, langchain_faiss, lines, mem0, table
+from textmemory.transfer.importers import chat, exported, langchain_faiss, lines, mem0, table
 from textmemory.transfer.importers.dates import ORDERS
 from textmemory.transfer.importers.detect import detect
 from textmemory.transfer.importers.plan import Imported, Plan, write
-from textmemory.transfer.importers.source import Source, as_path, blaming
+from textmemory.transfer.importers.source import Source, blaming
 
 if TYPE_CHECKING:
     from textmemory.memory import TextMemory
@@ -54,7 +54,7 @@ def import_file(
     progress = checks.optional(checks.function, progress, "progress")
     format = None if format is None else checks.choice(format, "format", FORMATS)
     source = Source(
-        as_path(path),
+        checks.path(path, "path"),
         text_column=checks.optional(checks.name, text_column, "text_column"),
         encoding=checks.optional(checks.name, encoding, "encoding"),
         date_order=None if date_order is None else checks.choice(date_order, "date_order", ORDERS),
@@ -65,10 +65,5 @@ def import_file(
             raise InvalidInputError(f'text_column is for CSV, and this was read as {format}. Pass format="csv".')
         plan = None if format == "textmemory" else _READERS[format](source)
     if plan is None:
-        return _load(memory, source, progress)
+        return exported.load(memory, source, progress)
     return write(memory, plan, format=format, encoding=source.encoding, progress=progress)
-
-
-def _load(memory: TextMemory, source: Source, progress: Progress | None) -> Imported:
-    count = memory.load(source.path, progress=progress)
-    return Imported(format="textmemory", counts={"record": count}, collections=(memory.name,))

@@ -1,6 +1,5 @@
 """A folder that LangChain's `FAISS.save_local` wrote: `index.faiss` with the vectors, and `index.pkl` with the rest."""
 
-import os
 import struct
 from pathlib import Path
 from typing import Any
@@ -25,7 +24,7 @@ _REBUILD = "Load it in LangChain, and save a new store made with FAISS.from_docu
 
 
 def read(source: Source) -> Plan:
-    index = _index_file(source.path)
+    index = _index_file(source.path) if source.is_folder else source.path.with_suffix(".faiss")
     data = read_bytes(index.with_suffix(".pkl"))
     with blaming(repr(index.with_suffix(".pkl").name)):
         documents, ids = _docstore(pickled.read(data))
@@ -46,10 +45,8 @@ def read(source: Source) -> Plan:
     return plan
 
 
-def _index_file(path: Path) -> Path:
-    if not os.path.isdir(path):
-        return path.with_suffix(".faiss")
-    found = sorted(each for each in path.glob("*.faiss") if not each.name.startswith("._"))
+def _index_file(folder: Path) -> Path:
+    found = sorted(each for each in folder.glob("*.faiss") if not each.name.startswith("._"))
     if not found:
         raise InvalidInputError("It is a folder with no .faiss file. Name a file, or a folder that save_local wrote.")
     if len(found) > 1:

@@ -39,7 +39,7 @@ def read(source: Source) -> Plan:
 def _items(text: str, plan: Plan) -> Iterator[tuple[str, dict[str, Any]]]:
     """The memories of one result or of several, which may be in a list or one to a line."""
     for line, value in values(text):
-        items = []
+        items: list[Any] = []
         for part in value if isinstance(value, list) else [value]:
             is_result = isinstance(part, dict) and isinstance(part.get("results"), list)
             items += part["results"] if is_result else [part]

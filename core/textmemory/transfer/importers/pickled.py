@@ -74,7 +74,17 @@ _ALLOWED: dict[str, Callable[..., object]] = {
         for name, kind in (("PosixPath", PurePosixPath), ("WindowsPath", PureWindowsPath))
     },
 }
-_LITERALS = {"BININT", "BININT1", "BININT2", "LONG1", "BINFLOAT", "SHORT_BINUNICODE", "BINUNICODE", "SHORT_BINBYTES"}
+_LITERALS = {
+    "BININT",
+    "BININT1",
+    "BININT2",
+    "LONG1",
+    "BINFLOAT",
+    "SHORT_BINUNICODE",
+    "BINUNICODE",
+    "SHORT_BINBYTES",
+    "BINBYTES",
+}
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
 
 
@@ -99,7 +109,7 @@ class _Machine:
         self._outer: list[list[Any]] = []
         self._memo: list[Any] = []
 
-    def step(self, name: str, argument: Any) -> None:
+    def step(self, name: str, argument: Any) -> None:  # noqa: C901 - one flat case an instruction
         stack = self.stack
         match name:
             case "MEMOIZE":
@@ -129,8 +139,7 @@ class _Machine:
             case "STACK_GLOBAL":
                 stack.append(_allowed(".".join(self._take(2))))
             case "REDUCE" | "NEWOBJ":
-                make, arguments = self._take(2)  # only `_allowed` puts anything callable on the stack
-                stack.append(make(*arguments))
+                stack.append(_made(*self._take(2)))
             case "BUILD":
                 stack.append(_built(*self._take(2)))
             case "PROTO" if argument >= 4:
@@ -155,6 +164,13 @@ def _allowed(name: str) -> Callable[..., object]:
             "load it in LangChain, turn such metadata into strings or numbers, and save it again."
         )
     return _ALLOWED[name]
+
+
+def _made(make: Callable[..., object], arguments: tuple[object, ...]) -> object:
+    """Only `_allowed` puts anything callable on the stack. The bounds keep a small file from making huge values."""
+    if len(arguments) > 256 or sum(len(each) for each in arguments if isinstance(each, str | bytes)) > 65_536:
+        raise ValueError(len(arguments))
+    return make(*arguments)
 
 
 def _key(key: object) -> object:

@@ -1,11 +1,10 @@
 """The file to be imported: its size, its encoding, and where in it a fault lies."""
 
 import codecs
-import os
 import re
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +15,7 @@ from textmemory.errors import InvalidInputError
 FILE_BYTES = 256 << 20
 RECORDS = 1_000_000
 
+_HEAD_BYTES = 4096
 _MARKS = {  # UTF-32's little-endian mark starts with UTF-16's
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -34,13 +34,6 @@ def blaming(place: str, *, joint: str = ": ") -> Iterator[None]:
         yield
     except InvalidInputError as error:
         raise InvalidInputError(f"{place}{joint}{error}") from None
-
-
-def as_path(path: object) -> Path:
-    name = os.fspath(path) if isinstance(path, os.PathLike) else path
-    if not isinstance(name, str) or not name or "\0" in name:
-        raise InvalidInputError(f"path must name a file or a folder, not {checks.brief(path)}.")
-    return Path(os.path.expanduser(name))
 
 
 def read_bytes(path: Path, *, limit: int = FILE_BYTES, first: int | None = None) -> bytes:
@@ -73,8 +66,16 @@ class Source:
 
     def head(self) -> str:
         """The start of the file, roughly decoded."""
-        data = read_bytes(self.path, first=4096)
-        return data.decode(_unicode_form(data) or "utf-8", "replace").lstrip("\ufeff")
+        return read_bytes(self.path, first=_HEAD_BYTES).decode(self.unicode_form(), "replace").lstrip("\ufeff")
+
+    def unicode_form(self) -> str:
+        return _unicode_form(read_bytes(self.path, first=_HEAD_BYTES)) or "utf-8"
+
+    @property
+    def is_folder(self) -> bool:
+        with suppress(OSError):
+            return self.path.is_dir()
+        return False
 
     @cached_property
     def text(self) -> str:
