@@ -4,6 +4,7 @@ The embedding model is real, and is downloaded on first use. The LLMs are script
 what matters is the prompt that each of them is given.
 """
 
+import asyncio
 import subprocess
 import sys
 import tempfile
@@ -14,22 +15,23 @@ from textmemory import TextMemory
 
 STATEMENT = "My name is David and I work on backend services with C#."
 QUESTION = "What is my name?"
+REPLY = "(a scripted reply)"
 
 
 def tell(path: str) -> None:
     print(f"Process 1 is told: {STATEMENT}")
-    show("LangChain", through_langchain(path, STATEMENT, reply="Nice to meet you."))
+    show("LangChain", through_langchain(path, STATEMENT, session="first", reply="Nice to meet you."))
     with TextMemory(path) as memory:
         print("\nIt learned:", *(fact.text for fact in memory.list(filter={"@origin": "fact"})), sep="\n  - ")
 
 
 def ask(path: str) -> None:
-    print(f"Process 2 is asked: {QUESTION}")
-    show("LlamaIndex", through_llamaindex(path, QUESTION))
-    show("LangChain", through_langchain(path, QUESTION, reply="(a scripted reply)"))
+    print(f"Process 2 is asked, in new conversations: {QUESTION}")
+    show("LlamaIndex", asyncio.run(through_llamaindex(path, QUESTION, reply=REPLY)))
+    show("LangChain", through_langchain(path, QUESTION, session="second", reply=REPLY))
 
 
-def through_langchain(path: str, message: str, *, reply: str) -> str:
+def through_langchain(path: str, message: str, *, session: str, reply: str) -> str:
     """Take one turn of a conversation, and return the prompt that the LLM was given."""
     from langchain_core.prompt_values import PromptValue
     from langchain_core.prompts import PromptTemplate
@@ -45,24 +47,30 @@ def through_langchain(path: str, message: str, *, reply: str) -> str:
 
     chain = PromptTemplate.from_template("{history}\nHuman: {input}\nAI:") | RunnableLambda(scripted_llm)
     with TextMemory(path) as memory:
-        history = TextMemoryChainMemory(memory)
+        history = TextMemoryChainMemory(memory, session=session)
         inputs = {"input": message}
         answer = chain.invoke(inputs | history.load_memory_variables(inputs))
         history.save_context(inputs, {"output": answer})
     return prompts[0]
 
 
-def through_llamaindex(path: str, question: str) -> str:
-    """Ask a query engine, and return the prompt that the LLM was given."""
-    from llama_index.core import VectorStoreIndex
-    from llama_index.core.llms import MockLLM
+async def through_llamaindex(path: str, message: str, *, reply: str) -> str:
+    """Run an agent once, storing nothing, and return the prompt that the LLM was given."""
+    from llama_index.core.agent.workflow import FunctionAgent
+    from llama_index.core.llms import ChatMessage, MockFunctionCallingLLM
 
-    from llamaindex_textmemory import TextMemoryEmbedding, TextMemoryVectorStore
+    from llamaindex_textmemory import TextMemoryAgentMemory
 
-    model = TextMemoryEmbedding()
-    with TextMemory(path, embedder=model) as memory:
-        index = VectorStoreIndex.from_vector_store(TextMemoryVectorStore(memory), embed_model=model)
-        return str(index.as_query_engine(llm=MockLLM()).query(question))  # MockLLM replies with its prompt
+    prompts = []
+
+    def scripted_llm(messages: list[ChatMessage], **_: object) -> ChatMessage:
+        prompts.append("\n".join(map(str, messages)))
+        return ChatMessage(role="assistant", content=reply)
+
+    agent = FunctionAgent(llm=MockFunctionCallingLLM(response_generator=scripted_llm))
+    with TextMemory(path) as memory:
+        await agent.run(message, memory=TextMemoryAgentMemory(memory, read_only=True))
+    return prompts[0]
 
 
 def show(framework: str, prompt: str) -> None:

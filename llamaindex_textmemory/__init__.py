@@ -6,12 +6,30 @@ from typing import TYPE_CHECKING, Any
 from textmemory.errors import needs_extra
 
 if TYPE_CHECKING:
-    from llamaindex_textmemory.embedding import TextMemoryEmbedding as TextMemoryEmbedding
-    from llamaindex_textmemory.vector_store import TextMemoryVectorStore as TextMemoryVectorStore
+    from llamaindex_textmemory._agent_memory import TextMemoryAgentMemory
+    from llamaindex_textmemory._block import TextMemoryBlock
+    from llamaindex_textmemory._embedding import TextMemoryEmbedding
+    from llamaindex_textmemory._retriever import TextMemoryRetriever
+    from llamaindex_textmemory._tools import memory_tools
+    from llamaindex_textmemory._vector_store import TextMemoryVectorStore
 
-_MODULES = {"TextMemoryEmbedding": "embedding", "TextMemoryVectorStore": "vector_store"}
+__all__ = [
+    "TextMemoryAgentMemory",
+    "TextMemoryBlock",
+    "TextMemoryEmbedding",
+    "TextMemoryRetriever",
+    "TextMemoryVectorStore",
+    "memory_tools",
+]
 
-__all__ = ["TextMemoryEmbedding", "TextMemoryVectorStore"]
+_MODULES = {
+    "TextMemoryAgentMemory": "_agent_memory",
+    "TextMemoryBlock": "_block",
+    "TextMemoryEmbedding": "_embedding",
+    "TextMemoryRetriever": "_retriever",
+    "TextMemoryVectorStore": "_vector_store",
+    "memory_tools": "_tools",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -14,6 +14,8 @@ def test_the_second_process_gives_both_models_the_name(tmp_path):
     prompts = dict(re.findall(r"Through (\w+), the LLM is given:\n((?:  \|.*\n)+)", asked))
     assert prompts.keys() == {"LangChain", "LlamaIndex"}
     for prompt in prompts.values():
-        assert "David" in prompt
+        recalled = re.search(r"<memories>.*</memories>", prompt, re.DOTALL)[0]
+        assert "David" in recalled
+        assert "David" not in prompt.replace(recalled, "")
         assert "What is my name?" in prompt
     assert not list(tmp_path.iterdir())

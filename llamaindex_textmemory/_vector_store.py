@@ -14,9 +14,9 @@ from llama_index.core.vector_stores.types import (
 )
 from pydantic import PrivateAttr
 
-from llamaindex_textmemory.filters import as_filter
-from llamaindex_textmemory.nodes import SOURCE_FIELD, as_draft, as_node
-from llamaindex_textmemory.opening import Source, open_memory
+from llamaindex_textmemory._filters import as_filter
+from llamaindex_textmemory._nodes import SOURCE_FIELD, as_draft, as_node
+from llamaindex_textmemory._opening import Source, open_memory
 from textmemory import Hit, InvalidInputError, StoreError, TextMemory
 
 _READABLE = {"@origin": {"$in": ["document", "note", "fact", "summary"]}}
@@ -50,9 +50,8 @@ class TextMemoryVectorStore(BasePydanticVectorStore):
         if embed_model is not None and embedder is not None:
             raise InvalidInputError("embed_model and embedder are the same option. Pass one of them.")
         super().__init__(stores_text=True)
-        root = open_memory(memory, embedder=embedder if embed_model is None else embed_model)
-        self._opened = None if root is memory else root
-        self._memory = root if collection is None else root.collection(collection)
+        source = ":memory:" if memory is None else memory
+        self._memory, self._opened = open_memory(source, collection, embedder if embed_model is None else embed_model)
 
     @classmethod
     def class_name(cls) -> str:

@@ -1,0 +1,154 @@
+"""LlamaIndex's `Memory`, writing through to a collection. The sync methods are its own, which wrap these."""
+
+import inspect
+from typing import Any, Self
+
+from llama_index.core.llms import ChatMessage, MessageRole
+from llama_index.core.memory import InsertMethod, Memory
+from llama_index.core.storage.chat_store.base_db import MessageStatus
+from pydantic import PrivateAttr, ValidationError
+
+from llamaindex_textmemory._block import TextMemoryBlock
+from llamaindex_textmemory._link import Link, split_options
+from llamaindex_textmemory._messages import (
+    is_reply,
+    is_user,
+    last_question,
+    reports_forgetting,
+    with_memories,
+    without_memories,
+    words,
+)
+from llamaindex_textmemory._opening import Source
+from textmemory import InvalidInputError, TextMemory
+
+
+class TextMemoryAgentMemory(Memory):
+    """The `memory=` of an agent or a chat engine. It stores each turn at once, and recalls for each question.
+
+    One object is one chat. `reset` and `set` change only its short-term window, and erase nothing.
+
+    Args:
+        memory: A `TextMemory`, a collection's handle or a location.
+        collection: The collection to use in place of the memory's own, typically the user's id.
+        embedder: The embedding model, if `memory` is a location.
+        metadata: Goes on every stored turn, such as the agent's name.
+        read_only: Recall, and store nothing.
+        on_error: "log" a failure to recall or store and let the chat go on, or "raise" it.
+        k, max_tokens, header, filter, min_similarity, count_tokens: As in `TextMemory.context`.
+        insert_method: Memories go in front of the last "user" message, or in a "system" one, which ReAct may drop.
+        session_id, token_limit, memory_blocks: These and the other arguments of `Memory.from_defaults`.
+    """
+
+    _link: Link = PrivateAttr()
+    _recalled: tuple[str, str] | None = PrivateAttr(default=None)
+    """The open turn's question, and the block for it."""
+    _unstored: list[ChatMessage] = PrivateAttr(default_factory=list)
+    """A question that came through `set`. It counts as a new turn only once it gets a reply."""
+    _question_ids: list[str] = PrivateAttr(default_factory=list)
+    """The open turn's question, as it was stored."""
+
+    def __init__(self, memory: Source, **options: Any) -> None:
+        own, window = split_options(options, list(inspect.signature(Memory.from_defaults).parameters))
+        try:
+            # ReActAgent drops a leading system message, so the user's is the one place that every agent passes on.
+            stock = Memory.from_defaults(**{"insert_method": InsertMethod.USER, **window})
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InvalidInputError(f"An option cannot be used: {first['msg']} (got {first['input']!r:.60}).") from None
+        if any(isinstance(block, TextMemoryBlock) and block.accept_short_term_memory for block in stock.memory_blocks):
+            raise InvalidInputError(
+                "This memory stores every turn, and a TextMemoryBlock inside it would store them again. "
+                "Leave the block out, or give it accept_short_term_memory=False."
+            )
+        super().__init__(**dict(stock))
+        self._link = Link(memory, **own)
+
+    @classmethod
+    def from_defaults(cls, memory: Source, **options: Any) -> Self:  # type: ignore[override]
+        """The same as the constructor."""
+        return cls(memory, **options)
+
+    @classmethod
+    def class_name(cls) -> str:
+        return "TextMemoryAgentMemory"
+
+    @property
+    def client(self) -> TextMemory:
+        """The long-term memory, on this chat's collection."""
+        return self._link.memory
+
+    async def aget(self, input: str | ChatMessage | None = None, **block_kwargs: Any) -> list[ChatMessage]:
+        """The window, with what is recalled for `input`, or else for the user's last message."""
+        window = await self._window()
+        asked = words(input) if isinstance(input, ChatMessage) else input
+        question = (last_question(window) or "") if asked is None else asked
+        if asked is not None and asked != _open_question(window):
+            self._recalled = None  # a new turn, from a chat engine that reads before it puts
+        memories = await self._recall(question, window)
+        if asked is None and _open_question(window) is None:
+            self._recalled = None  # an agent's last read, after its reply
+        messages = await super().aget(input, **block_kwargs)
+        return with_memories(messages, memories, MessageRole(self.insert_method.value)) if memories else messages
+
+    async def aput(self, message: ChatMessage) -> None:
+        await self.aput_messages([message])
+
+    async def aput_messages(self, messages: list[ChatMessage]) -> None:
+        """Add messages to the window, and store the user's and the assistant's words for good."""
+        if not messages:
+            return
+        new = list(messages)
+        if is_user(new[-1]):
+            window = await self._window()
+            if last_question(window) == words(new[-1]):
+                self._recalled = None  # the same words again are a new turn
+            # Before it is stored, or the question's own facts would come back as memories.
+            await self._recall(words(new[-1]), [*window, *new])
+            if not self._unstored and words(new[0]) == _open_question(window):
+                del new[0]  # sent again after a run that failed
+        await self._store(new if any(map(is_user, messages)) else [*self._unstored, *new])
+        self._unstored = []
+        await super().aput_messages(messages)
+
+    async def aset(self, messages: list[ChatMessage]) -> None:
+        """Replace the window. Nothing is erased, and the given history is not stored."""
+        messages = [kept for message in messages if (kept := without_memories(message)).blocks or not message.blocks]
+        asks, window = any(map(is_user, messages[-1:])), await self._window()
+        # The window's own beginning comes back when a reply is regenerated, and its question is stored already.
+        known = not self._unstored and list(map(words, window[: len(messages)])) == list(map(words, messages))
+        self._recalled, self._unstored = None, messages[-1:] if asks and not known else []
+        self._question_ids = []
+        await super().aset(messages)
+
+    async def areset(self, status: MessageStatus | None = None) -> None:
+        """Empty the window. Nothing is erased."""
+        self._recalled, self._unstored, self._question_ids = None, [], []
+        await super().areset(status)
+
+    def close(self) -> None:
+        """Close the location that this object opened. A `TextMemory` that it was given stays open."""
+        self._link.close()
+
+    async def _store(self, messages: list[ChatMessage]) -> None:
+        if any(map(reports_forgetting, messages)):
+            # A request to forget, and the reply to it, name what was to be forgotten.
+            await self._link.forget(self._question_ids)
+        elif messages:
+            ids = await self._link.observe(messages, self.session_id)
+            if messages[-1].role != MessageRole.TOOL:  # a handoff ends on one, and leaves the turn open
+                self._question_ids = ids[-1:] if is_user(messages[-1]) and words(messages[-1]).strip() else []
+
+    async def _window(self) -> list[ChatMessage]:
+        return await self.aget_all(MessageStatus.ACTIVE)
+
+    async def _recall(self, question: str, window: list[ChatMessage]) -> str:
+        """Once for a turn, though an agent reads again after every round of tools."""
+        if self._recalled is None or self._recalled[0] != question:
+            self._recalled = question, await self._link.recall(question, window)
+        return self._recalled[1]
+
+
+def _open_question(window: list[ChatMessage]) -> str | None:
+    """The user's last message, unless the window ends with the reply to it."""
+    return None if window and is_reply(window[-1]) else last_question(window)

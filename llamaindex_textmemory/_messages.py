@@ -1,0 +1,73 @@
+"""What the user and the assistant really said, among LlamaIndex's messages."""
+
+import re
+from collections.abc import Sequence
+
+from llama_index.core.llms import ChatMessage, MessageRole, TextBlock
+
+FORGOTTEN = "The memory is forgotten."
+
+_ASSISTANT = (MessageRole.ASSISTANT, MessageRole.MODEL, MessageRole.CHATBOT)
+_GAP = "\n\n"  # some providers join a message's blocks with nothing between them
+_ANSWER = "\nAnswer: "
+
+
+def is_user(message: ChatMessage) -> bool:
+    return message.role == MessageRole.USER
+
+
+def is_reply(message: ChatMessage) -> bool:
+    return message.role in _ASSISTANT
+
+
+def words(message: ChatMessage) -> str:
+    """A turn's text. It is empty for a system prompt or a tool's output, and has no reasoning or memories in it."""
+    text = without_memories(message).content or ""
+    if is_user(message):
+        return text
+    # An agent repeats the output of a `return_direct` tool as its own message, under the call's id.
+    return _react_answer(text) if is_reply(message) and "tool_call_id" not in message.additional_kwargs else ""
+
+
+def last_question(messages: Sequence[ChatMessage]) -> str | None:
+    return next((words(message) for message in reversed(messages) if is_user(message)), None)
+
+
+def reports_forgetting(message: ChatMessage) -> bool:
+    """Whether it is the `forget` tool's report of success, or a ReAct agent's log that holds one."""
+    text = message.content or ""
+    if message.role == MessageRole.TOOL:
+        return text == FORGOTTEN
+    return is_reply(message) and f"\nObservation: {FORGOTTEN}\n" in text
+
+
+def with_memories(messages: Sequence[ChatMessage], memories: str, role: MessageRole) -> list[ChatMessage]:
+    """The messages with a block in front of the last one of this role, or in a message of its own if there is none."""
+    block, result = TextBlock(text=memories + _GAP), list(messages)
+    for place, message in reversed(list(enumerate(result))):
+        if message.role == role:
+            result[place] = message.model_copy(update={"blocks": [block, *message.blocks]})
+            return result
+    result.insert(0 if role == MessageRole.SYSTEM else len(result), ChatMessage(role=role, blocks=[block]))
+    return result
+
+
+def without_memories(message: ChatMessage) -> ChatMessage:
+    """Undo `with_memories`, for a caller who hands back what `get` returned."""
+    ending = f"\n</memories>{_GAP}"
+    blocks = [block for block in message.blocks if not (isinstance(block, TextBlock) and block.text.endswith(ending))]
+    return message.model_copy(update={"blocks": blocks})
+
+
+def _react_answer(text: str) -> str:
+    """The final answer in a ReAct agent's log of thoughts, actions and observations. Any other text is kept whole."""
+    if not text.startswith("Thought: "):
+        return text
+    starts = [match.end() for match in re.finditer(_ANSWER, text)]
+    if not starts:
+        return "" if "\nAction: " in text else text
+    if any(text.endswith(f"\nThought: {text[start:]}{_ANSWER}{text[start:]}") for start in starts):
+        return ""  # a `return_direct` tool's output, which is logged as both the thought and the answer
+    # An observation may hold these labels too, so only the last step counts.
+    last_step = max(text.rfind("\nThought: ", 0, starts[-1]), 0)
+    return text[last_step:].partition(_ANSWER)[2]
