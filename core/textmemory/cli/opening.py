@@ -1,0 +1,53 @@
+"""From the command line's names to a store and its models."""
+
+import os
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import textmemory
+
+_CLOSING_SECONDS = 2  # extraction that takes longer stays marked in the store, for the next chat
+
+
+@contextmanager
+def opened(args: Namespace, *, create: bool = False, **options: Any) -> Iterator["textmemory.TextMemory"]:
+    """The collection that was named or, with none, the whole store."""
+    model = embedder(args.embedder, args.embedder_url) if args.embedder else None
+    memory = textmemory.TextMemory(args.store, create=create, embedder=model, **options)
+    try:
+        yield memory if args.collection is None else memory.collection(args.collection)
+    finally:
+        memory.close(timeout=_CLOSING_SECONDS)
+
+
+def embedder(name: str, url: str | None) -> object:
+    kind, _, model = name.partition(":")
+    if name == "default":
+        return textmemory.OnnxEmbedder()
+    if name == "hash":
+        return textmemory.HashEmbedder()
+    if name.startswith("hash-") and (dimensions := name.removeprefix("hash-")).isdecimal():  # as `stats` shows it
+        return textmemory.HashEmbedder(int(dimensions))
+    if kind == "ollama":
+        return textmemory.OllamaEmbedder(model, **_server(url))
+    if kind == "openai":
+        return textmemory.OpenAIEmbedder(model, api_key=_key("TEXTMEMORY_EMBEDDER_API_KEY"), **_server(url))
+    return name
+
+
+def llm(name: str, url: str | None) -> "textmemory.OllamaLLM | textmemory.OpenAILLM":
+    kind, _, model = name.partition(":")
+    if kind == "ollama":
+        return textmemory.OllamaLLM(model, **_server(url))
+    return textmemory.OpenAILLM(model, api_key=_key("TEXTMEMORY_LLM_API_KEY"), **_server(url))
+
+
+def _server(url: str | None) -> dict[str, Any]:
+    # An empty URL, as an unset shell variable gives, must be refused and not mean the hosted default.
+    return {} if url is None else {"base_url": url}
+
+
+def _key(variable: str) -> str | None:
+    return os.environ.get(variable) or None

@@ -1,0 +1,79 @@
+"""The commands on a whole store."""
+
+from argparse import Namespace
+from collections import Counter
+from pathlib import Path
+
+import textmemory
+from textmemory.cli.console import CommandError, Console, counted
+from textmemory.cli.layout import Row
+from textmemory.cli.opening import embedder, opened
+from textmemory.errors import InvalidInputError
+
+_IMPORT_OPTIONS = ("format", "text_column", "encoding", "date_order")
+
+
+def stats(args: Namespace, console: Console) -> None:
+    with opened(args) as memory:
+        report = memory.stats()
+    console.result(report)
+    if report.dimensions:
+        console.say(f"{report.model or 'external vectors'}, {report.dimensions:,} dimensions", label="Model: ")
+    counts = report.collections
+    if not counts:
+        console.say("There are no records.")
+    columns = list(dict.fromkeys(column for row in counts.values() for column, count in row.items() if count))
+    rows = [Row([name, *(f"{row.get(column, 0):,}" for column in columns)]) for name, row in counts.items()]
+    console.table(["COLLECTION", *map(str.upper, columns)], rows)
+
+
+def import_file(args: Namespace, console: Console) -> None:
+    path = Path(args.file).expanduser()
+    if not path.exists():  # checked here, before a store is created for it
+        raise InvalidInputError(f"There is no file or folder at {path}. Check the path.")
+    options = {name: getattr(args, name) for name in _IMPORT_OPTIONS}
+    with opened(args, create=True) as memory, console.progress("Importing") as progress:
+        try:
+            imported = memory.import_file(path, progress=progress, **options)
+        except InvalidInputError as error:
+            raise InvalidInputError(_as_flags(str(error))) from error
+    console.result(imported)
+    counts = ", ".join(counted(count, origin) for origin, count in imported.counts.items() if count) or "nothing"
+    console.say(f"Imported {counts}, read as {', '.join(filter(None, [imported.format, imported.encoding]))}.")
+    if imported.overwritten:
+        console.say(f"Overwrote {counted(imported.overwritten, 'record')} with the same id.")
+    for reason, count in Counter(skipped.reason for skipped in imported.skipped).items():
+        console.say(reason, label=f"Skipped {count:,}: ")
+    if imported.failed:
+        raise CommandError(f"Some facts were not extracted. Import again to retry. {imported.failed[0].reason}")
+
+
+def _as_flags(message: str) -> str:
+    """The library's advice to pass `date_order=`, as advice to pass `--date-order`."""
+    for name in _IMPORT_OPTIONS:
+        message = message.replace(f" {name}=", f" --{name.replace('_', '-')}=")
+    return message
+
+
+def export(args: Namespace, console: Console) -> None:
+    with opened(args) as memory, console.progress("Exporting") as progress:
+        count = memory.export(args.file, progress=progress)
+    _report(console, "exported", count)
+
+
+def reembed(args: Namespace, console: Console) -> None:
+    model = embedder(args.model, args.embedder_url)
+    with opened(args) as memory, console.progress("Embedding") as progress:
+        count = memory.reembed(model, progress=progress)
+    _report(console, "embedded", count)
+
+
+def copy(args: Namespace, console: Console) -> None:
+    with opened(args) as source, textmemory.TextMemory(args.target) as target, console.progress("Copying") as progress:
+        count = source.copy_to(target, progress=progress)
+    _report(console, "copied", count)
+
+
+def _report(console: Console, verb: str, count: int) -> None:
+    console.result({verb: count})
+    console.say(f"{verb.capitalize()} {counted(count, 'record')}.")

@@ -1,0 +1,45 @@
+import pytest
+from hypothesis import given, settings, strategies as st
+
+from textmemory.cli.layout import Row, harmless, table, width_of, wrap
+
+HOSTILE = "a\x1b]0;title\x07b\x9b2J\r\n\u202ec\x7f"
+
+
+@pytest.mark.parametrize(("text", "cells"), [("abc", 3), ("東京", 4), ("e\u0301", 1), ("🙂", 2), ("ｱ", 1)])
+def test_width(text, cells):
+    assert width_of(text) == cells
+
+
+def test_control_characters_are_spelled_out():
+    assert harmless(HOSTILE) == r"a\x1b]0;title\x07b\x9b2J\r\n\u202ec\x7f"
+    assert harmless("Zürich 東京 می\u200cروم") == "Zürich 東京 می\u200cروم"
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.text("ab 東\u0301"), st.integers(2, 12))
+def test_wrapping_fits_and_loses_only_spaces(text, width):
+    lines = list(wrap(text, width))
+    assert max(map(width_of, lines)) <= width
+    assert "".join(lines).replace(" ", "") == text.replace(" ", "")
+
+
+@pytest.mark.parametrize("width", [20, 40, 60, 80, 200])
+def test_a_table_fits_and_keeps_ids_whole(width):
+    rows = [Row(["0123456789abcdef", "2025-03-14", "東京に住んでいます。" * 90], "why " * 30), Row(["名", "", "x"])]
+    lines = list(table(["ID", "DATE", "TEXT"], rows, width))
+    assert max(map(width_of, lines)) <= width
+    assert "0123456789abcdef" in "\n".join(lines) and "…" in "".join(lines)
+
+
+def test_columns_line_up_after_wide_characters():
+    assert list(table(["A", "B"], [Row(["東京", "1"]), Row(["x", "2"])], 80)) == ["A     B", "東京  1", "x     2"]
+
+
+def test_stored_text_cannot_drive_the_terminal(run, path):
+    options = ("-c", HOSTILE, "--embedder", "hash")
+    assert run("add", path, HOSTILE, "--id", HOSTILE, *options, "--json").json["text"] == HOSTILE
+    for command in (["list", path, *options[:2]], ["recall", path, "title", *options], ["stats", path]):
+        for style in ([], ["--json"]):
+            out = run(*command, *style).out
+            assert "title" in out and out.replace("\n", "").isprintable()
