@@ -59,7 +59,8 @@ class TextMemoryMiddleware(AgentMiddleware[AgentState[Any], Any]):
         count_tokens: Callable[[str], int] | None = None,
     ) -> None:
         search: dict[str, Any] = {"k": k, "filter": filter, "min_similarity": min_similarity}
-        self._options = search | {"max_tokens": max_tokens, "header": header, "count_tokens": count_tokens}
+        self._options = search.copy()
+        self._options.update(max_tokens=max_tokens, header=header, count_tokens=count_tokens)
         check_options(on_error=on_error, metadata=metadata, **self._options)
         self._binding = Binding(memory, embedder, collection, collection_from)
         self._read_only, self._extract_with_agent_model = read_only, extract_with_agent_model

@@ -1,5 +1,6 @@
 """Tools with which a model remembers, recalls and forgets. The run chooses the collection; the model cannot."""
 
+import inspect
 import json
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
@@ -41,7 +42,10 @@ class _Recall(_Arguments):
 
 
 class _Forget(_Arguments):
-    """Erase one memory for good, when the user asks you to. Find its id with recall first."""
+    """Erase one memory for good, when the user asks you to. Find its id with recall first.
+
+    If recall shows the same thing in several memories, call this once for each.
+    """
 
     id: str = Field(description="The id of the memory, exactly as recall gave it.")
 
@@ -119,7 +123,7 @@ def _tool(action: Callable[..., str], arguments: type[BaseModel], binding: Bindi
             raise ToolException("The memory is not available, so this call failed.") from error
 
     return StructuredTool.from_function(
-        call, name=action.__name__, description=arguments.__doc__, args_schema=arguments, handle_tool_error=True
+        call, name=action.__name__, description=inspect.getdoc(arguments), args_schema=arguments, handle_tool_error=True
     )
 
 
