@@ -14,6 +14,7 @@ SHAPES = {
     "list of conversations": json.dumps([{"messages": CHAT}]),
     "list of lists": json.dumps([CHAT]),
     "a message a line": "\r\n\r\n".join(map(json.dumps, CHAT)),
+    "pasted": f"```json\n// Tuesday\n{json.dumps(CHAT)}\n```",
     "utf-16": json.dumps(CHAT, ensure_ascii=False).encode("utf-16"),
 }
 
@@ -24,12 +25,16 @@ def turns(memory):
 
 @pytest.mark.parametrize("content", SHAPES.values(), ids=SHAPES)
 def test_each_shape_is_observed_once(quick, save, content):
-    imported = quick.import_file(save("log", content))
+    imported = quick.import_file(save("log.json", content))
     assert (imported.format, imported.counts) == ("chat", {"turn": 2, "fact": 1})
     assert [each.reason for each in imported.skipped] == ["system message"]
     said = datetime(2025, 3, 14, 9, 30, tzinfo=UTC)
     assert [(turn.text, turn.at) for turn in turns(quick)] == [("I live in Zürich.", said), ("Noted.", said)]
     assert quick.import_file(save("renamed.json", content)).total == 0
+
+
+def test_content_decides_where_the_name_does_not(quick, save):
+    assert quick.import_file(save("log.txt", CHAT)).format == "chat"
 
 
 def test_a_log_that_grew_adds_only_its_new_messages(quick, save):

@@ -80,6 +80,9 @@ def test_an_ambiguous_date_is_settled_by_the_option_or_by_another_date(quick, sa
         ("who,what\nAnn,Tea\n", "text_column"),
         ("text\nОн любит чай\n".encode("cp1251"), "Line 2.*encoding="),
         ("text\nZoë\n".encode() + b"caf\xe9\n", "Line 3.*encoding="),
+        ("what,type\nTea,note\nRye,idea\n", "text_column"),
+        ("text\nOne\nTwo\0\n", "Line 3 has a NUL"),
+        ("\ufeff\r\n", "empty"),
         (b"PK\x03\x04", "workbook"),
     ],
 )

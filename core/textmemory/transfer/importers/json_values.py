@@ -8,7 +8,7 @@ from typing import Any
 from textmemory import checks
 from textmemory.errors import InvalidInputError
 
-_CONTENT = re.compile(r"\S")
+_CONTENT = re.compile(r"(?P<aside>```\w*|//.*)|\S")  # code fences and comments may stand between values
 
 
 def values(text: str) -> Iterator[tuple[str, Any]]:
@@ -16,15 +16,19 @@ def values(text: str) -> Iterator[tuple[str, Any]]:
     decoder = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
     line, start, end = 1, 0, 0
     while found := _CONTENT.search(text, end):
+        if found["aside"]:
+            end = found.end()
+            continue
         line += text.count("\n", start, found.start())
         start = found.start()
         try:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
+            near = text[max(start, error.pos - 10) : error.pos + 10]
             hint = " Write it with json.dump, not print." if text.startswith("'", error.pos) else ""
             raise InvalidInputError(
                 f"Line {line} starts a value that is not valid JSON: {error.msg.removesuffix(' at')} "
-                f"at line {error.lineno}, column {error.colno}.{hint}"
+                f"at line {error.lineno}, column {error.colno}, near {near!r}.{hint}"
             ) from None
         except InvalidInputError as error:
             raise InvalidInputError(f"Line {line}: {error}") from None

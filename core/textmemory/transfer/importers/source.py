@@ -86,7 +86,12 @@ class Source:
         self.encoding = self.encoding or _unicode_form(data) or _unmarked_form(data)
         text = _decode(data, self.encoding)
         if "\0" in text:
-            raise InvalidInputError('It has NUL characters. If it is text, pass its encoding, as in encoding="utf-16".')
+            line = text.count("\n", 0, text.index("\0")) + 1
+            raise InvalidInputError(
+                f'Line {line} has a NUL character. Remove it, or pass an encoding, such as "utf-16".'
+            )
+        if not text.strip("\ufeff \t\r\n"):
+            raise InvalidInputError("It is empty. Check the export that wrote it.")
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
         # Files that were joined keep their marks, and DOS tools end a file with Ctrl-Z.
         return text.replace("\n\ufeff", "\n").lstrip("\ufeff").removesuffix("\x1a")

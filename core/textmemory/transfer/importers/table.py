@@ -38,14 +38,15 @@ def matches(source: Source) -> bool:
 def read(source: Source) -> Plan:
     plan = Plan()
     check_count(source.text.count("\n"), "lines")
-    if not source.text.strip():
-        return plan
     wanted = (_key(source.text_column),) if source.text_column else _HEADINGS["text"]
     delimiter, start = _find_header(source.text, wanted)
     rows = list(_rows(source.text, delimiter))
     plan.skipped += [Skipped(f"line {line} is above the header", " ".join(row).strip()) for line, row in rows[:start]]
     (line, header), body = rows[start], rows[start + 1 :]
     with blaming(f"Line {line}"):
+        # A row of data with a cell such as "note" must not pass for the header.
+        if not source.text_column and any(_width(row) >= max(_width(header), 2) for _, row in rows[:start]):
+            raise InvalidInputError("It may be the header, or a row above it may. Name the column with text_column=.")
         columns = _columns(header, wanted)
     dated = [columns[name] for name in ("at", "expires_at") if name in columns]
     dates = Dates((row[index] for _, row in body for index in dated if index < len(row)), source.date_order)
@@ -75,6 +76,10 @@ def _key(heading: str) -> str:
     return "_".join(heading.casefold().replace("-", " ").lstrip("#").split())
 
 
+def _width(row: list[str]) -> int:
+    return sum(map(bool, row))
+
+
 def _rows(text: str, delimiter: str) -> Iterator[_Row]:
     """The rows that are not blank, each after the line that it starts on."""
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -100,11 +105,12 @@ def _find_header(text: str, wanted: tuple[str, ...]) -> tuple[str, int]:
             for place, (_, row) in enumerate(islice(_rows(start, delimiter), _HEADER_WITHIN)):
                 if any(_key(cell) in wanted for cell in row):
                     # A title such as "Notes" looks like a header of one column, so a wider one below it wins.
-                    found.append((sum(map(bool, row)) == 1, place, -len(row), _DELIMITERS.index(delimiter)))
+                    found.append((_width(row) == 1, place, -len(row), _DELIMITERS.index(delimiter)))
     if not found:
+        first = start.lstrip().partition("\n")[0][:200]
         raise InvalidInputError(
             f"No column is headed {' or '.join(map(checks.brief, wanted[:3]))}. The first line is "
-            f"{start.strip().splitlines()[0][:200] if start.strip() else ''!r}. Name the notes' column with "
+            f"{first!r}. Name the notes' column with "
             'text_column=, or pass format="text" if there is no header and each line is a note.'
         )
     _, place, _, choice = min(found)
