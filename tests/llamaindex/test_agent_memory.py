@@ -215,8 +215,8 @@ async def test_a_turn_does_not_recall_itself(quick, script):
 async def test_neither_the_system_prompt_nor_memories_reach_the_extractor(script):
     given = []
 
-    def extract(exchanges):
-        given.extend(turn.text for each in exchanges for turn in (each.before, each.turn, each.reply) if turn)
+    def extract(exchange):
+        given.extend(turn.text for turn in (exchange.before, exchange.turn, exchange.reply) if turn)
         return []
 
     with TextMemory(embedder=Fixed({"": [1, 0]}), extractor=extract) as memory:
