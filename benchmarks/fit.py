@@ -27,6 +27,8 @@ FOLDS = 5
 RIDGE = 3e-4
 SET_BALANCE = 0.5  # 0 weighs every question alike, and 1 every set
 SILENCE = 0.045  # the share of answerable questions on which the gate may stay shut
+SET_BY_HAND = {"echo": -6.0}  # no one in the data repeats a question, though people do
+FITTED = [name for name in SIGNALS if name not in SET_BY_HAND]
 SMALL_SIZES = (5, 30)  # the gate also sees histories cut down to this many turns
 
 
@@ -90,7 +92,7 @@ def collect(memory: TextMemory, sets: dict[str, list[History]]) -> Questions:
             for question in history["questions"]:
                 evidence = evidence_for(person, question)
                 size, wanted = len(evidence.pool), set(question["evidence"])
-                values = [signal(evidence) for signal in SIGNALS.values()]
+                values = [signal(evidence) for signal in map(SIGNALS.__getitem__, FITTED)]
                 signals.append(np.array([np.zeros(size) if v is None else v for v in values], np.float32).T)
                 credits.append([(turn_of(r) in wanted) / len(wanted) for r in evidence.pool.records(np.arange(size))])
                 names.append(name)
@@ -107,12 +109,12 @@ def collect(memory: TextMemory, sets: dict[str, list[History]]) -> Questions:
     )
 
 
-def logistic(x: Any, y: Any, weight: Any, offset: Any = 0) -> Any:
+def logistic(x: Any, y: Any) -> Any:
     w = np.zeros(x.shape[1])
     for _ in range(60):
-        p = 1 / (1 + np.exp(-(x @ w + offset)))
-        curvature = (x * (weight * p * (1 - p))[:, None]).T @ x + 1e-6 * np.eye(len(w))
-        w -= np.linalg.solve(curvature, x.T @ (weight * (p - y))).clip(-1, 1)
+        p = 1 / (1 + np.exp(-(x @ w)))
+        curvature = (x * (p * (1 - p))[:, None]).T @ x + 1e-6 * np.eye(len(w))
+        w -= np.linalg.solve(curvature, x.T @ (p - y)).clip(-1, 1)
     return w
 
 
@@ -132,7 +134,7 @@ def fit_gate(memory: TextMemory, sets: dict[str, list[History]]) -> dict[str, fl
     w = np.eye(len(names))[0]
     for _ in range(3):
         x = np.array([pool[np.argmax(pool @ w)] for pool in pools])
-        w = logistic(x, y, np.ones(len(y)))
+        w = logistic(x, y)
     w[names.index("baseline")] -= np.quantile((x @ w)[y == 1], SILENCE)
     return dict(zip(names, w.round(2).tolist(), strict=True))
 
@@ -165,21 +167,22 @@ def main() -> None:
         for history in histories:
             observe(memory.collection(history["id"]), history["turns"])
 
-    questions, columns = collect(memory, sets), list(range(len(SIGNALS)))
+    questions, columns = collect(memory, sets), list(range(len(FITTED)))
     w = questions.fit(columns, slice(None)).round(2)
     fitted, held_out = questions.signals @ w + questions.padding, questions.held_out(columns, w)
     rows = {"Fitted on all": questions.recall(fitted), "Cross-validated": questions.recall(held_out)}
-    for column, name in enumerate(SIGNALS) if args.ablate else ():
+    for column, name in enumerate(FITTED) if args.ablate else ():
         rest = [other for other in columns if other != column]
         scores = questions.held_out(rest, questions.fit(rest, slice(None), w[rest]))
         worth = 1000 * (questions.loss(scores) - questions.loss(held_out))
         rows[f"Without {name} ({w[column]:.2f})"] = {**questions.recall(scores), "added loss x 1000": worth}
     print(table("Recall at 10", rows))
 
-    real = questions.padding == 0
-    ones = np.ones(real.sum())
-    (baseline,) = logistic(ones[:, None], questions.credit[real] > 0, ones, fitted[real])
-    weights.WEIGHTS.update(zip(SIGNALS, w.tolist(), strict=True))  # the gate is fitted on the new ranking
+    # The baseline changes no order. It puts a score of one half midway between evidence and the other candidates.
+    evidence, others = questions.credit > 0, (questions.credit == 0) & (questions.padding == 0)
+    baseline = -(np.median(fitted[evidence]) + np.median(fitted[others])) / 2
+    weights.WEIGHTS.update(zip(FITTED, w.tolist(), strict=True))  # the gate is fitted on the new ranking
+    weights.WEIGHTS.update(SET_BY_HAND)
     gate = fit_gate(memory, sets) if len(sets) > 1 else weights.GATE
     source = f'"""{weights.__doc__}"""\n\nWEIGHTS = {_literal({name: weights.WEIGHTS[name] for name in SIGNALS})}\n'
     source += f"BASELINE = {baseline:.2f}\n\nGATE = {_literal(gate)}\n"

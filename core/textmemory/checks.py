@@ -108,10 +108,20 @@ def moment(value: object, what: str) -> datetime:
 def metadata(value: object, what: str) -> dict[str, Any]:
     if value is None:
         return {}
+    if type(value) is dict and len(value) <= 32 and all(map(_is_plain, value.items())):
+        return value.copy()
     if not isinstance(value, Mapping):
         raise InvalidInputError(f"{what} must be a dict, not {type(value).__name__}.")
     copy: dict[str, Any] = json_value(value, what)
     return copy
+
+
+def _is_plain(item: tuple[Any, Any]) -> bool:
+    """Whether a key and its value need no closer look, as most do not."""
+    key, value = item
+    if type(key) is not str or len(key) > 1000 or not key.isascii():
+        return False
+    return len(value) <= 1000 and value.isascii() if type(value) is str else type(value) is int and abs(value) < 2**63
 
 
 def json_value(value: object, what: str) -> Any:

@@ -14,7 +14,7 @@ _TAGS: dict[str, Callable[[str], date]] = {"$date": date.fromisoformat, "$dateti
 
 
 def encode(record: Record) -> bytes:
-    if _needs_tags(record.metadata) or _needs_tags(record.extra):
+    if _needs_tags(record.metadata) or (record.extra and _needs_tags(record.extra)):
         record = _convert(record, _tag)
     return Record.__pydantic_serializer__.to_json(record, exclude_none=True)
 
@@ -31,7 +31,9 @@ def _convert(record: Record, convert: Callable[[Any], Any]) -> Record:
 
 def _needs_tags(value: Any) -> bool:
     if isinstance(value, dict):
-        return any(key.startswith("$") or _needs_tags(item) for key, item in value.items())
+        for key, item in value.items():
+            if key[:1] == "$" or (type(item) is not str and _needs_tags(item)):
+                return True
     return any(map(_needs_tags, value)) if isinstance(value, list) else isinstance(value, date)
 
 

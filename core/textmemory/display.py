@@ -33,4 +33,5 @@ def html_table(rows: Iterable[Mapping[str, object]]) -> str:
 
 def _cell(tag: str, value: object) -> str:
     text = str(value)
-    return f'<{tag} style="text-align: left">{escape(text[:_MOST_CHARS])}{"…" * (len(text) > _MOST_CHARS)}</{tag}>'
+    style = "text-align: left" + "; white-space: nowrap" * (len(text) <= 16)
+    return f'<{tag} style="{style}">{escape(text[:_MOST_CHARS])}{"…" * (len(text) > _MOST_CHARS)}</{tag}>'

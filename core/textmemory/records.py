@@ -83,7 +83,7 @@ class Hit:
         return html_table([self._cells()])
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class Draft:
     """A record to be stored with `TextMemory.put`. The fields are those of `Record`, and a ready `vector`."""
 

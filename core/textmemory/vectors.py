@@ -27,6 +27,9 @@ def unit_rows(rows: Any) -> Vectors:
     if matrix.ndim != 2 or matrix.dtype.kind not in "fiu" or not matrix.shape[1]:
         raise ValueError("is not a flat list of numbers")
     matrix = matrix.astype(np.promote_types(matrix.dtype, np.float32), copy=False)
+    squares = np.einsum("ij,ij->i", matrix, matrix)
+    if squares.min() > 1e-20 and squares.max() < 1e20:  # false for NaN too
+        return np.divide(matrix, np.sqrt(squares)[:, None], dtype=np.float32)
     largest = np.abs(matrix).max(axis=1, keepdims=True)
     if not np.isfinite(largest).all():
         raise ValueError("has a NaN or an infinity")

@@ -112,3 +112,10 @@ def test_options_can_be_set_once():
         assert memory.context("tea").startswith("Known:\n")
         assert len(lines(memory.context("tea"))) == 1
         assert len(lines(memory.context("tea", k=2))) == 2
+
+
+def test_an_earlier_asking_and_filler_replies_are_left_out(memory):
+    for said, reply in [("I moved to Munich.", "Noted."), ("Where do I live?", "Let me see.")]:
+        memory.observe([{"role": "user", "content": said}, {"role": "assistant", "content": reply}])
+    assert memory.best("where do I live").record.text == "I moved to Munich."
+    assert [line.split(": ")[1] for line in lines(memory.context("Where do I live?"))] == ['"I moved to Munich."']

@@ -41,7 +41,8 @@ class Test:
     operand: Any = None
 
     def matches(self, record: Record) -> bool:
-        return self.accepts(self.field.read(record))
+        value = self.field.read(record)
+        return value is not MISSING and self.accepts(value)
 
     def accepts(self, value: Any) -> bool:
         if value is MISSING or self.operator == "exists":
@@ -67,7 +68,10 @@ class And:
     parts: tuple["Filter", ...]
 
     def matches(self, record: Record) -> bool:
-        return all(part.matches(record) for part in self.parts)
+        for part in self.parts:  # noqa: SIM110 - this runs for every hit, and `all` is twice as slow
+            if not part.matches(record):
+                return False
+        return True
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,6 +146,8 @@ def relax(where: Filter, supported: Callable[[Test], bool], *, unknown: bool = T
 
 def canonical(value: Any) -> Hashable:
     """A hashable stand-in, equal where the values are: 1 equals 1.0, but not True."""
+    if type(value) is str:
+        return value
     if isinstance(value, bool):
         return ("bool", value)
     if isinstance(value, date):

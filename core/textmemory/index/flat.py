@@ -1,5 +1,6 @@
 """A collection's vectors in a FAISS flat inner-product index."""
 
+import math
 import threading
 from collections.abc import Sequence
 from functools import partial
@@ -16,7 +17,7 @@ from textmemory.vectors import Vectors
 
 _UNCODED = 256  # new vectors that are scored exactly before the shortlist takes them in
 _SURE_OF = 20  # the top places that a shortlist must be sure of
-_MARGIN = 2.5  # standard errors between the last nominee and those places
+_MARGIN = 2  # standard errors between the last nominee and those places
 
 
 class FlatIndex:
@@ -103,8 +104,8 @@ class FlatIndex:
         eligible = self._index.ntotal if allowed is None else int(np.count_nonzero(allowed))
         uncoded = np.arange(shortlist.size, self._index.ntotal)
         uncoded = uncoded if allowed is None else uncoded[allowed[uncoded]]
-        count = (k + 50) * self._index.ntotal // max(eligible, 1)
-        while count < eligible // 8:
+        count = (k + shortlist.spare) * self._index.ntotal // max(eligible, 1)
+        while count < eligible // 6:
             places, estimates = shortlist.nominate(query, count)
             keep = slice(None) if allowed is None else allowed[places]
             places = np.concatenate([places[keep], uncoded])
@@ -112,7 +113,9 @@ class FlatIndex:
                 scores = self._cosines(query, places)
                 errors = scores[: len(places) - len(uncoded)] - estimates[keep]
                 places, scores = _best(places, scores, k)
-                if scores[min(k, _SURE_OF) - 1] - estimates[-1] >= errors.mean() + _MARGIN * errors.std():
+                bias = float(errors.sum()) / len(errors)
+                noise = math.sqrt(max(float(errors @ errors) / len(errors) - bias**2, 0))
+                if scores[min(k, _SURE_OF) - 1] - estimates[-1] >= bias + _MARGIN * noise:
                     return places, scores
             count *= 4
         return None

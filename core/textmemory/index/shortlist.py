@@ -2,13 +2,13 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import faiss
 import numpy as np
 
-from textmemory.index.arrays import Rows, Scores
+from textmemory.index.arrays import Rows, Scores, largest
 from textmemory.index.openmp import OneThread
 from textmemory.vectors import Vectors
 
@@ -17,19 +17,28 @@ logger = logging.getLogger("textmemory")
 WORTH_IT = 8192  # vectors; under this many a flat scan is about as fast
 _SAMPLE = 1024  # ample for 16 centroids in two dimensions
 _PAGE = 4096
+_CODE_WIDTHS = (4, 2)  # dimensions to a four-bit code; the coarser scans twice as fast, and suits most models
+_TRIALS = 32
+_MOST_SPARE = 400  # if the coarser codes need more nominees than this, the finer ones are faster
+
+
+class _StoppedError(Exception):
+    """No one will use the shortlist that is being built."""
 
 
 class Shortlist:
-    """FAISS fast-scan, at four bits for every two dimensions. It builds itself on a thread of its own.
+    """FAISS fast-scan, built on a thread of its own.
 
     It is given the vectors at some places through `read`, and covers the first `size` of them once it is `ready`.
     """
 
     def __init__(self, dimensions: int, size: int, read: Callable[[Rows], Vectors]) -> None:
-        self._width = dimensions + dimensions % 2
+        self._width = dimensions + -dimensions % max(_CODE_WIDTHS)
         self._read = read
         self._index: Any = None
         self._stopped = False
+        self.spare = 0
+        """How many more nominees than results it takes to find the true top 10, as tried on its own vectors."""
         self.trained_on = self.size = size
         self._builder = threading.Thread(target=self._build, name="textmemory-shortlist")
         self._builder.start()
@@ -47,32 +56,57 @@ class Shortlist:
         self._builder.join()
 
     def grow(self, size: int) -> None:
-        self._add(self._index, self.size, size)
+        for page in self._pages(self.size, size):
+            self._index.add(page)
         self.size = size
 
     def nominate(self, query: Vectors, count: int) -> tuple[Rows, Scores]:
         """The places that seem nearest, best first, and their estimated cosines."""
         estimates, places = self._index.search(self._padded(query[None]), min(count, self.size))
-        found = places[0] >= 0
-        return places[0][found], estimates[0][found]
+        found = slice(None) if places[0, -1] >= 0 else places[0] >= 0
+        return places[0, found], estimates[0, found]
 
     def _build(self) -> None:
         try:
             with OneThread():
-                index = faiss.IndexPQFastScan(self._width, self._width // 2, 4, faiss.METRIC_INNER_PRODUCT)
-                index.pq.cp.niter = 8
-                index.train(self._padded(self._read(np.random.default_rng(0).integers(self.size, size=_SAMPLE))))
-                for start in range(0, self.size, _PAGE):
-                    if self._stopped or not threading.main_thread().is_alive():
-                        return
-                    self._add(index, start, min(start + _PAGE, self.size))
+                sample = self._padded(self._read(np.random.default_rng(0).integers(self.size, size=_SAMPLE)))
+                truth = self._true_neighbours(sample[:_TRIALS])
+                for width in _CODE_WIDTHS:
+                    index = faiss.IndexPQFastScan(self._width, self._width // width, 4, faiss.METRIC_INNER_PRODUCT)
+                    index.pq.cp.niter = 8
+                    index.train(sample)
+                    for page in self._pages(0, self.size):
+                        index.add(page)
+                    self.spare = _spare_needed(index, sample[:_TRIALS], truth)
+                    if self.spare <= _MOST_SPARE:
+                        break
             self._index = index
+        except _StoppedError:
+            pass
         except (MemoryError, RuntimeError):
             logger.exception("A shortlist could not be built, so searches scan every vector.")
 
-    def _add(self, index: Any, start: int, end: int) -> None:
+    def _true_neighbours(self, queries: Vectors) -> Rows:
+        cosines = np.concatenate([np.einsum("qd,nd->qn", queries, page) for page in self._pages(0, self.size)], axis=1)
+        return np.array([largest(row, 11) for row in cosines])  # one of them is the query itself
+
+    def _pages(self, start: int, end: int) -> Iterator[Vectors]:
         for first in range(start, end, _PAGE):
-            index.add(self._padded(self._read(np.arange(first, min(first + _PAGE, end)))))
+            if not self.ready and (self._stopped or not threading.main_thread().is_alive()):
+                raise _StoppedError
+            yield self._padded(self._read(np.arange(first, min(first + _PAGE, end))))
 
     def _padded(self, vectors: Vectors) -> Vectors:
-        return vectors if vectors.shape[1] == self._width else np.pad(vectors, ((0, 0), (0, 1)))
+        return (
+            vectors
+            if vectors.shape[1] == self._width
+            else np.pad(vectors, ((0, 0), (0, self._width - vectors.shape[1])))
+        )
+
+
+def _spare_needed(index: Any, queries: Vectors, truth: Rows) -> int:
+    """Twice the depth at which 99% of the true neighbours have been nominated."""
+    depth = 4 * _MOST_SPARE
+    found = index.search(queries, depth)[1][:, None, :] == truth[:, :, None]
+    ranks = np.where(found.any(axis=2), found.argmax(axis=2), depth)
+    return max(50, 2 * int(np.quantile(ranks, 0.99)))

@@ -22,6 +22,7 @@ from textmemory.text.terms import terms
 _STANDING = all_of(among("importance", ["high"]), among("origin", ["note", "fact", "summary"]))
 _FIRST_CATEGORIES = ("health", "name")
 _MOST_STANDING = 500
+_SURELY_SHOWN = 5
 _SHORT_ANSWER = 80  # characters
 _LONGEST_QUESTION = 200
 
@@ -32,10 +33,13 @@ def context(scope: Scope, query: str, options: ContextOptions, *, at: datetime, 
     if query.strip():
         unseen = Call(lambda record: not _is_seen(record, seen))
         found = recall(scope, query, options.k, all_of(where, unseen), min_similarity=options.min_similarity, at=at)
-    if options.min_similarity is None:
-        found = _through_gate(found)
+    if found and options.min_similarity is None:
+        passing = relevant(found[0].evidence)
+        found = [each for each in found if passing[each.candidate]]
+    standing = _standing(scope, where, query, found)
+    found = [each for each in found if not _adds_nothing(each.hit.record, standing[:_SURELY_SHOWN])]
     return pack(
-        [Memory(record, passages(record.text, 2000)[0]) for record in _standing(scope, where, query, found)],
+        [Memory(record, passages(record.text, 2000)[0]) for record in standing],
         list(_memories(scope, found, searchable(where))),
         header=options.header,
         max_tokens=options.max_tokens,
@@ -61,14 +65,10 @@ def _memories(scope: Scope, found: Sequence[Recalled], where: Filter) -> Iterato
             yield from (Memory(fact, fact.text) for fact in scope.store.select(scope.collection, facts))
 
 
-def _through_gate(found: list[Recalled]) -> list[Recalled]:
-    """The hits that are relevant by themselves, or that directly follow a turn that is."""
-    if not found:
-        return []
-    evidence = found[0].evidence
-    passing, places = relevant(evidence), evidence.pool.profiles["place"]
-    passing |= np.isin(places - 1, places[passing])
-    return [each for each in found if passing[each.candidate]]
+def _adds_nothing(record: Record, standing: Sequence[Record]) -> bool:
+    """Whether it is a turn whose words are all in the standing facts that came from it."""
+    told = [term for fact in standing if record.id in fact.sources for term in terms(fact.text)]
+    return bool(told) and set(told).issuperset(terms(record.text))
 
 
 def _standing(scope: Scope, where: Filter, query: str, found: Sequence[Recalled]) -> list[Record]:

@@ -7,6 +7,7 @@ import numpy as np
 from textmemory.index.arrays import Mask, Scores
 from textmemory.read.signals import SIGNALS, Evidence
 from textmemory.read.weights import GATE
+from textmemory.text.traits import Trait
 
 # Ranking signals that do not depend on the other candidates. Naming a speaker does not make all they said relevant.
 _ABSOLUTE = ("coverage", "preference", "date", "length", "assistant", "assistant_asked_for", "asks")
@@ -29,5 +30,9 @@ def gate_signals(evidence: Evidence) -> dict[str, Scores | float]:
 
 
 def relevant(evidence: Evidence) -> Mask:
+    """The candidates that are relevant by themselves, or that are a person's answer to one that is."""
     passing: Mask = np.asarray(sum(GATE[name] * values for name, values in gate_signals(evidence).items())) > 0
-    return passing
+    passing &= ~np.asarray(SIGNALS["echo"](evidence))
+    places = evidence.pool.profiles["place"]
+    answers = np.isin(places - 1, places[passing & evidence.has(Trait.ASKS)]) & ~evidence.by_assistant
+    return passing | answers

@@ -146,6 +146,12 @@ def asks(e: Evidence) -> Values:
 
 
 @signal
+def echo(e: Evidence) -> Values:
+    """It is the same question, asked before. That matches best of all, and answers nothing."""
+    return e.has(Trait.ONLY_ASKS) & e.is_turn & (e.pool.similarity > 0.85) & (e.coverage > 0.7)
+
+
+@signal
 def length(e: Evidence) -> Values:
     """A long text matches by chance more often."""
     return np.log(np.maximum(e.pool.lengths / 26, 1))

@@ -13,6 +13,7 @@ WEIGHTS = {
     "tells_when": 1.32,
     "tells_amount": 1.17,
     "asks": -0.37,
+    "echo": -6.0,
     "length": -0.59,
     "speaker": 2.62,
     "assistant": -2.29,

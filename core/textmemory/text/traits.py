@@ -17,6 +17,7 @@ class Trait(IntEnum):
     NUMBER = 8
     PAST = 16
     ASKS = 32
+    ONLY_ASKS = 64
 
 
 LEAD = 600  # characters: a long message says what it is at its start, before anything that is pasted in
@@ -49,6 +50,8 @@ def traits(text: str) -> int:
         found |= Trait.PAST
     if "?" in text or "？" in text:
         found |= Trait.ASKS
+        if len(text) <= LEAD and not re.search(r"[.!,。！，]", text):
+            found |= Trait.ONLY_ASKS
     return found
 
 

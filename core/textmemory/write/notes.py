@@ -29,7 +29,14 @@ _FIELD_CHECKS: dict[str, Any] = {
 }
 _NOTE_KEYS = frozenset({"text", "id", "at", "vector", *_FIELD_CHECKS})
 EDITABLE = {"text": checks.text, "at": checks.moment, **_FIELD_CHECKS}
-_VECTOR_PAGE = 4096
+_DRAFT_CHECKS = {
+    **_FIELD_CHECKS,
+    "at": checks.moment,
+    "extra": checks.metadata,
+    "embedded": lambda texts, what: [checks.string(text, "An embedded text") for text in checks.many(texts, what)],
+}
+_DRAFT_FIELDS = [(name, getattr(Draft(text=""), name), check) for name, check in _DRAFT_CHECKS.items()]
+_VECTOR_PAGE = 512
 
 
 def new_id() -> str:
@@ -44,7 +51,7 @@ def as_drafts(items: Iterable[str | Mapping[str, Any]]) -> list[Draft]:
     drafts = []
     for index, item in enumerate(checks.many(items, "items")):
         fields = {"text": item} if isinstance(item, str) else item
-        if not isinstance(fields, Mapping) or "text" not in fields:
+        if not isinstance(fields, (dict, Mapping)) or "text" not in fields:
             raise InvalidInputError(f"Item {index} must be a string or a dict with 'text', not {checks.brief(item)}.")
         if unknown := fields.keys() - _NOTE_KEYS:
             raise InvalidInputError(
@@ -110,21 +117,21 @@ def existing(scope: Scope, id: str) -> Record:
 def _record(draft: Draft, time: datetime) -> Record:
     if not isinstance(draft, Draft):
         raise InvalidInputError(f"put takes Draft objects, not {type(draft).__name__}.")
-    origin = checks.choice(draft.origin, "origin", ("note", "document", "item"))
-    embedded = checks.optional(checks.many, draft.embedded, "embedded")
-    if embedded is not None and origin == "note":
+    origin = "note" if draft.origin == "note" else checks.choice(draft.origin, "origin", ("note", "document", "item"))
+    fields = {
+        "id": new_id() if draft.id is None else checks.name(draft.id, "id"),
+        "text": (checks.text if origin == "note" else checks.string)(draft.text, "text"),
+        "origin": origin,
+        "at": time,
+        "created_at": time,
+        "updated_at": time,
+    }
+    for name, default, check in _DRAFT_FIELDS:
+        if (value := getattr(draft, name)) is not default:
+            fields[name] = check(value, name)
+    if "embedded" in fields and origin == "note":
         raise InvalidInputError("A note is embedded by its text. Only a document or an item takes `embedded`.")
-    return Record(
-        id=new_id() if draft.id is None else checks.name(draft.id, "id"),
-        text=(checks.text if origin == "note" else checks.string)(draft.text, "text"),
-        origin=origin,
-        at=time if draft.at is None else checks.moment(draft.at, "at"),
-        created_at=time,
-        updated_at=time,
-        embedded=None if embedded is None else tuple(checks.string(text, "An embedded text") for text in embedded),
-        extra=checks.metadata(draft.extra, "extra"),
-        **{name: check(getattr(draft, name), name) for name, check in _FIELD_CHECKS.items()},
-    )
+    return Record.model_validate(fields)
 
 
 def _vectors(

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from textmemory import codec, vectors
-from textmemory.filters.tree import Filter, Test, relax
+from textmemory.filters.tree import And, Filter, Test, relax
 from textmemory.index.columns import microseconds
 from textmemory.records import Record
 from textmemory.stores import sql
@@ -56,6 +56,8 @@ def by_row(db: sqlite3.Connection, rows: Sequence[int]) -> list[Record | None]:
 
 def insert(db: sqlite3.Connection, collection: int, entries: Collection[Entry]) -> None:
     listed = list(entries)
+    if len(listed) > 2000:  # room for the indexes' pages, which would otherwise be written again and again
+        db.execute("PRAGMA cache_size = -65536")
     for start in range(0, len(listed), 2000):
         page = listed[start : start + 2000]
         bodies = slots.fill(db, [slots.padded(codec.encode(entry.record)) for entry in page])
@@ -64,6 +66,8 @@ def insert(db: sqlite3.Connection, collection: int, entries: Collection[Entry]) 
             f"INSERT INTO records (collection, body, vectors, {', '.join(_COLUMNS)}) VALUES (?,?,?,?,?,?,?,?,?,?,?)",
             [(collection, *slot, *_cells(entry.record)) for entry, *slot in zip(page, bodies, matrices, strict=True)],
         )
+    if len(listed) > 2000:
+        db.execute("PRAGMA cache_size = -2000")
 
 
 def remove(db: sqlite3.Connection, found: Sequence[tuple[Any, ...]]) -> None:
@@ -77,6 +81,13 @@ def condition(where: Filter) -> tuple[str, list[Any], bool]:
     relaxed = relax(where, _supported)
     text, parameters = sql.condition(relaxed, _translate)
     return ("TRUE", [], False) if text.count("(") > _MOST_BRACKETS else (text, parameters, relaxed == where)
+
+
+def order(where: Filter) -> str:
+    """What to order by. The plus keeps SQLite from walking a whole collection in order to find a few records."""
+    tests = [part for part in (where.parts if isinstance(where, And) else [where]) if isinstance(part, Test)]
+    narrow = (test.field.name in ("id", "position") or test.operand == {"fact", "summary"} for test in tests)
+    return "+sequence" if any(narrow) else "sequence"
 
 
 def _cells(record: Record) -> tuple[Any, ...]:

@@ -172,11 +172,8 @@ class SQLiteStore(Store):
             return {id: Entry(rows.decode(body), vectors.from_bytes(data, size)) for id, body, data, size in found}
 
     def scan(self, collection: str, where: Filter, *, newest_first: bool = False) -> Iterator[Record]:
-        condition, parameters, _ = rows.condition(where)
-        past, last, size = ("<", 2**62, 32) if newest_first else (">", -1, 32)
-        while page := self._page(
-            collection, f"({condition}) AND sequence {past} ?", [*parameters, last], size, 0, newest_first
-        ):
+        last, size = None, 32
+        while page := self._page(collection, where, newest_first, size, after=last):
             yield from page
             if len(page) < size:
                 return
@@ -185,20 +182,21 @@ class SQLiteStore(Store):
     def select(
         self, collection: str, where: Filter, *, limit: int | None = None, offset: int = 0, newest_first: bool = False
     ) -> list[Record]:
-        condition, parameters, exact = rows.condition(where)
-        if not exact:
+        if not rows.condition(where)[2]:
             return super().select(collection, where, limit=limit, offset=offset, newest_first=newest_first)
-        return self._page(collection, condition, parameters, -1 if limit is None else limit, offset, newest_first)
+        return self._page(collection, where, newest_first, -1 if limit is None else limit, offset)
 
     def _page(
-        self, collection: str, condition: str, parameters: list[object], limit: int, offset: int, newest_first: bool
+        self, collection: str, where: Filter, newest_first: bool, limit: int, offset: int = 0, after: int | None = None
     ) -> list[Record]:
+        condition, parameters, _ = rows.condition(where)
+        if after is not None:
+            condition, parameters = f"({condition}) AND sequence {'<' if newest_first else '>'} ?", [*parameters, after]
         query = f"""SELECT {BODY} FROM records WHERE collection = {KEY_OF} AND ({condition})
-                    ORDER BY sequence {"DESC" if newest_first else ""} LIMIT ? OFFSET ?"""
+                    ORDER BY {rows.order(where)} {"DESC" if newest_first else ""} LIMIT ? OFFSET ?"""
         with self._database.reading() as db:
-            return [
-                rows.decode(body) for (body,) in db.execute(query, [collection, *parameters, limit, offset]).fetchall()
-            ]
+            found = db.execute(query, [collection, *parameters, limit, offset]).fetchall()
+            return [rows.decode(body) for (body,) in found]
 
     def count(self, collection: str, where: Filter) -> int:
         condition, parameters, exact = rows.condition(where)
