@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from postgres.locations import empty_location
 from textmemory import HashEmbedder, TextMemory
 from textmemory.stores.sqlite.store import SQLiteStore
 
@@ -11,6 +12,7 @@ from textmemory.stores.sqlite.store import SQLiteStore
 LOCATIONS = {
     "ram": lambda request: SQLiteStore(None, cache_bytes=1 << 30),
     "sqlite": lambda request: request.getfixturevalue("path"),
+    "postgres": empty_location,
 }
 
 

@@ -1,0 +1,131 @@
+"""Searches as SQL. Each gives the key, sequence and score of its best records, so that several fit in one statement.
+
+Records are joined to vectors by subqueries that look up a whole key. That leaves the planner no slow choice, however
+little it knows of a collection.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from textmemory.filters.tree import Filter
+from textmemory.index.keywords import _LENGTH_WEIGHT, _SATURATION, Census, rarity
+from textmemory.stores.base import Entry, Model
+from textmemory.stores.postgres import rows
+from textmemory.stores.postgres.conditions import condition
+from textmemory.stores.postgres.database import Database
+from textmemory.stores.postgres.digests import term_code
+from textmemory.vectors import Vectors
+
+_COSINE = f"(SELECT -min(embedding <#> %(vector)s::vector) FROM {rows.OWN_VECTORS})"
+_OVERVIEW = """
+    SELECT size, counted, length, generation, model,
+           ARRAY(SELECT relname::text FROM pg_class JOIN pg_index ON indexrelid = oid
+                 WHERE oid = to_regclass(%(prefix)s || generation) AND indisvalid) <> '{}',
+           ARRAY(SELECT ARRAY[term, count(*)] FROM records, unnest(terms) AS term
+                 WHERE collection = %(collection)s AND counted AND cardinality(%(terms)s::bigint[]) > 0
+                   AND terms && %(terms)s::bigint[] AND term = ANY(%(terms)s::bigint[]) GROUP BY term)
+    FROM collections, store WHERE collection = %(collection)s"""
+
+
+class Graph(NamedTuple):
+    """An HNSW index of one collection's vectors."""
+
+    collection: UUID
+    generation: int
+    dimensions: int
+
+    @property
+    def name(self) -> str:
+        return f"{index_prefix(self.collection)}{self.generation}"
+
+    @property
+    def covers(self) -> str:
+        return f"collection = '{self.collection}' AND generation = {self.generation}"
+
+    def halved(self, vector: str) -> str:
+        return f"{vector}::halfvec({self.dimensions})"
+
+
+class Overview(NamedTuple):
+    """What must be known of a collection to search it."""
+
+    size: int
+    census: Census
+    graph: Graph | None
+    indexed: bool
+    """Whether the graph has been built."""
+
+
+class Search(NamedTuple):
+    sql: str
+    parameters: dict[str, Any]
+
+
+class Found(NamedTuple):
+    entry: Entry
+    score: float
+
+
+def index_prefix(collection: UUID) -> str:
+    return f"large_{collection.hex}_"
+
+
+def overview(database: Database, collection: UUID, terms: Sequence[str] = ()) -> Overview:
+    codes = {term_code(term): term for term in terms}
+    parameters = {"collection": collection, "prefix": index_prefix(collection), "terms": list(codes)}
+    for size, counted, length, generation, model, indexed, holders in database.fetch(_OVERVIEW, parameters):
+        census = Census(counted, length / max(counted, 1), {codes[code]: count for code, count in holders})
+        graph = Graph(collection, generation, Model.from_json(model).dimensions) if model else None
+        return Overview(size, census, graph, indexed)
+    return Overview(0, Census(0, 0, {}), None, False)
+
+
+def by_meaning(vector: Vectors, k: int, where: Filter, graph: Graph | None = None, *, name: str = "near") -> Search:
+    """Exact without a graph. With one it may find fewer than there are. `name` keeps two searches' parameters apart."""
+    allowed, parameters, _ = condition(where, name)
+    candidates = f"SELECT key, sequence FROM records WHERE collection = %(collection)s AND {allowed}"
+    if graph:
+        candidates = f"""
+            SELECT DISTINCT key, sequence FROM (
+                SELECT r.key, r.sequence FROM (SELECT key AS owner, embedding FROM vectors WHERE {graph.covers}) AS v,
+                    LATERAL (SELECT * FROM records WHERE collection = %(collection)s AND key = owner OFFSET 0) AS r
+                WHERE {allowed} ORDER BY {graph.halved("embedding")} <#> {graph.halved("%(vector)s::vector")}
+                LIMIT %({name})s::bigint * 4) AS passages"""
+    text = f"""SELECT key, sequence, {_COSINE} AS score FROM ({candidates}) AS r
+               ORDER BY score DESC NULLS LAST, sequence LIMIT %({name})s"""
+    return Search(text, {**parameters, name: k, "vector": str(vector.tolist())})
+
+
+def by_keywords(terms: Sequence[str], k: int, where: Filter, census: Census) -> Search:
+    """BM25, as `KeywordIndex` scores it."""
+    allowed, parameters, _ = condition(where)
+    rarities = {term_code(term): rarity(census.holders.get(term, 0), census.size) for term in terms}
+    norm = f"{_SATURATION}::float8 * ({1 - _LENGTH_WEIGHT} + {_LENGTH_WEIGHT}::float8 * length / %(mean_length)s)"
+    text = f"""
+        SELECT key, sequence, (
+            SELECT sum((%(rarities)s::float8[])[place] * counts[own] * {_SATURATION + 1} / (counts[own] + {norm}))
+            FROM generate_series(1, {len(rarities)}) AS place,
+                 array_position(terms, (%(terms)s::bigint[])[place]) AS own) AS score
+        FROM records WHERE collection = %(collection)s AND terms && %(terms)s::bigint[] AND {allowed}
+        ORDER BY score DESC, sequence LIMIT %(matches)s"""
+    weights = {"terms": list(rarities), "rarities": list(rarities.values()), "mean_length": max(census.mean_length, 1)}
+    return Search(text, {**parameters, **weights, "matches": k})
+
+
+def run(database: Database, collection: UUID, searches: Sequence[Search], *, vectors: bool) -> list[list[Found]]:
+    """What each search finds, best first. It takes one round trip, in which each record is sent once."""
+    union = " UNION ALL ".join(f"SELECT {n} AS search, * FROM ({each.sql}) AS s" for n, each in enumerate(searches))
+    query = f"""
+        SELECT searches, scores, {rows.ENTRY if vectors else "r.body, NULL"}
+        FROM (SELECT key, array_agg(search) AS searches, array_agg(score) AS scores FROM ({union}) AS u GROUP BY key)
+            AS found, LATERAL (
+                SELECT key, body FROM records WHERE collection = %(collection)s AND key = found.key OFFSET 0) AS r"""
+    parameters = {name: value for search in searches for name, value in search.parameters.items()}
+    results: list[list[Found]] = [[] for _ in searches]
+    for finders, scores, body, passages in database.fetch(query, {**parameters, "collection": collection}):
+        entry = rows.entry(body, passages)
+        for finder, score in zip(finders, scores, strict=True):
+            if score is not None:  # else it has no vector
+                results[finder].append(Found(entry, score))
+    return [sorted(found, key=lambda each: (-each.score, each.entry.record.sequence)) for found in results]
