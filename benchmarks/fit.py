@@ -29,7 +29,7 @@ SET_BALANCE = 0.5  # 0 weighs every question alike, and 1 every set
 SILENCE = 0.045  # the share of answerable questions on which the gate may stay shut
 SET_BY_HAND = {"echo": -6.0}  # no one in the data repeats a question, though people do
 FITTED = [name for name in SIGNALS if name not in SET_BY_HAND]
-SMALL_SIZES = (5, 30)  # the gate also sees histories cut down to this many turns
+SMALL_SIZES = (30, 100)  # the gate also sees histories cut down to this many turns
 
 
 @dataclass
@@ -110,11 +110,12 @@ def collect(memory: TextMemory, sets: dict[str, list[History]]) -> Questions:
 
 
 def logistic(x: Any, y: Any) -> Any:
+    """With a unit ridge, since a rare signal may happen to split the cases perfectly."""
     w = np.zeros(x.shape[1])
     for _ in range(60):
         p = 1 / (1 + np.exp(-(x @ w)))
-        curvature = (x * (p * (1 - p))[:, None]).T @ x + 1e-6 * np.eye(len(w))
-        w -= np.linalg.solve(curvature, x.T @ (p - y)).clip(-1, 1)
+        curvature = (x * (p * (1 - p))[:, None]).T @ x + np.eye(len(w))
+        w -= np.linalg.solve(curvature, x.T @ (p - y) + w).clip(-1, 1)
     return w
 
 

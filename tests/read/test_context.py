@@ -34,6 +34,11 @@ def test_it_speaks_only_when_something_is_relevant(embedder):
         assert memory.context("What is the capital of France?") == ""
 
 
+def test_a_faint_match_is_found_among_a_few_dozen_notes(memory):
+    memory.remember_many([NOTES[0], *(f"Ticket {n} was closed on time." for n in range(30))])
+    assert len(lines(memory.context("what does she eat?"))) == 1
+
+
 def test_lines_are_dated_and_attributed(memory):
     memory.observe([{"role": "user", "name": "Ana", "content": "The ferry leaves at nine."}], at="2025-03-14")
     assert memory.context("When does the ferry leave?").splitlines() == [

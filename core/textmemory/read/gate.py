@@ -10,18 +10,21 @@ from textmemory.read.weights import GATE
 from textmemory.text.traits import Trait
 
 # Ranking signals that do not depend on the other candidates. Naming a speaker does not make all they said relevant.
-_ABSOLUTE = ("coverage", "preference", "date", "length", "assistant", "assistant_asked_for", "asks")
+_ABSOLUTE = ("coverage", "preference", "date", "length", "assistant", "assistant_asked_for")
+# In log-odds. Among a few records, a stray line costs little, and a missed one may be all that is known of the matter.
+_LEEWAY = 1.0
 
 
-def gate_signals(evidence: Evidence) -> dict[str, Scores | float]:
+def gate_signals(evidence: Evidence) -> dict[str, Scores | Mask | float]:
     pool, chance = evidence.pool, evidence.chance
     # Where a collection's typical cosine is far under the model's usual one, the collection knows better.
     unrelated = min(chance.mean, float(np.median(pool.similarity)) + 2 * chance.spread)
     return {
         "meaning": (pool.shown_similarity - unrelated) / chance.spread,
         **{name: 0.0 if (values := SIGNALS[name](evidence)) is None else values for name in _ABSOLUTE},
-        # A shared word means more when the collection knows the query's other words too.
-        "known_words": (evidence.coverage > 0) * (evidence.term_shares @ pool.has_term.any(axis=1)),
+        "only_asks": evidence.has(Trait.ONLY_ASKS),
+        # Whether the collection speaks of the query's subject at all.
+        "known_words": float(evidence.term_shares @ pool.has_term.any(axis=1)),
         "advice": "advice" in evidence.query.cues,
         # The more records there are, the nearer the nearest of them comes by chance.
         "size": math.log(max(pool.collection_size, 30) / 30),
@@ -31,8 +34,12 @@ def gate_signals(evidence: Evidence) -> dict[str, Scores | float]:
 
 def relevant(evidence: Evidence) -> Mask:
     """The candidates that are relevant by themselves, or that are a person's answer to one that is."""
-    passing: Mask = np.asarray(sum(GATE[name] * values for name, values in gate_signals(evidence).items())) > 0
-    passing &= ~np.asarray(SIGNALS["echo"](evidence))
+    parts = {name: GATE[name] * values for name, values in gate_signals(evidence).items()}
+    margins = np.where(np.asarray(SIGNALS["echo"](evidence)), -np.inf, sum(parts.values()))
+    margins += _LEEWAY * min(1, (40 / max(evidence.pool.collection_size, 1)) ** 2)
+    # That others know the query's words may let the best candidate in, but not every candidate that has none of them.
+    needed = np.where((evidence.coverage > 0) | (margins == margins.max()), 0, parts["known_words"])
+    passing: Mask = margins > needed
     places = evidence.pool.profiles["place"]
     answers = np.isin(places - 1, places[passing & evidence.has(Trait.ASKS)]) & ~evidence.by_assistant
     return passing | answers

@@ -13,7 +13,7 @@ WEIGHTS = {
     "tells_when": 1.32,
     "tells_amount": 1.17,
     "asks": -0.37,
-    "echo": -6.0,
+    "echo": -6.00,
     "length": -0.59,
     "speaker": 2.62,
     "assistant": -2.29,
@@ -25,19 +25,19 @@ WEIGHTS = {
     "nearby": 1.04,
     "session": 1.50,
 }
-BASELINE = -10.82
+BASELINE = -5.50
 
 GATE = {
-    "meaning": 0.87,
-    "coverage": 4.32,
-    "preference": 1.25,
-    "date": 4.63,
-    "length": -0.70,
-    "assistant": -2.27,
-    "assistant_asked_for": 2.19,
-    "asks": -1.44,
-    "known_words": -0.09,
-    "advice": -0.19,
-    "size": -0.63,
-    "baseline": -2.31,
+    "meaning": 0.71,
+    "coverage": 2.87,
+    "preference": 1.94,
+    "date": 2.76,
+    "length": -0.93,
+    "assistant": -0.75,
+    "assistant_asked_for": 0.38,
+    "only_asks": -0.41,
+    "known_words": 1.75,
+    "advice": -0.73,
+    "size": -0.60,
+    "baseline": -2.85,
 }
