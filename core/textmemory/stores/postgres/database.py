@@ -19,8 +19,8 @@ Connection: TypeAlias = psycopg.Connection[tuple[Any, ...]]
 WAIT = 300  # seconds, for a connection or a lock: another process may be loading a large export
 
 _SET_UP = f"""
-    SELECT set_config('search_path', concat_ws(',', quote_ident(%s), (
-               SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'vector')), false),
+    SELECT set_config('search_path', quote_ident(%s) || ',' || coalesce((
+               SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'), 'public'), false),
            set_config('default_transaction_isolation', 'read committed', false),
            set_config('lock_timeout', '{WAIT}s', false),
            set_config('jit', 'off', false),
@@ -101,14 +101,11 @@ class Database(ForkAware):
         parameters: dict[str, Any] = self.address.parameters
         db = psycopg.connect(autocommit=True, **parameters)
         try:
-            self.set_up(db)
+            db.execute(_SET_UP, [self.address.schema])
         except BaseException:
             db.close()
             raise
         return db
-
-    def set_up(self, db: Connection) -> None:
-        db.execute(_SET_UP, [self.address.schema])
 
     def close(self) -> None:
         """Connections that are in use are closed when they come back."""

@@ -35,6 +35,10 @@ class Indexer(ForkAware):
         with self._lock:
             self._owed.add(collection)
 
+    def note_if_indexed(self, collection: UUID) -> None:
+        if self._database.fetch(_EXISTING, [index_prefix(collection)]):
+            self.note(collection)
+
     def notice(self, collection: UUID, seen: Overview) -> None:
         """Start on a collection that a search has found to be large and without its graph."""
         if seen.size >= LARGE and not seen.indexed and time.monotonic() >= self._next_try.get(collection, 0):

@@ -68,8 +68,8 @@ def _next_page(database: Database, generation: int) -> list[_Unstaged]:
 def _stage(database: Database, generation: int, page: list[_Unstaged], matrices: dict[_Unstaged, Vectors]) -> None:
     """Keep the vectors of the records that have not changed meanwhile. The others stay listed."""
     with _alone(database, generation) as db:
-        now = database.fetch(f"SELECT collection, key, {_BODY} FROM {_LISTED}", _columns(page))
-        done = list(set(page).intersection(now))
+        now = set(database.fetch(f"SELECT collection, key, {_BODY} FROM {_LISTED}", _columns(page)))
+        done = [each for each in page if each in now]
         these = f"(collection, key) IN (SELECT * FROM {_LISTED})"
         database.fetch(f"DELETE FROM unstaged WHERE {these}", _columns(done))
         database.fetch(f"DELETE FROM vectors WHERE {these} AND generation = %s", [*_columns(done), generation])

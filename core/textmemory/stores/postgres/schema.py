@@ -106,7 +106,6 @@ def _migrate(database: Database, db: Connection) -> None:
         _add_pgvector(database)
         if not database.fetch("SELECT 1 FROM pg_namespace WHERE nspname = %s", [address.schema]):
             db.execute(f'CREATE SCHEMA "{address.schema}"')
-        database.set_up(db)
     for step in MIGRATIONS[version:]:
         db.execute(step.format(partitioned="PARTITION BY HASH (collection)" if address.partitions > 1 else ""))
     for table in _PARTITIONED if version == 0 and address.partitions > 1 else ():

@@ -20,8 +20,7 @@ from textmemory.vectors import Vectors
 _COSINE = f"(SELECT -min(embedding <#> %(vector)s::vector) FROM {rows.OWN_VECTORS})"
 _OVERVIEW = """
     SELECT size, counted, length, generation, model,
-           ARRAY(SELECT relname::text FROM pg_class JOIN pg_index ON indexrelid = oid
-                 WHERE oid = to_regclass(%(prefix)s || generation) AND indisvalid) <> '{}',
+           EXISTS (SELECT FROM pg_index WHERE indexrelid = to_regclass(%(prefix)s || generation) AND indisvalid),
            ARRAY(SELECT ARRAY[term, count(*)] FROM records, unnest(terms) AS term
                  WHERE collection = %(collection)s AND counted AND cardinality(%(terms)s::bigint[]) > 0
                    AND terms && %(terms)s::bigint[] AND term = ANY(%(terms)s::bigint[]) GROUP BY term)

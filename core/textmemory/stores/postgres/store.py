@@ -34,7 +34,7 @@ def from_url(url: str, *, create: bool) -> "PostgresStore":
 
 class PostgresStore(RemoteStore):
     def __init__(self, database: Database) -> None:
-        self._database, self._fetch = database, database.fetch
+        self._database = database
         self._indexer = indexes.Indexer(database)
 
     def __repr__(self) -> str:
@@ -58,10 +58,7 @@ class PostgresStore(RemoteStore):
     def clear(self, collection: str) -> int:
         with self.lock(collection):
             count = writes.clear(self._database, key_of(collection))
-            if self._fetch("SELECT to_regclass(%s) IS NOT NULL", [f"{search.index_prefix(key_of(collection))}terms"])[
-                0
-            ][0]:
-                self._indexer.note(key_of(collection))
+        self._indexer.note_if_indexed(key_of(collection))
         return count
 
     def scrub(self) -> None:
@@ -75,22 +72,24 @@ class PostgresStore(RemoteStore):
             stored = self._model("FOR UPDATE")
             if stored and (stored.name or stored.dimensions != model.dimensions):
                 return stored
-            self._fetch("UPDATE store SET model = %s", [model.to_json()])
+            self._database.fetch("UPDATE store SET model = %s", [model.to_json()])
             return model
 
     def _model(self, locking: str) -> Model | None:
-        [(text,)] = self._fetch(f"SELECT model FROM store {locking}")
+        [(text,)] = self._database.fetch(f"SELECT model FROM store {locking}")
         return Model.from_json(text) if text else None
 
     def reembed(self, model: Model, embed: Callable[[Sequence[Record]], list[Vectors]]) -> None:
         reembed(self._database, model, embed)
-        for (collection,) in self._fetch("SELECT collection FROM collections WHERE size >= %s", [indexes.LARGE]):
+        for (collection,) in self._database.fetch(
+            "SELECT collection FROM collections WHERE size >= %s", [indexes.LARGE]
+        ):
             self._indexer.note(collection)
         self._indexer.start()
 
     def collections(self, *, marked: MarkKind | None = None) -> list[str]:
         holding = "collection IN (SELECT collection FROM marks WHERE kind = %s)" if marked else "size > 0"
-        found = self._fetch(f"SELECT name FROM collections WHERE {holding}", [marked] if marked else [])
+        found = self._database.fetch(f"SELECT name FROM collections WHERE {holding}", [marked] if marked else [])
         return sorted(name.decode() for (name,) in found)
 
     def marks(self, collection: str, kind: MarkKind, keys: Collection[str] | None = None) -> dict[str, str]:
@@ -99,9 +98,13 @@ class PostgresStore(RemoteStore):
             [key_of(collection), kind],
         )
         if keys is None:
-            found = self._fetch(query, parameters)
+            found = self._database.fetch(query, parameters)
         else:
-            found = self._fetch(f"{query} AND key = ANY(%b)", [*parameters, list(map(key_of, keys))]) if keys else []
+            found = (
+                self._database.fetch(f"{query} AND key = ANY(%b)", [*parameters, list(map(key_of, keys))])
+                if keys
+                else []
+            )
         return {name.decode(): value.decode() for name, value in found}
 
     def get(self, collection: str, ids: Collection[str]) -> dict[str, Record]:
@@ -149,7 +152,7 @@ class PostgresStore(RemoteStore):
             return []
         allowed, parameters, _ = condition(where)
         query = f"SELECT {columns} FROM records AS r WHERE collection = %(collection)s AND {allowed} {rest}"
-        return self._fetch(query, {"collection": key_of(collection), **parameters, **more})
+        return self._database.fetch(query, {"collection": key_of(collection), **parameters, **more})
 
     def nearest(self, collection: str, vector: Vectors, k: int, where: Filter, *, exact: bool = False) -> list[Match]:
         seen = None if exact else self._overview(collection)
@@ -160,7 +163,9 @@ class PostgresStore(RemoteStore):
         return _matches(search.run(self._database, key_of(collection), [keywords], vectors=False)[0])
 
     def speakers(self, collection: str) -> Collection[str]:
-        found = self._fetch("SELECT name FROM speakers WHERE collection = %s ORDER BY name", [key_of(collection)])
+        found = self._database.fetch(
+            "SELECT name FROM speakers WHERE collection = %s ORDER BY name", [key_of(collection)]
+        )
         return [name.decode() for (name,) in found]
 
     def census(self, collection: str, terms: Sequence[str]) -> Census:
