@@ -1,7 +1,8 @@
 """Reading `{"topic": "food", "@at": {"$gte": when}}` into a tree."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date
+from itertools import islice
 from typing import Any, TypeAlias, get_args
 
 from textmemory import checks, limits
@@ -51,7 +52,7 @@ class _Parser:
         if key == "$not":
             return negation(self.filter(value, depth + 1))
         if key in ("$and", "$or"):
-            parts = [self.filter(part, depth + 1) for part in checks.many(value, f"The operand of {key}")]
+            parts = [self.filter(part, depth + 1) for part in _listed(value, key)]
             return all_of(*parts) if key == "$and" else any_of(*parts)
         if key.startswith("$"):
             raise InvalidInputError(
@@ -96,7 +97,7 @@ def _comparison(field: Field, operator: Any, operand: Any) -> Filter:
         case "$eq" | "$ne":
             test = _one_of(field, [operand])
         case "$in" | "$nin":
-            test = _one_of(field, checks.many(operand, f"The operand of {operator}"))
+            test = _one_of(field, _listed(operand, operator))
         case "$exists" if isinstance(operand, bool):
             return Test(field, "exists") if operand else Not(Test(field, "exists"))
         case "$exists":
@@ -122,9 +123,16 @@ def _ordering(field: Field, operator: Any, operand: Any) -> Filter:
     return Test(field, operator, value)
 
 
+def _listed(operand: Any, operator: str) -> list[Any]:
+    if isinstance(operand, Iterable) and not isinstance(operand, str | bytes | Mapping):
+        operand = islice(operand, limits.FILTER_VALUES + 1)
+    values = checks.many(operand, f"The operand of {operator}")
+    if len(values) > limits.FILTER_VALUES:
+        raise InvalidInputError(f"The operand of {operator} is over the limit of {limits.FILTER_VALUES:,} values.")
+    return values
+
+
 def _one_of(field: Field, operands: list[Any]) -> Filter:
-    if len(operands) > limits.FILTER_VALUES:
-        raise InvalidInputError(f"A filter lists {len(operands):,} values; the limit is {limits.FILTER_VALUES:,}.")
     values: frozenset[Any] = frozenset(canonical(_value(field, operand)) for operand in operands)
     if field.key is None:
         return among(field.name, values)

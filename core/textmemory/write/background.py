@@ -42,7 +42,8 @@ class Background(ForkAware):
         self.watch_forks()
 
     def _reset(self) -> None:
-        self._changed = threading.Condition()
+        self._lock = threading.RLock()  # taken itself, as Ctrl-C in a Condition's `__exit__` would leave it held
+        self._changed = threading.Condition(self._lock)
         self._queues: dict[str, deque[_Job]] = {}
         self._waiting: deque[str] = deque()  # collections that have jobs and no thread
         self._put_off: dict[str, Extractor] = {}  # collections that met a full queue
@@ -54,7 +55,7 @@ class Background(ForkAware):
 
     def submit(self, collection: str, extractor: Extractor, ids: Sequence[str], outcome: Outcome) -> Future[Outcome]:
         job = _Job(extractor, ids, outcome, Future())
-        with self._changed:
+        with self._lock:
             if self._queued < MOST_QUEUED:
                 self._enqueue(collection, job)
             else:
@@ -65,13 +66,13 @@ class Background(ForkAware):
 
     def resume(self, collection: str, extractor: Extractor) -> None:
         """Queue whatever the store has pending for a collection."""
-        with self._changed:
+        with self._lock:
             self._enqueue(collection, _Job(extractor, (), Outcome(), Future()))
 
     def wait(self, timeout: float | None) -> bool:
         """Wait until there is no work, and say whether that came in time."""
-        with self._changed:
-            return self._changed.wait_for(lambda: not self._threads, timeout)
+        with self._lock:
+            return self._changed.wait_for(lambda: not (self._queued or self._threads), timeout)
 
     def stop(self, timeout: float = 2) -> None:
         """Wait for a while, and leave the rest marked in the store."""
@@ -81,20 +82,27 @@ class Background(ForkAware):
         self.wait(deadline - time.monotonic())
 
     def _enqueue(self, collection: str, job: _Job) -> None:
-        if collection not in self._queues:
-            self._waiting.append(collection)
-        self._queues.setdefault(collection, deque()).append(job)
-        self._queued += 1
-        if self._waiting and self._threads < _MOST_THREADS:
-            if not self._threads:
-                atexit.register(self.stop)  # a thread that is cut off inside a model's native code aborts the process
+        if collection in self._queues:
+            self._queued += 1
+            self._queues[collection].append(job)
+            return
+        # The thread comes first and counts itself, so that Ctrl-C here leaves no job without one.
+        if self._threads < _MOST_THREADS:
             threading.Thread(target=self._work, name="textmemory-extract", daemon=True).start()
-            self._threads += 1
+        self._queues[collection] = deque([job])
+        self._queued += 1
+        self._waiting.append(collection)
 
     def _work(self) -> None:
+        with self._lock:
+            if self._threads == _MOST_THREADS:
+                return
+            if not self._threads:
+                atexit.register(self.stop)  # a thread that is cut off inside a model's native code aborts the process
+            self._threads += 1
         while (collection := self._next()) is not None:
             self._run(collection, self._queues[collection][0])
-            with self._changed:
+            with self._lock:
                 self._queued -= 1
                 self._queues[collection].popleft()
                 if self._queues[collection]:
@@ -104,7 +112,7 @@ class Background(ForkAware):
 
     def _next(self) -> str | None:
         """A collection to work on. With None, this thread is to end."""
-        with self._changed:
+        with self._lock:
             while self._put_off and not self._queued:
                 self.resume(*self._put_off.popitem())
             if self._waiting:

@@ -29,8 +29,7 @@ def forget(scope: Scope, ids: Sequence[str], where: Filter) -> int:
             erase_derived(scope, change, facts_of=named_turns, summaries_of=turns | said)
         for id in turns | said:
             change.marks["closed", id] = "forgotten"
-    if change.erased:
-        store.scrub()
+    store.scrub()  # even if nothing went, as this may repeat a call that was killed before it got here
     return len(change.erased)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
-from textmemory import checks
+from textmemory import checks, limits
 from textmemory.errors import InvalidInputError
 from textmemory.facts.claims import Skipped
 from textmemory.records import Record
@@ -53,7 +53,10 @@ def _text(message: Mapping[str, Any], what: str) -> str:
         raise InvalidInputError(f"{what} has {stray.pop()!r}, but its words belong under 'content'.")
     content = message.get("content")
     if isinstance(content, list | tuple):
-        content = "\n".join(checks.string(text, what) for part in content if (text := _part(part, what)))
+        texts = [checks.string(text, what) for part in content if (text := _part(part, what))]
+        if sum(map(len, texts)) > limits.TEXT_CHARS:
+            raise InvalidInputError(f"{what}'s parts are over the limit of {limits.TEXT_CHARS:,} characters.")
+        content = "\n".join(texts)
     return "" if content is None else checks.string(content, f"{what}'s content")
 
 

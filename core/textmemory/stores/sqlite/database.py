@@ -42,8 +42,7 @@ class Database(ForkAware):
         self.label = str(path or "The in-memory store")
         self._idle: list[sqlite3.Connection] = []
         self._lent: dict[int, sqlite3.Connection | None] = {}
-        self._changed = threading.Condition(threading.Lock())
-        self._writer = threading.RLock()
+        self._make_locks()
         self._paused = self._closed = self._scrub_owed = self._in_write = False
         self.watch_forks()
         try:
@@ -67,7 +66,11 @@ class Database(ForkAware):
             code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
             raise StoreError(f"{self.label} {_CAUSES.get(code, 'failed')}. SQLite says: {error}.") from error
         finally:
-            self._give_back(thread)
+            try:
+                self._give_back(thread)
+            finally:
+                if thread in self._lent:  # Ctrl-C came in between
+                    self._give_back(thread)
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
@@ -86,20 +89,24 @@ class Database(ForkAware):
             finally:
                 self._in_write = False
             if self._scrub_owed:
-                self._empty_log(db, 0)
+                with suppress(sqlite3.Error):  # the write has happened, and must not be reported as failed
+                    self._empty_log(db, 0)
 
     def scrub(self) -> None:
         """Move the write-ahead log into the file and empty it, so that it keeps no erased text."""
         with self._writer, self.reading() as db:
+            self._scrub_owed = True
             if db.in_transaction:
-                self._scrub_owed = True
                 return
             self._empty_log(db, SCRUB_WAIT)
         if self._scrub_owed:
             logger.warning("A long read keeps erased text in the files of %s until a later write.", self.label)
 
     def close(self) -> None:
-        with self._changed:
+        if self._scrub_owed:
+            with suppress(StoreError):
+                self.scrub()
+        with self._lock:
             self._closed = True
             self._changed.notify_all()
             self._wait_for_others()
@@ -107,7 +114,7 @@ class Database(ForkAware):
 
     def before_fork(self) -> None:
         # A child would believe that it holds the file locks of the connections that it inherits. So it gets none.
-        self._changed.acquire()
+        self._lock.acquire()
         self._paused = True
         self._wait_for_others()
         if self._path:
@@ -116,10 +123,15 @@ class Database(ForkAware):
     def after_fork(self, *, in_child: bool) -> None:
         self._paused = False
         if in_child:
-            self._changed, self._writer = threading.Condition(threading.Lock()), threading.RLock()
+            self._make_locks()
         else:
             self._changed.notify_all()
-            self._changed.release()
+            self._lock.release()
+
+    def _make_locks(self) -> None:
+        # Blocks take the lock itself. A Condition's `__exit__` is Python code, and Ctrl-C there would leave it held.
+        self._lock, self._writer = threading.Lock(), threading.RLock()
+        self._changed = threading.Condition(self._lock)
 
     def _prepare(self) -> None:
         size = _make_room(self._path) if self._path else 0
@@ -141,27 +153,27 @@ class Database(ForkAware):
 
     def _borrow(self, thread: int) -> sqlite3.Connection:
         most = _MOST_CONNECTIONS if self._path else 1
-        with self._changed:
+        with self._lock:
             while not self._closed and (self._paused or len(self._lent) >= most):
                 self._changed.wait()
             if self._closed:
                 raise StoreError("This memory is closed. Open a new TextMemory to use it again.")
-            db = self._lent[thread] = self._idle.pop() if self._idle else None
+            # Ctrl-C is raised at calls. With none here or in `_give_back`, it cannot lose a connection.
+            db = self._lent[thread] = self._idle[-1] if self._idle else None
+            del self._idle[-1:]
         if db is None:
             db = self._lent[thread] = self._connect()
         return db
 
     def _give_back(self, thread: int) -> None:
-        db = self._lent.get(thread)
-        try:
-            if db is not None and db.in_transaction:
+        if (db := self._lent.get(thread)) is not None and db.in_transaction:
+            with suppress(sqlite3.Error):  # the error that led here says more
                 db.rollback()
-        finally:
-            with self._changed:
-                self._lent.pop(thread, None)
-                if db is not None:
-                    self._idle.append(db)
-                self._changed.notify_all()
+        with self._lock:
+            self._changed.notify_all()
+            if thread in self._lent:
+                del self._lent[thread]
+                self._idle += [] if db is None else [db]
 
     def _connect(self) -> sqlite3.Connection:
         db = sqlite3.connect(_uri(self._path), _BUSY_MS / 1000, isolation_level=None, check_same_thread=False, uri=True)
