@@ -125,6 +125,8 @@ def interrupted(call, moment):
         call()
     except KeyboardInterrupt:
         pass
+    except RuntimeError as error:  # what Python's own `Thread.start` can make of it
+        assert isinstance(error.__context__, KeyboardInterrupt)
     finally:
         sys.setprofile(None)
     return next(points) > moment
