@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import random
 import statistics
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -100,6 +101,7 @@ def main() -> None:
             list(pool.map(partial(fill, url), [range(loaded + n, users, clients) for n in range(clients)]))
             figures = {"Records": users * EACH, "Load of the added records (s)": time.perf_counter() - began}
             figures |= {"Tables and indexes (MB)": settle(url), **one_user(url)}
+            print(f"{users:,} users: {figures}", file=sys.stderr)
             work = partial(client, url, users, options.seconds, manager.Barrier(clients))
             times = [1000 * each for some in pool.map(work, range(clients)) for each in some]
             cuts = statistics.quantiles(times, n=100)

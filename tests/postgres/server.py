@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -77,5 +78,6 @@ def running():
 if __name__ == "__main__":
     if not programs():
         sys.exit("No Postgres with pgvector was found.")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the server is stopped too
     with running() as started:
         sys.exit(subprocess.run(sys.argv[1:], env={**os.environ, VARIABLE: started.url}).returncode)

@@ -30,6 +30,14 @@ class Indexer(ForkAware):
         self._reset()
         self.watch_forks()
 
+    def _reset(self) -> None:
+        self._lock = threading.Lock()
+        self._owed: set[UUID] = set()
+        self._next_try: dict[UUID, float] = {}
+        self._thread: threading.Thread | None = None
+        self._db: Connection | None = None
+        self._working = False
+
     def note(self, collection: UUID) -> None:
         """Have a collection's indexes made or dropped at the next `start`."""
         with self._lock:
@@ -70,14 +78,6 @@ class Indexer(ForkAware):
         if in_child:
             disown(self._db)
             self._reset()
-
-    def _reset(self) -> None:
-        self._lock = threading.Lock()
-        self._owed: set[UUID] = set()
-        self._next_try: dict[UUID, float] = {}
-        self._thread: threading.Thread | None = None
-        self._db: Connection | None = None
-        self._working = False
 
     def _work(self) -> None:
         while collection := self._take():
