@@ -19,7 +19,10 @@ T = TypeVar("T")
 
 def brief(value: object) -> str:
     """Show a value in an error message, however large it is."""
-    return repr(value) if isinstance(value, str) and len(value) < 80 else reprlib.repr(value)
+    try:
+        return repr(value) if isinstance(value, str) and len(value) < 80 else reprlib.repr(value)
+    except ValueError:  # Python refuses to write out an integer of thousands of digits
+        return f"a huge {type(value).__name__}"
 
 
 def string(value: object, what: str, limit: int = limits.TEXT_CHARS) -> str:

@@ -19,6 +19,7 @@ from textmemory.errors import InvalidInputError
 from textmemory.facts.claims import Extractor
 from textmemory.filters.parse import FilterSpec, parse
 from textmemory.filters.tree import all_of, current
+from textmemory.interrupts import interruptible
 from textmemory.llm.adapt import LLM, as_llm
 from textmemory.options import ContextOptions, Eviction, Options, choose_extractor, with_llm
 from textmemory.read import search
@@ -47,6 +48,7 @@ FilePath = str | os.PathLike[str]
 _UNCHANGED: Any = object()
 
 
+@interruptible
 class TextMemory:
     """Long-term memory in a file, a database server or, with no location, in RAM.
 

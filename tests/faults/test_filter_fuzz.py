@@ -26,7 +26,7 @@ FIELDS += ["@replaced_by", "@metadata.k", "@extra.k", "@metadata", "@", "", "k';
 OPERATORS = ["$eq", "$ne", "$gt", "$gte", "$lt", "$lte", "$in", "$nin", "$exists", "$contains", "$not"]
 VALUES = [None, True, False, 0, 1, -1, 2.5, 2**63, -(10**200), 1e308, "", "a", "high", "note", "2024-01-02", "%", "\0"]
 VALUES += [date(2024, 1, 2), date.min, datetime.max, datetime(2024, 1, 2, tzinfo=UTC), [], ["a"], {}, {"a": 1}]
-JUNK = [float("nan"), float("inf"), "\ud800", b"a", 1j, {1: 2}, {"a"}, object(), "$and", "$regex", 10**400]
+JUNK = [float("nan"), float("inf"), "\ud800", b"a", 1j, {1: 2}, {"a"}, object(), "$and", "$regex", 10**5000]
 
 
 def value(rng):

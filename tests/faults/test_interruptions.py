@@ -123,8 +123,8 @@ def interrupted(call, moment):
     try:
         sys.setprofile(interrupt)
         call()
-    except KeyboardInterrupt:
-        pass
+    except KeyboardInterrupt as error:
+        sys.last_value = error  # as a notebook keeps it, with all its frames
     except RuntimeError as error:  # what Python's own `Thread.start` can make of it
         assert isinstance(error.__context__, KeyboardInterrupt)
     finally:

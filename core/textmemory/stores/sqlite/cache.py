@@ -7,8 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from textmemory.forks import ForkAware
 from textmemory.index.catalog import Catalog
 from textmemory.index.shortlist import Shortlist
@@ -114,8 +112,8 @@ def _add_new_rows(db: sqlite3.Connection, catalog: Catalog, key: int, dimensions
     query = f"""SELECT row, {rows.BODY}, coalesce({rows.VECTORS}, x'') FROM records INDEXED BY records_by_row
                 WHERE collection = ? AND row > ? ORDER BY row LIMIT 2000"""
     while page := db.execute(query, (key, last)).fetchall():
-        keys, bodies, matrices = zip(*page, strict=True)
-        vectors = np.frombuffer(b"".join(matrices), "<f4").reshape(-1, dimensions)
-        counts = [len(matrix) // (4 * dimensions) for matrix in matrices]
-        catalog.extend(keys, [rows.decode(body) for body in bodies], counts, vectors)
+        keys, bodies, blobs = zip(*page, strict=True)
+        matrices = [rows.matrix(blob, dimensions) for blob in blobs]
+        vectors = rows.matrix(b"".join(blobs), dimensions)
+        catalog.extend(keys, [rows.decode(body) for body in bodies], list(map(len, matrices)), vectors)
         last = keys[-1]

@@ -39,6 +39,13 @@ def decode(body: bytes) -> Record:
         raise sqlite3.DataError("a record is damaged; restore the file from a backup") from None
 
 
+def matrix(data: bytes | None, dimensions: int) -> vectors.Vectors:
+    try:
+        return vectors.from_bytes(data, dimensions)
+    except (ValueError, TypeError):
+        raise sqlite3.DataError("a vector is damaged; restore the file from a backup") from None
+
+
 def select_in(
     db: sqlite3.Connection, query: str, parameters: Sequence[Any], values: Collection[Any]
 ) -> Iterator[tuple[Any, ...]]:

@@ -169,7 +169,7 @@ class SQLiteStore(Store):
         query = f"SELECT id, {BODY}, {VECTORS}, {dimensions} FROM records WHERE collection = {KEY_OF} AND id IN"
         with self._database.reading() as db:
             found = rows.select_in(db, query, [collection], ids)
-            return {id: Entry(rows.decode(body), vectors.from_bytes(data, size)) for id, body, data, size in found}
+            return {id: Entry(rows.decode(body), rows.matrix(data, size)) for id, body, data, size in found}
 
     def scan(self, collection: str, where: Filter, *, newest_first: bool = False) -> Iterator[Record]:
         last, size = None, 32
