@@ -10,11 +10,11 @@ import numpy as np
 
 from textmemory.index.arrays import Growing, Mask, Rows, Scores
 
-_SATURATION = 1.2  # BM25's k1
-_LENGTH_WEIGHT = 0.75  # BM25's b
+SATURATION = 1.2  # BM25's k1
+LENGTH_WEIGHT = 0.75  # BM25's b
 _UNSEEN_RECORDS = 10  # so that in a very small collection, a word that most records have still counts
 _COUNT_BITS = 4
-_MOST_COUNTED = (1 << _COUNT_BITS) - 1
+MOST_COUNTED = (1 << _COUNT_BITS) - 1
 _BYTES_PER_TERM = 200
 
 
@@ -25,8 +25,8 @@ def rarity(holders: int, total: int) -> float:
 
 def saturated(counts: Scores | Rows, relative_lengths: Scores) -> Scores:
     """BM25's weight for how often a term occurs in a record."""
-    norm = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * relative_lengths)
-    return counts * (_SATURATION + 1) / (counts + norm)
+    norm = SATURATION * (1 - LENGTH_WEIGHT + LENGTH_WEIGHT * relative_lengths)
+    return counts * (SATURATION + 1) / (counts + norm)
 
 
 class Census(NamedTuple):
@@ -68,7 +68,7 @@ class KeywordIndex:
                 postings = self._postings.get(term)
                 if postings is None:
                     postings = self._postings[term] = array("I")
-                postings.append(row << _COUNT_BITS | min(count, _MOST_COUNTED))
+                postings.append(row << _COUNT_BITS | min(count, MOST_COUNTED))
         self.lengths.extend([len(terms) for terms in documents])
 
     def holders(self, term: str, alive: Mask | None) -> tuple[Rows, Rows]:
@@ -76,7 +76,7 @@ class KeywordIndex:
         packed = np.array(self._postings.get(term, ()), np.int64)
         if alive is not None:
             packed = packed[alive[packed >> _COUNT_BITS]]
-        return packed >> _COUNT_BITS, packed & _MOST_COUNTED
+        return packed >> _COUNT_BITS, packed & MOST_COUNTED
 
     def match(self, terms: Sequence[str], alive: Mask | None, census: Census | None = None) -> KeywordMatch:
         """Score every row. A `census` speaks for a whole collection, of which this index holds a sample."""

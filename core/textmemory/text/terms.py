@@ -1,4 +1,4 @@
-"""Text as search terms, in any script."""
+"""Text as search terms, in any script. Postgres and Qdrant store these, so changing them takes a migration."""
 
 import re
 import unicodedata

@@ -14,7 +14,7 @@ from textmemory import codec
 from textmemory.errors import StoreError
 from textmemory.filters.tree import Field, canonical
 from textmemory.index.columns import microseconds
-from textmemory.index.keywords import _MOST_COUNTED
+from textmemory.index.keywords import MOST_COUNTED
 from textmemory.records import Record
 from textmemory.stores.base import Entry
 from textmemory.stores.postgres.database import Connection
@@ -89,7 +89,7 @@ def insert_records(db: Connection, collection: UUID, records: Iterable[Record]) 
             counts = Counter(map(term_code, terms(each.text)))
             tally = Tally("quote" not in each.extra, counts.total(), raw(each.speaker) if each.speaker else None)
             fields = [cell(getattr(each, name)) for name in FIELDS]
-            keywords = tally.counted, tally.length, list(counts), [min(n, _MOST_COUNTED) for n in counts.values()]
+            keywords = tally.counted, tally.length, list(counts), [min(n, MOST_COUNTED) for n in counts.values()]
             copy.write_row((collection, key_of(each.id), *fields, *keywords, *_filterable(each), codec.encode(each)))
             tallies.append(tally)
     return tallies

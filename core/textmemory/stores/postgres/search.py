@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from textmemory.filters.tree import Filter
-from textmemory.index.keywords import _LENGTH_WEIGHT, _SATURATION, Census, rarity
+from textmemory.index.keywords import LENGTH_WEIGHT, SATURATION, Census, rarity
 from textmemory.stores.base import Entry, Model
 from textmemory.stores.postgres import rows
 from textmemory.stores.postgres.conditions import condition
@@ -100,10 +100,10 @@ def by_keywords(terms: Sequence[str], k: int, where: Filter, census: Census) -> 
     """BM25, as `KeywordIndex` scores it."""
     allowed, parameters, _ = condition(where)
     rarities = {term_code(term): rarity(census.holders.get(term, 0), census.size) for term in terms}
-    norm = f"{_SATURATION}::float8 * ({1 - _LENGTH_WEIGHT} + {_LENGTH_WEIGHT}::float8 * length / %(mean_length)s)"
+    norm = f"{SATURATION}::float8 * ({1 - LENGTH_WEIGHT} + {LENGTH_WEIGHT}::float8 * length / %(mean_length)s)"
     text = f"""
         SELECT key, sequence, (
-            SELECT sum((%(rarities)s::float8[])[place] * counts[own] * {_SATURATION + 1} / (counts[own] + {norm}))
+            SELECT sum((%(rarities)s::float8[])[place] * counts[own] * {SATURATION + 1} / (counts[own] + {norm}))
             FROM generate_series(1, {len(rarities)}) AS place,
                  array_position(terms, (%(terms)s::bigint[])[place]) AS own) AS score
         FROM records WHERE collection = %(collection)s AND terms && %(terms)s::bigint[] AND {allowed}
