@@ -6,8 +6,6 @@ Each name loads on first use, so it needs only the LangChain packages that it bu
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from textmemory.errors import needs_extra
-
 if TYPE_CHECKING:
     from langchain_textmemory._chain_memory import TextMemoryChainMemory
     from langchain_textmemory._middleware import TextMemoryMiddleware
@@ -38,6 +36,8 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from textmemory.adapters import needs_extra  # which loads the core
+
     with needs_extra("langchain"):
         module = import_module(f"{__name__}.{_MODULES[name]}")
     return getattr(module, name)

@@ -1,22 +1,19 @@
-"""What the middleware, the tools and the retriever share: a memory, and the rule for choosing its collection."""
+"""What the middleware, the tools, the retriever and the chain memory share: a memory, and whose collection to use."""
 
-import hashlib
-import json
-import logging
-from collections.abc import Mapping
-from typing import Any, Literal, TypeAlias
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+from uuid import UUID
 
-from langchain_textmemory._run import Run
-from langchain_textmemory._source import Source, open_memory
-from langchain_textmemory._users import CollectionFrom, collection_for
-from textmemory import HashEmbedder, InvalidInputError, TextMemory
+from pydantic import ValidationError
 
-OnError: TypeAlias = Literal["log", "raise"]
+from textmemory import InvalidInputError, TextMemory
+from textmemory.adapters import Connection, Source
 
-logger = logging.getLogger("textmemory.langchain")
+CollectionFrom: TypeAlias = str | Callable[[Any], object]
 
 
-class Binding:
+class Binding(Connection):
     def __init__(
         self, source: Source, embedder: Any, collection: str | None, collection_from: CollectionFrom | None
     ) -> None:
@@ -24,27 +21,47 @@ class Binding:
             raise InvalidInputError("Pass collection= for one user or collection_from= for many, not both.")
         if not (collection_from is None or isinstance(collection_from, str) or callable(collection_from)):
             raise InvalidInputError("collection_from must be a key such as 'user_id', or a function of the run.")
-        opened = open_memory(source, embedder)
-        self._owned = None if opened is source else opened
+        super().__init__(source, collection=collection, embedder=embedder)
         self._collection_from = collection_from
-        self.memory = opened if collection is None else opened.collection(collection)
 
-    def memory_for(self, run: Run) -> TextMemory:
+    def memory_for(self, run: Mapping[str, Any]) -> TextMemory:
         return collection_for(self.memory, self._collection_from, run)
 
-    def close(self) -> None:
-        if self._owned is not None:
-            self._owned.close()
+
+@contextmanager
+def checking_options() -> Iterator[None]:
+    """Turn pydantic's complaint about a field into our own error."""
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InvalidInputError(f"The option {first['loc'][0]!r} cannot be used: {first['msg']}.") from None
 
 
-def check_options(*, on_error: OnError = "raise", metadata: Mapping[str, Any] | None = None, **context: Any) -> None:
-    """Have the core refuse bad options now. In a run, their errors would only be logged."""
-    if on_error not in ("log", "raise"):
-        raise InvalidInputError(f"on_error must be 'log' or 'raise', not {on_error!r}.")
-    with TextMemory(embedder=HashEmbedder(), **context) as scratch:
-        scratch.observe([], metadata=metadata)
+def collection_for(memory: TextMemory, collection_from: CollectionFrom | None, run: Mapping[str, Any]) -> TextMemory:
+    """The collection that a key of `run`, or a function of it, names. Without `collection_from`, `memory` itself."""
+    if collection_from is None:
+        return memory
+    if isinstance(collection_from, str):
+        return _collection(memory, run.get(collection_from), f"The run's {collection_from!r}")
+    try:
+        name = collection_from(run)
+    except KeyError as error:
+        raise InvalidInputError(f"collection_from needs the key {error}. Pass it with every run.") from error
+    return _collection(memory, name, "The result of collection_from")
 
 
-def stable_id(*parts: str | None) -> str:
-    """The same id whenever the same thing is stored again."""
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
+def _collection(memory: TextMemory, name: object, what: str) -> TextMemory:
+    if isinstance(name, int | UUID) and not isinstance(name, bool):
+        name = str(name)
+    if name is None:
+        problem = "missing"
+    elif not isinstance(name, str):
+        problem = f"a {type(name).__name__}"
+    elif not name.strip():
+        problem = "blank"
+    elif name == "default":
+        problem = "'default', the shared collection"
+    else:
+        return memory.collection(name)
+    raise InvalidInputError(f"{what} is {problem}. Give every run its user's own id: a string, an integer or a UUID.")

@@ -5,13 +5,13 @@ from typing import Any
 
 from langchain_classic.base_memory import BaseMemory
 from langchain_core.messages import SystemMessage
-from pydantic import ConfigDict, Field, PrivateAttr, ValidationError
+from pydantic import ConfigDict, Field, PrivateAttr
 
+from langchain_textmemory._binding import Binding, CollectionFrom, checking_options, collection_for
 from langchain_textmemory._chain_values import reply_text, user_text
-from langchain_textmemory._source import Source, open_memory
-from langchain_textmemory._users import CollectionFrom, collection_for
-from langchain_textmemory._window import Turn, estimate_tokens, fit
+from langchain_textmemory._window import Turn, fit
 from textmemory import InvalidInputError, Record, TextMemory
+from textmemory.adapters import Source, estimate_tokens
 
 _RECENT_TOKENS = 1000
 
@@ -52,21 +52,16 @@ class TextMemoryChainMemory(BaseMemory):
     min_similarity: float | None = Field(default=None, ge=-1, le=1)
     count_tokens: Callable[[str], int] | None = None
 
-    _owned: TextMemory | None = PrivateAttr(default=None)
+    _binding: Binding = PrivateAttr()
 
     def __init__(self, memory: Source, *, embedder: Any = None, collection: str | None = None, **options: Any) -> None:
-        if collection is not None and options.get("collection_from") is not None:
-            raise InvalidInputError("Pass collection= for one user or collection_from= for many, not both.")
         if options.get("memory_key", "history") in (options.get("input_key"), options.get("collection_from")):
             raise InvalidInputError("memory_key would overwrite the input of the same name. Choose another.")
-        opened = open_memory(memory, embedder)
-        options["memory"] = opened if collection is None else opened.collection(collection)
-        try:
+        binding = Binding(memory, embedder, collection, options.get("collection_from"))
+        options["memory"] = binding.memory
+        with checking_options():
             super().__init__(**options)
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise InvalidInputError(f"The option {first['loc'][0]!r} cannot be used: {first['msg']}.") from None
-        self._owned = None if opened is memory else opened
+        self._binding = binding
 
     @property
     def memory_variables(self) -> list[str]:
@@ -112,8 +107,7 @@ class TextMemoryChainMemory(BaseMemory):
 
     def close(self) -> None:
         """Close the location that this object opened. A `TextMemory` that it was given stays open."""
-        if self._owned is not None:
-            self._owned.close()
+        self._binding.close()
 
     def _user_text(self, inputs: Mapping[str, Any]) -> str:
         return user_text(inputs, self.input_key, ignore=(self.memory_key, self.collection_from))

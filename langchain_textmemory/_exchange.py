@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
-from langchain_textmemory._binding import stable_id
+from textmemory.adapters import stable_id
 
 _MOST_OPEN = 1024  # a run that fails, or is never resumed, does not close its exchange
 

@@ -1,8 +1,7 @@
 """Long-term memory for `create_agent`, in one line."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Mapping
 from itertools import takewhile
 from typing import Any
 
@@ -10,13 +9,12 @@ from langchain.agents.middleware import AgentMiddleware, AgentState, ModelReques
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from langgraph.runtime import Runtime
 
-from langchain_textmemory._binding import Binding, OnError, check_options, logger
+from langchain_textmemory._binding import Binding, CollectionFrom
 from langchain_textmemory._exchange import Exchange, OpenExchanges, Progress, text_of
 from langchain_textmemory._run import Run
-from langchain_textmemory._source import Source
-from langchain_textmemory._tools import RecordFilter, has_forgotten, memory_tools
-from langchain_textmemory._users import CollectionFrom
+from langchain_textmemory._tools import bound_tools, has_forgotten
 from textmemory import TextMemory
+from textmemory.adapters import FilterSpec, OnError, Settings, Source
 
 
 class TextMemoryMiddleware(AgentMiddleware[AgentState[Any], Any]):
@@ -54,28 +52,26 @@ class TextMemoryMiddleware(AgentMiddleware[AgentState[Any], Any]):
         k: int | None = None,
         max_tokens: int | None = None,
         header: str | None = None,
-        filter: RecordFilter | None = None,
+        filter: FilterSpec | None = None,
         min_similarity: float | None = None,
         count_tokens: Callable[[str], int] | None = None,
     ) -> None:
-        search: dict[str, Any] = {"k": k, "filter": filter, "min_similarity": min_similarity}
-        self._options = search.copy()
-        self._options.update(max_tokens=max_tokens, header=header, count_tokens=count_tokens)
-        check_options(on_error=on_error, metadata=metadata, **self._options)
+        self._settings = Settings(
+            "langchain",
+            metadata=metadata,
+            read_only=read_only,
+            on_error=on_error,
+            k=k,
+            max_tokens=max_tokens,
+            header=header,
+            filter=filter,
+            min_similarity=min_similarity,
+            count_tokens=count_tokens,
+        )
         self._binding = Binding(memory, embedder, collection, collection_from)
-        self._read_only, self._extract_with_agent_model = read_only, extract_with_agent_model
-        self._metadata, self._on_error, self._name = metadata, on_error, name
+        self._extract_with_agent_model, self._name = extract_with_agent_model, name
         self._open = OpenExchanges()
-        self.tools = []
-        if tools:
-            self.tools = memory_tools(
-                self.memory,
-                collection_from=collection_from,
-                read_only=read_only,
-                metadata=metadata,
-                on_error=on_error,
-                **search,
-            )
+        self.tools = bound_tools(self._binding, self._settings) if tools else []
 
     @property
     def name(self) -> str:
@@ -111,15 +107,15 @@ class TextMemoryMiddleware(AgentMiddleware[AgentState[Any], Any]):
         exchange = Exchange.latest(state["messages"])
         progress = self._open.take((memory.name, run.session), exchange)
         # A request to forget something repeats it, so storing that exchange would bring it back.
-        if self._read_only or any(map(has_forgotten, exchange.steps)):
+        if self._settings.read_only or any(map(has_forgotten, exchange.steps)):
             return
         if progress:  # in a long tool loop, a summary may have taken the place of the user's message
             exchange = exchange._replace(said=exchange.said or progress.said)
-        with self._guard("The exchange could not be stored."):
+        with self._settings.guard("The exchange could not be stored."):
             memory.observe(
                 exchange.turns(run.session),
                 session=run.session,
-                metadata=run.signed(self._metadata),
+                metadata=run.signed(self._settings.metadata),
                 llm=progress.model if progress and self._extract_with_agent_model else None,
             )
 
@@ -137,20 +133,11 @@ class TextMemoryMiddleware(AgentMiddleware[AgentState[Any], Any]):
         if earlier and not any(map(has_forgotten, results)):
             return owner, Progress(said, earlier.recalled, request.model)
         recalled = ""
-        with self._guard("Memories could not be recalled, so the model answers without them."):
+        with self._settings.guard("Memories could not be recalled, so the model answers without them."):
             seen = [text_of(message) for message in request.messages if isinstance(message, HumanMessage | AIMessage)]
             query = next(filter(str.strip, map(text_of, reversed(said))), "")
-            recalled = memory.context(query, seen=seen, **self._options)
+            recalled = memory.context(query, seen=seen, **self._settings.context)
         return owner, Progress(said, recalled, request.model)
-
-    @contextmanager
-    def _guard(self, consequence: str) -> Iterator[None]:
-        try:
-            yield
-        except Exception:  # the user's own embedder, filter or hook may raise anything
-            if self._on_error == "raise":
-                raise
-            logger.exception(consequence)
 
 
 def _with_memories(request: ModelRequest[Any], recalled: str) -> ModelRequest[Any]:

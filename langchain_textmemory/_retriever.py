@@ -6,14 +6,13 @@ from typing import Any
 from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import RunnableConfig, run_in_executor
-from pydantic import ConfigDict, Field, PrivateAttr, ValidationError
+from pydantic import ConfigDict, Field, PrivateAttr
 
-from langchain_textmemory._binding import Binding, check_options
+from langchain_textmemory._binding import Binding, CollectionFrom, checking_options
 from langchain_textmemory._documents import DocumentFilter, as_document, record_filter
 from langchain_textmemory._run import Run
-from langchain_textmemory._source import Source
-from langchain_textmemory._users import CollectionFrom
 from textmemory import Hit, InvalidInputError, TextMemory
+from textmemory.adapters import Settings, Source
 
 
 class TextMemoryRetriever(BaseRetriever):
@@ -31,7 +30,7 @@ class TextMemoryRetriever(BaseRetriever):
 
     model_config = ConfigDict(extra="forbid")
 
-    k: int = Field(default=4, ge=0, strict=True)
+    k: int = Field(default=5, ge=0, strict=True)
     filter: Mapping[str, Any] | Callable[[Document], bool] | None = None
     min_similarity: float | None = Field(default=None, ge=-1, le=1)
     details: bool = False
@@ -48,12 +47,9 @@ class TextMemoryRetriever(BaseRetriever):
         embedder: Any = None,
         **options: Any,
     ) -> None:
-        try:
+        with checking_options():
             super().__init__(**options)
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise InvalidInputError(f"The option {first['loc'][0]!r} cannot be used: {first['msg']}.") from None
-        check_options(filter=record_filter(self.filter))
+        Settings("langchain", filter=record_filter(self.filter))  # refuses a malformed filter now
         self._binding = Binding(memory, embedder, collection, collection_from)
 
     @property

@@ -38,10 +38,10 @@ class Run(Mapping[str, Any]):
         thread = self._configurable.get("thread_id")
         return None if thread is None or not str(thread).strip() else str(thread)
 
-    def signed(self, metadata: Mapping[str, Any] | None) -> dict[str, Any]:
+    def signed(self, metadata: Mapping[str, Any]) -> dict[str, Any]:
         """The metadata, with the name from `create_agent(name=...)` as its "agent" unless it has one."""
         agent = self.config.get("metadata", {}).get("lc_agent_name")
-        return {**({"agent": agent} if agent else {}), **(metadata or {})}
+        return {**({"agent": agent} if agent else {}), **metadata}
 
 
 def _context() -> Any:

@@ -22,9 +22,9 @@ from langgraph.store.base import (
 )
 
 from langchain_textmemory import _store_items as items
-from langchain_textmemory._source import Source, open_memory
 from langchain_textmemory._store_filters import fixed_prefix, meets, value_filter
 from textmemory import InvalidInputError, NotFoundError, Record
+from textmemory.adapters import Connection, Source
 
 _INDEX_KEYS = ("fields", "embed", "dims")
 _TTL_KEYS = ("default_ttl", "refresh_on_read", "sweep_interval_minutes", "omit_expired")
@@ -64,9 +64,8 @@ class TextMemoryStore(BaseStore):
         self._fields = None if index is False else items.paths(indexing.get("fields") or ["$"])
         self._sweep_minutes = expiring.get("sweep_interval_minutes")
         self._next_sweep = items.expiry(self._sweep_minutes) and datetime.now(UTC)
-        opened = open_memory(memory, embedder)
-        self._owned = None if opened is memory else opened
-        self.memory = opened if collection is None else opened.collection(collection)
+        self._connection = Connection(memory, collection=collection, embedder=embedder)
+        self.memory = self._connection.memory
 
     def __repr__(self) -> str:
         return f"TextMemoryStore({self.memory!r})"
@@ -79,8 +78,7 @@ class TextMemoryStore(BaseStore):
 
     def close(self) -> None:
         """Close the location that this store opened. A `TextMemory` that it was given stays open."""
-        if self._owned is not None:
-            self._owned.close()
+        self._connection.close()
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """Answer the reads, then make the writes in one transaction. The last write to a key wins."""

@@ -11,11 +11,10 @@ from langchain_core.runnables import run_in_executor
 from langchain_core.vectorstores import VectorStore, VectorStoreRetriever
 
 from langchain_textmemory._documents import DocumentFilter, as_document, is_empty, record_filter
-from langchain_textmemory._source import Source, open_memory
 from textmemory import Draft, InvalidInputError, Record
+from textmemory.adapters import VECTOR_STORE_ORIGINS, Connection, Source
 
-_ORIGINS = ("document", "note", "fact", "summary")
-_READABLE = {"@origin": {"$in": _ORIGINS}}
+_READABLE = {"@origin": {"$in": VECTOR_STORE_ORIGINS}}
 _DOCUMENTS = {"@origin": "document"}
 
 
@@ -43,9 +42,9 @@ class TextMemoryVectorStore(VectorStore):
         if embedding is not None and embedder is not None:
             raise InvalidInputError("embedding= and embedder= are the same option. Pass only one of them.")
         self._embedder = embedder if embedding is None else embedding
-        opened = open_memory(":memory:" if memory is None else memory, self._embedder)
-        self._owned = None if opened is memory else opened
-        self.memory = opened if collection is None else opened.collection(collection)
+        source = ":memory:" if memory is None else memory
+        self._connection = Connection(source, collection=collection, embedder=self._embedder)
+        self.memory = self._connection.memory
 
     @classmethod
     def from_texts(
@@ -83,8 +82,7 @@ class TextMemoryVectorStore(VectorStore):
 
     def close(self) -> None:
         """Close the location that this store opened. A `TextMemory` that it was given stays open."""
-        if self._owned is not None:
-            self._owned.close()
+        self._connection.close()
 
     # Writing
 
@@ -123,7 +121,7 @@ class TextMemoryVectorStore(VectorStore):
         ids = _ids(_one_each(ids, "ids", len(pairs)))
         metadatas = _one_each(metadatas, "metadatas", len(pairs))
         for record in self.memory.get_many(id for id in ids if id is not None):
-            if record.origin not in _ORIGINS or record.replaced_by is not None:
+            if record.origin not in VECTOR_STORE_ORIGINS or record.replaced_by is not None:
                 raise InvalidInputError(
                     f"The id {record.id!r} belongs to a stored {record.origin} that a vector store does not read. "
                     "Use another id, or another collection."
@@ -236,7 +234,7 @@ def _readable(filter: DocumentFilter | None) -> Mapping[str, Any]:
 
 def _is_readable(record: Record) -> bool:
     expired = record.expires_at is not None and record.expires_at <= datetime.now(UTC)
-    return record.origin in _ORIGINS and record.replaced_by is None and not expired
+    return record.origin in VECTOR_STORE_ORIGINS and record.replaced_by is None and not expired
 
 
 def _refuse(options: Mapping[str, Any], *, but: str | None = None) -> None:

@@ -24,11 +24,6 @@ class Turn:
         return HumanMessage(self.text) if self.by_user else AIMessage(self.text)
 
 
-def estimate_tokens(text: str) -> int:
-    """Errs high for English. It counts bytes, as other scripts take more tokens to a character."""
-    return -(-len(text.encode()) // 3)
-
-
 def fit(newest_first: Iterable[Record], budget: int, cost: Callable[[Turn], int]) -> list[Turn]:
     """The latest turns that fit, oldest first. None takes over half, so a long reply cannot push out its question."""
     turns: list[Turn] = []

@@ -3,8 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from textmemory.errors import needs_extra
-
 if TYPE_CHECKING:
     from llamaindex_textmemory._agent_memory import TextMemoryAgentMemory
     from llamaindex_textmemory._block import TextMemoryBlock
@@ -35,6 +33,8 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from textmemory.adapters import needs_extra  # which loads the core
+
     with needs_extra("llamaindex"):
         return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 

@@ -19,8 +19,8 @@ from llamaindex_textmemory._messages import (
     without_memories,
     words,
 )
-from llamaindex_textmemory._opening import Source
 from textmemory import InvalidInputError, TextMemory
+from textmemory.adapters import Source
 
 
 class TextMemoryAgentMemory(Memory):

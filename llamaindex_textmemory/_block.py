@@ -10,8 +10,8 @@ from pydantic import PrivateAttr
 
 from llamaindex_textmemory._link import Link, split_options
 from llamaindex_textmemory._messages import is_reply, is_user, last_question, words
-from llamaindex_textmemory._opening import Source
 from textmemory import TextMemory
+from textmemory.adapters import Source
 
 
 class TextMemoryBlock(BaseMemoryBlock[str]):
@@ -37,7 +37,7 @@ class TextMemoryBlock(BaseMemoryBlock[str]):
         self._link = Link(memory, **own)
         if budget := own.get("max_tokens"):
             tags = f"<memory>\n<{self.name}>\n\n</{self.name}>\n</memory>"  # which `Memory` puts around a block
-            self._link.context["max_tokens"] = max(budget - (own.get("count_tokens") or _count)(tags), 0)
+            self._link.settings.context["max_tokens"] = max(budget - (own.get("count_tokens") or _count)(tags), 0)
 
     @property
     def client(self) -> TextMemory:

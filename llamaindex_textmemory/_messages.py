@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from llama_index.core.llms import ChatMessage, MessageRole, TextBlock
 
-FORGOTTEN = "The memory is forgotten."
+from textmemory.adapters import FORGOTTEN
 
 _ASSISTANT = (MessageRole.ASSISTANT, MessageRole.MODEL, MessageRole.CHATBOT)
 _GAP = "\n\n"  # some providers join a message's blocks with nothing between them

@@ -1,7 +1,6 @@
 """`recall` as a LlamaIndex retriever."""
 
 import asyncio
-from collections.abc import Callable, Mapping
 from typing import Any
 
 from llama_index.core.callbacks import CallbackManager
@@ -11,8 +10,8 @@ from llama_index.core.vector_stores.types import MetadataFilters
 
 from llamaindex_textmemory._filters import as_filter
 from llamaindex_textmemory._nodes import as_node
-from llamaindex_textmemory._opening import Source, open_memory
-from textmemory import InvalidInputError, Record
+from textmemory import InvalidInputError
+from textmemory.adapters import Connection, FilterSpec, Settings, Source
 
 
 class TextMemoryRetriever(BaseRetriever):
@@ -35,7 +34,7 @@ class TextMemoryRetriever(BaseRetriever):
         embedder: Any = None,
         k: int | None = None,
         similarity_top_k: int | None = None,
-        filter: Mapping[str, Any] | Callable[[Record], bool] | None = None,
+        filter: FilterSpec | None = None,
         filters: MetadataFilters | None = None,
         min_similarity: float | None = None,
         callback_manager: CallbackManager | None = None,
@@ -43,19 +42,18 @@ class TextMemoryRetriever(BaseRetriever):
         if k is not None and similarity_top_k is not None:
             raise InvalidInputError("k and similarity_top_k are the same option. Pass one of them.")
         super().__init__(callback_manager=callback_manager)
-        self._k = next(count for count in (k, similarity_top_k, 5) if count is not None)
-        self._filter = as_filter(filters) if filter is None else {"$and": [filter, as_filter(filters)]}
-        self._min_similarity = min_similarity
-        self.client, self._opened = open_memory(memory, collection, embedder)
+        where = as_filter(filters) if filter is None else {"$and": [filter, as_filter(filters)]}
+        k = similarity_top_k if k is None else k
+        self._search = Settings("llamaindex", k=k, filter=where, min_similarity=min_similarity).context
+        self._connection = Connection(memory, collection=collection, embedder=embedder)
+        self.client = self._connection.memory
 
     def close(self) -> None:
         """Close the location that this retriever opened. A `TextMemory` that it was given stays open."""
-        if self._opened is not None:
-            self._opened.close()
+        self._connection.close()
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
-        query = query_bundle.query_str
-        hits = self.client.recall(query, self._k, filter=self._filter, min_similarity=self._min_similarity)
+        hits = self.client.recall(query_bundle.query_str, **self._search)
         return [NodeWithScore(node=as_node(hit.record), score=hit.score) for hit in hits]
 
     async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:

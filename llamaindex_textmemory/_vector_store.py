@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 from llama_index.core.schema import BaseNode
 from llama_index.core.vector_stores.types import (
@@ -16,11 +17,13 @@ from pydantic import PrivateAttr
 
 from llamaindex_textmemory._filters import as_filter
 from llamaindex_textmemory._nodes import SOURCE_FIELD, as_draft, as_node
-from llamaindex_textmemory._opening import Source, open_memory
-from textmemory import Hit, InvalidInputError, StoreError, TextMemory
+from llamaindex_textmemory._persistence import load, save
+from textmemory import Hit, InvalidInputError, TextMemory
+from textmemory.adapters import VECTOR_STORE_ORIGINS, Connection, Source
 
-_READABLE = {"@origin": {"$in": ["document", "note", "fact", "summary"]}}
+_READABLE = {"@origin": {"$in": VECTOR_STORE_ORIGINS}}
 _DOCUMENTS = {"@origin": "document"}
+_FOLDER, _FILE = "storage", "default__vector_store.json"  # as `StorageContext.persist` names them
 
 
 class TextMemoryVectorStore(BasePydanticVectorStore):
@@ -36,8 +39,7 @@ class TextMemoryVectorStore(BasePydanticVectorStore):
 
     stores_text: bool = True
 
-    _memory: TextMemory = PrivateAttr()
-    _opened: TextMemory | None = PrivateAttr()
+    _connection: Connection = PrivateAttr()
 
     def __init__(
         self,
@@ -51,7 +53,19 @@ class TextMemoryVectorStore(BasePydanticVectorStore):
             raise InvalidInputError("embed_model and embedder are the same option. Pass one of them.")
         super().__init__(stores_text=True)
         source = ":memory:" if memory is None else memory
-        self._memory, self._opened = open_memory(source, collection, embedder if embed_model is None else embed_model)
+        self._connection = Connection(source, collection=collection, embedder=_first(embed_model, embedder))
+
+    @classmethod
+    def from_persist_dir(cls, persist_dir: str | Path = _FOLDER, fs: Any = None, **options: Any) -> Self:
+        """A new store in RAM with what `StorageContext.persist` saved. Other keywords go to the constructor."""
+        return cls.from_persist_path(f"{persist_dir}/{_FILE}", fs, **options)
+
+    @classmethod
+    def from_persist_path(cls, persist_path: str | Path, fs: Any = None, **options: Any) -> Self:
+        """As `from_persist_dir`, for the file that `persist` wrote."""
+        store = cls(**options)
+        load(store.client, persist_path, fs)
+        return store
 
     @classmethod
     def class_name(cls) -> str:
@@ -60,15 +74,15 @@ class TextMemoryVectorStore(BasePydanticVectorStore):
     @property
     def client(self) -> TextMemory:
         """The memory, on this store's collection."""
-        return self._memory
+        return self._connection.memory
 
     def add(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[str]:
         """Store the nodes, all or nothing. An existing id is replaced, and a node with no vector is embedded."""
-        return [record.id for record in self._memory.put([as_draft(node) for node in nodes])]
+        return [record.id for record in self.client.put([as_draft(node) for node in nodes])]
 
     def get_nodes(self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None) -> list[BaseNode]:
         """The nodes that meet both arguments, in the order of `node_ids`. With neither, all of them."""
-        records = self._memory.list(filter=_where(filters, node_ids))
+        records = self.client.list(filter=_where(filters, node_ids))
         if node_ids:
             places = {id: place for place, id in enumerate(node_ids)}
             records.sort(key=lambda record: places[record.id])
@@ -90,34 +104,30 @@ class TextMemoryVectorStore(BasePydanticVectorStore):
         """Erase the nodes that came from one source document."""
         if not isinstance(ref_doc_id, str):
             raise InvalidInputError(f"ref_doc_id must be a source document's id, not {type(ref_doc_id).__name__}.")
-        self._memory.forget(filter={**_DOCUMENTS, SOURCE_FIELD: ref_doc_id})
+        self.client.forget(filter={**_DOCUMENTS, SOURCE_FIELD: ref_doc_id})
 
     def delete_nodes(
         self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None, **delete_kwargs: Any
     ) -> None:
         """Erase the nodes that meet both arguments. With neither, nothing. A filter reaches only documents."""
         if as_filter(filters):
-            self._memory.forget(filter={**_where(filters, node_ids), **_DOCUMENTS})
+            self.client.forget(filter={**_where(filters, node_ids), **_DOCUMENTS})
         elif node_ids:
-            self._memory.forget(filter=_where(None, node_ids))
+            self.client.forget(filter=_where(None, node_ids))
 
     def clear(self) -> None:
         """Erase the collection's documents. Its notes, turns and facts stay."""
-        self._memory.forget(filter=_DOCUMENTS)
+        self.client.forget(filter=_DOCUMENTS)
 
-    def persist(self, persist_path: str | None = None, fs: Any = None) -> None:
-        """Every write is durable already, so nothing goes to `persist_path`. A store in RAM raises."""
-        if not self._memory.durable:
-            raise StoreError(
-                "This vector store is in RAM, so its nodes were not saved. "
-                'Build it on a file, as in TextMemoryVectorStore("memory.db"), where every write is saved at once.'
-            )
-        self._memory.flush()
+    def persist(self, persist_path: str | Path = f"{_FOLDER}/{_FILE}", fs: Any = None) -> None:
+        """Export the collection of a store in RAM. Any other store is durable already, and writes no file."""
+        self.client.flush()
+        if not self.client.durable:
+            save(self.client, persist_path, fs)
 
     def close(self) -> None:
         """Release the memory if this store opened it. One that was passed in stays open."""
-        if self._opened is not None:
-            self._opened.close()
+        self._connection.close()
 
     async def async_add(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[str]:
         return await asyncio.to_thread(self.add, nodes, **kwargs)
@@ -146,10 +156,10 @@ class TextMemoryVectorStore(BasePydanticVectorStore):
         if target is None:
             raise InvalidInputError("The query needs a query_embedding or a query_str.")
         if query.mode == VectorStoreQueryMode.DEFAULT:
-            return self._memory.search(target, k, filter=where)
+            return self.client.search(target, k, filter=where)
         relevance = _first(query.mmr_threshold, options.get("mmr_threshold"), 0.5)
         fetch_k = _first(options.get("mmr_prefetch_k"), max(20, int(k * options.get("mmr_prefetch_factor", 4))))
-        return self._memory.search_diverse(target, k, filter=where, fetch_k=fetch_k, relevance=relevance)
+        return self.client.search_diverse(target, k, filter=where, fetch_k=fetch_k, relevance=relevance)
 
     def _by_keywords(self, query: VectorStoreQuery, where: dict[str, Any]) -> list[Hit]:
         match query.mode:
@@ -163,7 +173,7 @@ class TextMemoryVectorStore(BasePydanticVectorStore):
                 )
         if query.query_str is None:
             raise InvalidInputError("A query that matches keywords needs a query_str.")
-        return self._memory.search_hybrid(
+        return self.client.search_hybrid(
             query.query_str, _first(k, query.similarity_top_k), filter=where, alpha=alpha, vector=query.query_embedding
         )
 

@@ -6,6 +6,7 @@ import sys
 import threading
 from datetime import date
 
+import fsspec
 import pytest
 from llama_index.core import Document, MockEmbedding, StorageContext, VectorStoreIndex, load_index_from_storage
 from llama_index.core.ingestion import IngestionPipeline
@@ -63,10 +64,39 @@ def test_documents_are_found_after_reopening(path, tmp_path):
         assert memory.search("what does she eat?")[0].similarity == pytest.approx(best.score, abs=1e-4)
 
 
-def test_persisting_a_store_in_ram_is_an_error(quick, tmp_path):
-    for store in (TextMemoryVectorStore(), TextMemoryVectorStore(":memory:"), TextMemoryVectorStore(quick)):
-        with pytest.raises(StoreError, match="RAM"):
-            StorageContext.from_defaults(vector_store=store).persist(tmp_path)
+@pytest.mark.parametrize("remote", [False, True])
+def test_an_index_in_ram_is_persisted_and_loaded(tmp_path, remote):
+    model, folder = TextMemoryEmbedding(HashEmbedder()), str(tmp_path / "new" / "storage")
+    fs = fsspec.filesystem("memory") if remote else None
+    storage = StorageContext.from_defaults(vector_store=TextMemoryVectorStore(embed_model=model))
+    documents = [Document(text=text, id_=text, metadata={"tree": True}) for text in ("oak", "elm")]
+    VectorStoreIndex.from_documents(documents, storage_context=storage, embed_model=model)
+    storage.persist(folder, fs=fs)
+
+    store = TextMemoryVectorStore.from_persist_dir(folder, fs=fs, embed_model=model)
+    assert store.get_nodes() == storage.vector_store.get_nodes()
+    loaded = StorageContext.from_defaults(vector_store=store, persist_dir=folder, fs=fs)
+    index = load_index_from_storage(loaded, embed_model=model)
+    index.delete_ref_doc("oak")
+    assert [hit.text for hit in index.as_retriever().retrieve("oak")] == ["elm"]
+    assert (tmp_path / "new").exists() != remote
+
+
+def test_vectors_of_an_unnamed_model_are_persisted_to_the_default_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    store = TextMemoryVectorStore(collection="ann")
+    store.add([TextNode(id_="oak", text="oak", embedding=[1, 0]), TextNode(id_="elm", text="elm", embedding=[0, 1])])
+    store.persist()
+    assert TextMemoryVectorStore.from_persist_dir().query(VectorStoreQuery([0, 1])).ids == ["elm"]
+
+
+def test_persist_leaves_out_other_collections(quick, tmp_path):
+    quick.remember("Keeps bees")
+    quick.collection("bob").remember("Keeps wasps")
+    TextMemoryVectorStore(quick).persist(tmp_path / "saved")
+    assert "bees" in (saved := (tmp_path / "saved").read_text()) and "wasps" not in saved
+    with pytest.raises(InvalidInputError, match="its own location"):
+        TextMemoryVectorStore.from_persist_dir(tmp_path)
 
 
 def test_nodes_come_back_whole(store):

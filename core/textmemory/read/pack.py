@@ -33,9 +33,13 @@ def estimate_tokens(text: str) -> int:
     return len(_PIECE.findall(text)) + text.count("\n") + (len(text.encode()) - len(text)) // 5
 
 
+def author(record: Record) -> str:
+    return record.speaker or record.role or record.origin
+
+
 def line(memory: Memory) -> str:
     record = memory.record
-    who = record.speaker or record.role or record.origin
+    who = author(record)
     answering = f" (asked {_quoted(memory.question)})" if memory.question else ""
     outdated = " (outdated, since changed)" if memory.outdated else ""
     name = who if _PLAIN_NAME.fullmatch(who) else _quoted(who[:60])

@@ -1,0 +1,118 @@
+"""The tools with which a model remembers, recalls and forgets. The adapter chooses the collection; the model cannot."""
+
+import hashlib
+import inspect
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from textmemory.adapters.settings import Settings
+from textmemory.errors import InvalidInputError
+from textmemory.memory import TextMemory
+from textmemory.read.pack import CLOSING, OPENING, author
+from textmemory.records import Importance, Record
+
+FORGOTTEN = "The memory is forgotten."
+"""`forget`'s report of success. The exchange around it names what was erased, so an adapter must not store that."""
+
+_ERASABLE = {"@origin": {"$in": ["note", "turn", "fact", "summary"]}}
+_LONGEST_TEXT = 2000  # characters
+_SEARCH_OPTIONS = ("k", "filter", "min_similarity")
+
+
+class Call(BaseModel):
+    """A tool's arguments, and what it does with them. The model reads a subclass's docstring and fields."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    def run(self, memory: TextMemory, metadata: Mapping[str, Any], search: Mapping[str, Any]) -> str:
+        raise NotImplementedError
+
+
+class Remember(Call):
+    """Save one lasting fact, preference or instruction to long-term memory, for later conversations."""
+
+    text: str = Field(description="One statement that makes sense by itself.")
+    importance: Importance = Field(
+        default="medium", description="Use high only for what matters in every conversation, such as an allergy."
+    )
+
+    def run(self, memory: TextMemory, metadata: Mapping[str, Any], search: Mapping[str, Any]) -> str:
+        id = stable_id(self.text, json.dumps(metadata, default=str))  # a model that repeats itself adds nothing
+        memory.remember(self.text, id=id, importance=self.importance, metadata=metadata)
+        return f"Remembered, with the id {id}."
+
+
+class Recall(Call):
+    """Search long-term memory of earlier conversations. Gives the nearest memories, best first, with their ids."""
+
+    query: str = Field(description="What you want to know, in plain words.")
+
+    def run(self, memory: TextMemory, metadata: Mapping[str, Any], search: Mapping[str, Any]) -> str:
+        lines = [_line(hit.record) for hit in memory.recall(self.query, **search)]
+        return "\n".join([OPENING, *lines, CLOSING]) if lines else "No memories were found."
+
+
+class Forget(Call):
+    """Erase one memory for good, when the user asks you to. Find its id with recall first.
+
+    If recall shows the same thing in several memories, call this once for each.
+    """
+
+    id: str = Field(description="The id of the memory, exactly as recall gave it.")
+
+    def run(self, memory: TextMemory, metadata: Mapping[str, Any], search: Mapping[str, Any]) -> str:
+        if memory.forget(self.id, filter={"$and": [_ERASABLE, search.get("filter", {})]}):
+            return FORGOTTEN
+        raise InvalidInputError("Nothing was erased: no memory that you may erase has this id. Use recall to find it.")
+
+
+class Reply(NamedTuple):
+    """What the model is told."""
+
+    text: str
+    failed: bool = False
+
+
+class Tool:
+    """What a framework needs for one tool: `name`, `description`, a pydantic `schema`, and `call`."""
+
+    def __init__(self, schema: type[Call], settings: Settings) -> None:
+        self.name, self.description, self.schema = schema.__name__.lower(), inspect.getdoc(schema), schema
+        self._settings = settings
+        self._search = {name: value for name, value in settings.context.items() if name in _SEARCH_OPTIONS}
+
+    def call(self, memory: TextMemory, metadata: Mapping[str, Any], /, *bare: Any, **named: Any) -> Reply:
+        """Run with a model's unchecked arguments. Its mistakes go back to it; other failures follow `on_error`."""
+        try:
+            call = self.schema.model_validate(dict(zip(self.schema.model_fields, bare, strict=False)) | named)
+        except ValidationError as error:
+            first = error.errors()[0]
+            return Reply(f"The argument {first['loc'][0]!r} cannot be used: {first['msg']}.", failed=True)
+        with self._settings.guard(f"The {self.name} tool failed."):
+            try:
+                return Reply(call.run(memory, metadata, self._search))
+            except InvalidInputError as error:
+                return Reply(str(error), failed=True)
+        return Reply("The memory is not available, so this call failed.", failed=True)
+
+
+def tools_for(settings: Settings) -> list[Tool]:
+    """`remember`, `recall` and `forget`, or `recall` alone if `read_only`. The filter limits the last two."""
+    schemas: list[type[Call]] = [Recall] if settings.read_only else [Remember, Recall, Forget]
+    return [Tool(schema, settings) for schema in schemas]
+
+
+def stable_id(*parts: str | None) -> str:
+    """The same id whenever the same thing is stored again."""
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
+
+
+def _line(record: Record) -> str:
+    """One line of JSON that keeps the text exact, and in which it cannot open a tag or hide a character."""
+    text = record.text if len(record.text) <= _LONGEST_TEXT else f"{record.text[:_LONGEST_TEXT]} [...]"
+    fields = {"id": record.id, "date": str(record.at.date()), "from": author(record), "text": text}
+    line = json.dumps(fields, ensure_ascii=False).replace("<", "\\u003c")
+    return "".join(char if char.isprintable() and char != "＜" else json.dumps(char)[1:-1] for char in line)
