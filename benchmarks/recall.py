@@ -23,10 +23,14 @@ def rankings(memory: TextMemory, embedder: CachedEmbedder, history: History) -> 
     """For each question and each way to rank, the share of the evidence that is in the top 10."""
     turns = history["turns"]
     ids = np.array([turn["id"] for turn in turns])
-    vectors = np.array(embedder.embed([turn["text"] for turn in turns]))
+    # The baselines know nothing of speakers, so a name goes in front of the text, which helps them.
+    texts = [
+        turn["text"] if turn["speaker"] == turn["role"] else f"{turn['speaker']}: {turn['text']}" for turn in turns
+    ]
+    vectors = np.array(embedder.embed(texts))
     person, notes = memory.collection(history["id"]), memory.collection("notes")
     notes.clear()
-    notes.remember_many({"id": turn["id"], "text": turn["text"]} for turn in turns)
+    notes.remember_many({"id": turn["id"], "text": text} for turn, text in zip(turns, texts, strict=True))
     factless = observe(TextMemory(embedder=embedder, extractor=None), turns)
     for question in history["questions"]:
         text = question["text"]

@@ -2,7 +2,7 @@
 
 import json
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any, NoReturn
 
@@ -26,8 +26,8 @@ class _Parser(ArgumentParser):
         raise UsageError(f"{message}. See `{self.prog} --help`.")
 
 
-def parse(arguments: list[str]) -> Namespace:
-    """The arguments, with the command's function as `run`. Raises `UsageError`, or SystemExit after --help."""
+def build() -> tuple[ArgumentParser, Mapping[str, ArgumentParser]]:
+    """The parser, and each command's own."""
     root = _Parser(
         prog="textmemory",
         description="Long-term memory for agents.",
@@ -43,11 +43,16 @@ def parse(arguments: list[str]) -> Namespace:
             command.add_argument("-c", "--collection", metavar="NAME", type=_filled, help=collection)
         add_arguments(command)
         command.add_argument("--json", action="store_true", help="print the result as JSON")
+    return root, commands.choices
 
+
+def parse(arguments: list[str]) -> Namespace:
+    """The arguments, with the command's function as `run`. Raises `UsageError`, or SystemExit after --help."""
+    root, commands = build()
     if not arguments or arguments[0] not in _COMMANDS:
         return root.parse_args(arguments)
     # Only a command's own parser can take options between its positional arguments.
-    command = commands.choices[arguments[0]]
+    command = commands[arguments[0]]
     args = command.parse_args(arguments[1:]) if "--" in arguments else command.parse_intermixed_args(arguments[1:])
     _check_together(command, args)
     return args
