@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from textmemory.read.stats import Stats as Stats
     from textmemory.records import Draft as Draft, Hit as Hit, Record as Record
     from textmemory.stores.base import Store as Store
+    from textmemory.stores.qdrant.store import QdrantStore as QdrantStore
     from textmemory.transfer.importers import Imported as Imported
     from textmemory.write.consolidate import Consolidation as Consolidation, Merge as Merge
     from textmemory.write.outcome import Failure as Failure, Observation as Observation, Outcome as Outcome
@@ -57,6 +58,7 @@ _EXPORTS = {
     "read.stats": ["Stats"],
     "records": ["Draft", "Hit", "Record"],
     "stores.base": ["Store"],
+    "stores.qdrant.store": ["QdrantStore"],
     "transfer.importers": ["Imported"],
     "write.consolidate": ["Consolidation", "Merge"],
     "write.outcome": ["Failure", "Observation", "Outcome"],

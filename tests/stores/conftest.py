@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from engines.locations import ENGINES
 from postgres.locations import empty_location
 from textmemory import HashEmbedder, TextMemory
 from textmemory.stores.sqlite.store import SQLiteStore
@@ -13,6 +14,7 @@ LOCATIONS = {
     "ram": lambda request: SQLiteStore(None, cache_bytes=1 << 30),
     "sqlite": lambda request: request.getfixturevalue("path"),
     "postgres": empty_location,
+    **ENGINES,
 }
 
 

@@ -3,13 +3,16 @@
 import os
 from importlib import import_module
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from textmemory import checks
 from textmemory.errors import InvalidInputError, StoreError, needs_extra
 from textmemory.stores.base import Store
 
-Location: TypeAlias = str | os.PathLike[str] | Store | None
+if TYPE_CHECKING:
+    from qdrant_client import QdrantClient
+
+Location: TypeAlias = "str | os.PathLike[str] | Store | QdrantClient | None"
 
 # Each module has `from_url(url, *, create)`. The names are also those of the extras.
 _ENGINES = {"postgresql": "postgres", "postgres": "postgres", "qdrant": "qdrant", "chroma": "chroma"}
@@ -19,7 +22,7 @@ def open_store(location: Location, *, cache_bytes: int, create: bool) -> Store:
     if isinstance(location, Store):
         return location
     if not isinstance(location, str | os.PathLike | None):
-        raise InvalidInputError(f"A location is a file path, a URL or a Store, not {type(location).__name__}.")
+        return _open_client(location, create)
     if isinstance(location, str) and "://" in location:
         return _open_url(location, create)
 
@@ -31,6 +34,17 @@ def open_store(location: Location, *, cache_bytes: int, create: bool) -> Store:
     if not create and not (Path(path).is_file() and Path(path).stat().st_size):
         raise StoreError(f"There is no store at {path}.")
     return SQLiteStore(Path(path).absolute(), cache_bytes=cache_bytes)
+
+
+def _open_client(client: "QdrantClient", create: bool) -> Store:
+    if not any(kind.__module__.startswith("qdrant_client.") for kind in type(client).__mro__):
+        raise InvalidInputError(
+            f"A location is a file path, a URL, a QdrantClient or a Store, not {type(client).__name__}."
+        )
+
+    from textmemory.stores.qdrant.store import QdrantStore
+
+    return QdrantStore(client, create=create)
 
 
 def _open_url(url: str, create: bool) -> Store:

@@ -1,0 +1,117 @@
+"""The `Store` on Chroma."""
+
+import sqlite3
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import chromadb
+import httpx
+from chromadb.config import DEFAULT_DATABASE, DEFAULT_TENANT, Settings
+
+from textmemory.errors import StoreError
+from textmemory.filters.tree import Filter
+from textmemory.index.keywords import Census
+from textmemory.stores.base import Match
+from textmemory.stores.chroma.keywords import Keywords
+from textmemory.stores.chroma.table import ChromaTable
+from textmemory.stores.points.access import CONNECT_SECONDS, Address, Guard, checked_name, parse_address, shared_client
+from textmemory.stores.points.derived import Derived
+from textmemory.stores.points.store import PointStore
+from textmemory.stores.points.table import Tables
+
+_CACHE_MB = 256
+
+
+class _Connection(Tables[ChromaTable]):
+    def __init__(self, address: Address, *, create: bool) -> None:
+        self.label = address.label
+        if address.folder and not create and not (address.folder / "chroma.sqlite3").is_file():
+            raise StoreError(f"There is no store at {self.label}.")
+        self._owned = ExitStack()
+        with Guard(self.label, address.key)():
+            opening = shared_client(address.folder, _embedded) if address.folder else _remote(address)
+            self._client = self._owned.enter_context(opening)
+        self._guard = Guard(self.label, address.key, embedded=self._client if address.folder else None)
+        self._tables: dict[str, ChromaTable] = {}
+
+    def table(self, name: str) -> ChromaTable:
+        return self._tables.get(name) or self._tables.setdefault(name, ChromaTable(self._client, name, self._guard))
+
+    def close(self) -> None:
+        self._owned.close()
+
+
+class ChromaStore(PointStore[ChromaTable]):
+    def __init__(self, tables: Tables[ChromaTable], name: str, *, cache_bytes: int, create: bool) -> None:
+        super().__init__(tables, name, create=create)
+        self._indexes: Derived[Keywords] = Derived(cache_bytes)
+
+    def _keywords(self, collection: str) -> AbstractContextManager[Keywords]:
+        def refresh(old: Keywords | None) -> Keywords:
+            return (Keywords() if old is None or old.is_worn else old).catch_up(self._records(), collection)
+
+        return self._indexes.use(collection, self._version(collection), refresh)
+
+    def matching(self, collection: str, terms: Sequence[str], k: int, where: Filter) -> list[Match]:
+        with self._keywords(collection) as keywords:
+            return keywords.matching(terms, k, where)
+
+    def census(self, collection: str, terms: Sequence[str]) -> Census:
+        with self._keywords(collection) as keywords:
+            return keywords.census(terms)
+
+    def speakers(self, collection: str) -> Collection[str]:
+        with self._keywords(collection) as keywords:
+            return keywords.speakers()
+
+    def clear(self, collection: str) -> int:
+        self._indexes.drop(collection)
+        return super().clear(collection)
+
+
+def from_url(url: str, *, create: bool) -> ChromaStore:
+    address = parse_address(url, port=8000, options=("tenant", "database"), everywhere=("cache_mb",))
+    name = checked_name(address.options.get("name", "textmemory"))
+    cache_bytes = (address.number("cache_mb") or _CACHE_MB) << 20
+    with ExitStack() as on_failure:
+        connection = on_failure.enter_context(closing(_Connection(address, create=create)))
+        store = ChromaStore(connection, name, cache_bytes=cache_bytes, create=create)
+        on_failure.pop_all()
+        return store
+
+
+@contextmanager
+def _embedded(folder: Path) -> Iterator[Any]:
+    """Two processes on one folder would miss each other's vectors, and Chroma does not prevent it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    # SQLite's file lock works on every platform, and ends with the process.
+    with closing(sqlite3.connect(folder / "textmemory.lock", timeout=0, check_same_thread=False)) as lock:
+        try:
+            lock.execute("BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            raise StoreError(f"Another process has {folder} open. To share a store, use a Chroma server.") from None
+        client: Any = chromadb.PersistentClient(folder, Settings(anonymized_telemetry=False))
+        with closing(client):
+            yield client
+
+
+@contextmanager
+def _remote(address: Address) -> Iterator[Any]:
+    timeout = httpx.Timeout(address.timeout, connect=CONNECT_SECONDS)
+    address.reach("/api/v2/heartbeat")
+    client: Any = chromadb.HttpClient(
+        address.root,
+        address.port,
+        ssl=address.tls,
+        headers={"Authorization": f"Bearer {address.key}", "X-Chroma-Token": address.key} if address.key else None,
+        settings=Settings(anonymized_telemetry=False),
+        tenant=address.options.get("tenant", DEFAULT_TENANT),
+        database=address.options.get("database", DEFAULT_DATABASE),
+    )
+    with closing(client), closing(client._server._session) as session:
+        session.timeout = timeout  # Chroma would wait for ever, and has no setting for it
+        yield client

@@ -1,0 +1,1 @@
+"""What engines with no transactions share. They supply `table.Tables`, and `store.PointStore` does the rest."""
