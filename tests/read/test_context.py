@@ -124,3 +124,9 @@ def test_an_earlier_asking_and_filler_replies_are_left_out(memory):
         memory.observe([{"role": "user", "content": said}, {"role": "assistant", "content": reply}])
     assert memory.best("where do I live").record.text == "I moved to Munich."
     assert [line.split(": ")[1] for line in lines(memory.context("Where do I live?"))] == ['"I moved to Munich."']
+
+
+def test_a_change_is_not_brought_in_by_the_rest_of_the_outdated_turn(memory):
+    memory.observe([{"role": "user", "content": "I live in Berlin. I love Thai food."}])
+    memory.observe([{"role": "user", "content": "I moved to Munich."}])
+    assert [line.split(": ")[1] for line in lines(memory.context("Which food?"))] == ['"I love Thai food."']

@@ -54,15 +54,16 @@ def _memories(scope: Scope, found: Sequence[Recalled], where: Filter) -> Iterato
     for each in found:
         record, prompt = each.hit.record, before.get(each.hit.record.id)
         stale = record.id in outdated or (record.role == "assistant" and prompt is not None and prompt.id in outdated)
-        if not stale or each.evidence.query.cues & {"past", "when"}:
+        if not stale or each.evidence.query.is_about_the_past:
             yield Memory(record, _excerpt(scope, each), _question(record, prompt), outdated=stale)
-        if record.id in outdated:  # what replaced it holds now, and so do its other facts
-            if (latest := latest_version(scope, outdated[record.id])) and where.matches(latest):
+            latest = latest_version(scope, outdated[record.id]) if record.id in outdated else None
+            if latest and where.matches(latest):
                 yield Memory(latest, latest.text)
-            facts = all_of(
-                where, among("origin", ["fact"]), _at([record]), Test(Field("sources"), "contains", record.id)
+        elif record.id in outdated:  # its other facts still hold
+            its_own = all_of(among("origin", ["fact"]), _at([record]), Test(Field("sources"), "contains", record.id))
+            yield from (
+                Memory(fact, fact.text) for fact in scope.store.select(scope.collection, all_of(where, its_own))
             )
-            yield from (Memory(fact, fact.text) for fact in scope.store.select(scope.collection, facts))
 
 
 def _adds_nothing(record: Record, standing: Sequence[Record]) -> bool:

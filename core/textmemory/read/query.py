@@ -38,6 +38,10 @@ class Query:
     """The dates that it names, each as its first and last ordinal."""
     cues: frozenset[str]
 
+    @property
+    def is_about_the_past(self) -> bool:
+        return bool(self.cues & {"past", "when"})
+
 
 def read_query(text: str, speakers: Collection[str], today: date) -> Query:
     if len(text) > 2 * _LONGEST:

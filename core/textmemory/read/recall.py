@@ -40,7 +40,7 @@ def recall(
         found = list(islice(_hits(evidence, where, min_similarity, wanted), wanted))
         if len(found) == wanted or (min_similarity is not None and evidence.pool.beyond < min_similarity):
             break
-    if found and not found[0].evidence.query.cues & {"past", "when"}:
+    if found and not found[0].evidence.query.is_about_the_past:
         found = _current_first(scope, found, where, min_similarity)
     found = (_reranked(reranker, text, found) if reranker and found else found)[:k]
     if found and scope.options.eviction == "least_recalled":
@@ -90,15 +90,24 @@ def _current_first(scope: Scope, found: list[Recalled], where: Filter, min_simil
         return found
     ordered: dict[str, Recalled] = {}
     for each in found:
-        id = outdated.get(each.hit.record.id)
-        fact = latest_version(scope, id) if id else None
-        for record, vectors in scope.store.entries(scope.collection, [fact.id] if fact else []).values():
-            similarity = min(float((vectors @ each.evidence.pool.vector).max()), 1.0)
-            if where.matches(record) and (min_similarity is None or similarity >= min_similarity):
-                hit = replace(each.hit, record=record, similarity=similarity)
-                ordered.setdefault(_place(record), each._replace(hit=hit))
+        hit = _successor(scope, each, outdated[each.hit.record.id]) if each.hit.record.id in outdated else None
+        if hit and where.matches(hit.record) and (min_similarity is None or hit.similarity >= min_similarity):
+            ordered.setdefault(_place(hit.record), each._replace(hit=hit))
         ordered.setdefault(_place(each.hit.record), each)
     return list(ordered.values())
+
+
+def _successor(scope: Scope, turn: Recalled, replaced: str) -> Hit | None:
+    """The latest version of a turn's replaced fact, unless the turn was recalled for something else that it says."""
+    if (latest := latest_version(scope, replaced)) is None:
+        return None
+    entries = scope.store.entries(scope.collection, [replaced, latest.id])
+    cosines = {
+        id: float((rows @ turn.evidence.pool.vector).max(initial=-1)) for id, (_, rows) in entries.items() if len(rows)
+    }
+    if latest.id not in cosines or max(cosines.values()) < turn.hit.similarity - 2 * turn.evidence.chance.spread:
+        return None
+    return replace(turn.hit, record=latest, similarity=min(cosines[latest.id], 1.0))
 
 
 def _place(record: Record) -> str:
