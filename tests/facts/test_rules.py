@@ -37,6 +37,8 @@ def each(lines):
     I used to live in Berlin but now I live in Munich.
     Correction: I live in Bonn.
     I like Go.
+    My son has a tutor and he lives in Bath.
+    Arjun just turned 6
     I'm trying to lose weight.
     My daughter's school is in Leeds.
     My wife and I live in Oslo.
@@ -73,6 +75,12 @@ def test_a_lasting_statement_is_kept_whole(text):
         ("I'm a nurse. Fix this email:\nI am the king of Spain.", ["I'm a nurse."]),
         ("```\n# I love tabs\n```\nI use Vim.", ["I use Vim."]),
         ("I'm Ana and my PIN is 4821.", ["I'm Ana"]),
+        ("my son Arjun is 5 and he hates mushrooms lol", ["my son Arjun is 5", "my son Arjun hates mushrooms"]),
+        ("my wife is a nurse and she works nights", ["my wife is a nurse", "my wife works nights"]),
+        ("I work at Siemens as a data engineer.", ["I work at Siemens", "I work as a data engineer"]),
+        ("im 34 i work as a plumber btw i keep bees", ["im 34", "i work as a plumber", "i keep bees"]),
+        ("hey! just turned 30 ugh", ["just turned 30"]),
+        ("My car is ancient. just turned 20", ["My car is ancient."]),
         ("Me llamo Ana y vivo en Madrid.", ["Me llamo Ana", "vivo en Madrid."]),
         ("我叫小明，我住在北京。", ["我叫小明", "我住在北京。"]),
     ],
@@ -114,6 +122,10 @@ def test_statements_are_parted_from_each_other_and_from_the_rest(text, facts):
     She wrote "Hello. My name is Eve. I live in Rome." on the card.
     Tom said I'm allergic to work.
     Write a story where I am a pirate and I have a parrot.
+    my landlord texted me this. I have cancer.
+    hello im new here
+    its cold here
+    i have a question about my laptop
     > I live in Berlin.
     name = "I am Bob"
     My password is hunter2.
@@ -127,6 +139,8 @@ def test_what_is_not_a_fact(text):
     ("category", "kind", "texts"),
     [
         ("name", "semantic", ["I'm Priya.", "my name is li wei", "Je m'appelle Luc.", "Ich heiße Jan."]),
+        ("name", "semantic", ["im sara", "i'm thandiwe, nice to meet you", "its marcus here"]),
+        ("instruction", "procedural", ["pls always give measurements in grams"]),
         ("name", "procedural", ["Call me Sam.", "From now on, call me Sam."]),
         ("health", "semantic", ["I'm allergic to peanuts.", "I have type 1 diabetes.", "I can't eat gluten."]),
         ("health", "semantic", ["I'm no longer vegan.", "I’m lactose intolerant.", "I have a severe nut allergy."]),
@@ -143,6 +157,9 @@ def test_what_every_prompt_should_carry(category, kind, texts):
 @each("""
     I'm Italian.
     I'm Married.
+    im broke
+    im allergic to mondays
+    my name's not important
     I'm hosting a vegan dinner.
     My dog's name is Rex.
     My son is allergic to peanuts.
@@ -184,6 +201,7 @@ def test_a_huge_turn_gives_the_facts_at_its_ends(filling):
     I changed my password to tulips
     My PIN is 4821
     my pin 4821
+    the login for my bank is helen52 / Tulips#99
     OPENAI_API_KEY=abcdef
     I use {"sk-" + "a1B2" * 6}
     {"ghp_" + "a1B2" * 9}

@@ -2,6 +2,7 @@
 
 import re
 
+from textmemory.facts.wording import CHATTER
 from textmemory.text.dates import WEEKDAYS
 from textmemory.text.terms import STOP_WORDS, vocabulary
 
@@ -53,6 +54,9 @@ PASTE_FOLLOWS = _pattern(
     r"(?<!my )\b(?:e-?mail|message|letter|text|transcript|article|essay|example|lyrics|poem|quote|story|error):",
     r"^(?:please |can you |could you )?(?:translate|summari[sz]e|rewrite|rephrase|proofread|correct|edit|improve) "
     r"(?:this|these|the following)\b",
+    r"\b(?:texted|sent|e-?mailed|messaged|wrote|posted|forwarded|got|received)(?: me| us)? (?:this|the following)"
+    r"(?: (?:text|message|e-?mail|letter|note)(?: from(?: \w+){1,3})?)?\W*$",
+    r"^here(?:'?s| is) what (?!i\b)(?:\w+ ){1,3}(?:said|sent|wrote|texted)\b",
     r"^(?:dear \w+|from:|subject:)",
 )
 CODE = re.compile(r"[{}]|[=!<>]=|=>|\w\(\)|\w\[\w|\w ?= ?\S|;$|^(?:#|//|\$ |>)|</|\w(?:Error|Exception)\b")
@@ -65,15 +69,26 @@ OPENING = _pattern(
     r"(?:[\W_]*+"
     + _any(
         """hi_there hi hello hey oh ah wow well yes yeah yep yup nope no(?=[,!.]|_i\\b) ok okay so and but also plus lol
-        haha hmm um sure thanks thank_you cool nice great btw by_the_way fyi anyway honestly because given_that
-        since(?=_i(?:'m|_am|_have|_live|_work)) (?:quick_)?question(?=:)
+        haha hmm um yo ugh omg sure thanks thank_you cool nice great btw by_the_way fyi anyway honestly because
+        given_that since(?=_i(?:'m|_am|_have|_live|_work)) (?:quick_)?question(?=:)
         as(?=_i\\b) just_so_you_know for_context for_the_record (?:please_)?(?:remember|note|keep_in_mind)(?:_that)?
         (?:please_)?don't_forget(?:_that)? did_i_mention(?:_that)?"""
     )
     + r"\b(?!-|'))*+[\s,.!:;*•–—-]*+"
 )
+CLOSING = _pattern(
+    f"(?<![ ,])(?:,? (?:{CHATTER}|anyway|bye|ttyl)\\b|(?:,|(?<=anyway)) thanks\\b| any (?:tips|ideas)$)++[.!]*$"
+)
 _LINKS = _any("and but so because since as given_that")
-JOINT = _pattern(f"(?:[,;]| [-–—]|—) ?(?:({_LINKS}) )?| ({_LINKS}) ")
+JOINT = _pattern(
+    f"(?:[,;]| [-–—]|—| btw\\b,?) ?(?:({_LINKS}) )?| ({_LINKS}) ",
+    r"(?<=m \d\d) (?=im?\b)",  # an age that runs on: "im 34 i work nights"
+)
+RELATIVE = _pattern(f"(my {_PEOPLE}(?: (?-i:[A-Z])\\w+)?) (?:is|has|lives|works)\\b")
+PRONOUN = _pattern(r"s?he(?=(?:'s| is| has| can'?t| doesn'?t| \w+s) )")
+SOMEONE = _pattern(f"\\b(?:{_PEOPLE}|(?-i:[A-Z])\\w+|with|for|\\w+ing|(?<!is )(?:an?|the|his|her))\\b")
+"""Signs of a second person, whom a "he" or "she" could mean."""
+POST = _pattern(r"(i work) ((?:at|for) \S+(?: \S+){0,2}) (as an? (?!volunteer|freelance|side)\w+(?: \w+)?)\.?$")
 DEPENDENT = _pattern(r"(?:when|while|after|before|although|though|until|once|since|ever since) (?:i|we|my)\b")
 NEW_SUBJECT = _pattern(
     r"(?:now |also |currently )?(?:i|im|we)\b",
@@ -100,6 +115,13 @@ VERB = _pattern(r"\b(?:i|im|we|is|are|was|were|has|have|lives|works|likes|loves|
 # What a clause is.
 
 SUBJECT = _pattern(r"\b(?:i(?![./])|im|ive|my|we|our)\b")
+MILESTONE = _pattern(
+    r"(?:(?!(?:It|He|She|They|That|This|You)\b)(?-i:[A-Z])\w+ )?"
+    r"(?:just )?turned \d\d?(?: today| yesterday| last \w+)?\W*$",
+    r"(?:just |finally )?(?:(?:started|got) a new job|got (?:married|engaged|divorced|promoted|laid off))\b",
+    r"(?:just|finally) (?:moved|relocated) to ",
+)
+"""News that people tell with no "I" or "my". Later in a turn it may be about whoever was last named."""
 UNREAL = _pattern(
     r"\b(?:if|unless|whether|maybe|perhaps|wish|suppose|supposing|imagine|someday|claims? that"
     r"|(?<!\bi)(?<!doctor) (?:said|says|thinks|wrote)|(?:they|you) (?:say|think))\b"
@@ -113,7 +135,8 @@ _STATES = _any(
     waiting looking(?!_for_(?:a_job|work)) trying(?!_to_{_AIMS}) at_the
     getting(?!_married) seeing having(?!_a_baby) doing(?!_an?_) eating drinking watching
     listening hanging heading about_to on_my_way in_a_(?:hurry|rush|meeting)
-    thinking(?!_of|_about) going_to_(?:bed|sleep|the_store) in_a_\\w+_mood"""
+    thinking(?!_of|_about) (?:going|off|gonna(?:_go)?)_(?:to_)?(?:bed|sleep|the_store)
+    in_a_\\w+_mood"""
 )
 _TALK = _any(
     """think thought guess bet hope wish mean meant see(?!_an?_) know(?!_(?-i:[A-Z][a-z])) knew understand understood
@@ -144,6 +167,7 @@ MOMENTARY = _pattern(
     r"\b(?:errors?|traceback|the following|for you|(?:this|the) (?:code|file|function|script|text))\b|:$",
     r"\b(?:can'?t|cannot|won'?t|doesn'?t|isn'?t) (?:log|boot|load|compil|connect|figure|open|install)",
     r"\b(?:it|this|that) (?:working|to work)\b",
+    r"^i(?:'ve| have| got)+ an? (?:\w+ )?question (?:about|on) my \w+\W*$",
 )
 FILLER = STOP_WORDS | vocabulary(
     """im ive dont really actually definitely totally always never still much lot lots well good great nice cool fun
@@ -151,7 +175,7 @@ FILLER = STOP_WORDS | vocabulary(
     though yet even sure know think right way time today day bit little sounds seen either thanks favorite haha"""
 )
 INSTRUCTION = _pattern(
-    r"(?:please,? |(?:can|could|would) you (?:please )?"
+    r"(?:(?:please|pls|plz),? |(?:can|could|would) (?:you|u) (?:please |pls |plz )?"
     r"|i(?:'d| would)? (?:want|like|need|prefer) (?:that )?you (?:to )?"
     r"|you (?:should|must) |make sure (?:to|you) |to ){0,2}(?:always|never|don'?t ever|do not ever|stop) "
     r"(?!mind\b|been\b|heard\b)"
@@ -175,13 +199,24 @@ CALL_ME = _pattern(
     r"(?:(?:from now on|actually|please|just|you can|you may|always),? ){0,3}(?:call me|address me as|refer to me as) "
     r"(?!(?:back|later|at|on|when|if|an?|tomorrow|tonight|crazy|maybe|in|after|old|now)\b)\w"
 )
+# A name in lower case looks like any other word, so it has to be a common one, or be followed by a greeting.
+_GIVEN_NAMES = _any(
+    """aaron adam ahmed aisha alex ali alice amanda amir amy ana andrew anna ben brian carlos charlie chloe chris claire
+    dan daniel dave david diego elena emily emma eric fatima george hannah harry helen ian ivan jack jake james jane
+    jason jen jennifer jess jessica joe john jon jose josh juan julia karen kate katie kevin laura leo liam lisa lucas
+    lucy luis luke marco marcus maria mark mary matt max mei mia michael mike mohammed nick nina noah olivia omar paul
+    peter priya rachel rahul raj robert ryan sam sara sarah sofia sophie steve thomas tim tom wei yuki zoe"""
+)
 NAME = _pattern(
-    r"\bmy (?:(?:first|last|full|real|preferred|legal) |nick|sur)?name(?:'s| is)\b(?! (?:on|in|a|the|hard|too|very)\b)",
+    f"^i(?:'?m| am) {_GIVEN_NAMES}(?:[.!]*$|,| from )|^(?:it'?s |this is )?{_GIVEN_NAMES} here(?:[.!]*$|,)",
+    r"\bmy (?:(?:first|last|full|real|preferred|legal) |nick|sur)?name(?:'?s| is)\b"
+    r"(?! (?:on|in|a|the|hard|too|very|none|irrelevant|not (?:important|relevant|on|in))\b)",
     r"\bi(?:'m| am) (?:called|named)\b|\bi go by (?-i:[A-Z])|\bi changed my name\b",
     r"\b(?:everyone|people|friends) calls? me (?-i:[A-Z])",
 )
 INTRODUCTION = re.compile(
-    r"(?:Actually,? )?[Ii](?:['’]?m| am) ([^\W\da-z][\w'’-]++)(?: [A-Z][\w'’-]+)?(?:[.!]*$|,| from )"
+    r"(?:Actually,? )?[Ii](?:['’]?m| am) (?=[^\W\da-z]|[a-z]+,? (?:nice|pleased|good) to meet )"
+    r"([\w'’-]{2,}+)(?: [A-Z][\w'’-]+)?(?:[.!]*$|,| from | \w+ to meet )"
 )
 NOT_NAMES = vocabulary(
     """american african asian australian austrian argentinian belgian brazilian british canadian chilean colombian cuban
@@ -189,13 +224,15 @@ NOT_NAMES = vocabulary(
     hungarian indian indonesian iranian iraqi irish israeli italian jamaican kenyan korean latino latina mexican
     moroccan nigerian norwegian pakistani peruvian polish romanian russian scottish spanish swedish swiss thai turkish
     ukrainian welsh arab black white buddhist catholic christian hindu jewish mormon muslim sikh protestant atheist
-    single married divorced retired gay chinese japanese portuguese vietnamese lebanese taiwanese"""
+    new single married divorced retired gay chinese japanese portuguese vietnamese lebanese taiwanese"""
 )
 _CONDITIONS = _any(
-    """allerg\\w+ intoleran\\w+ anaphyla\\w+ diabet\\w+ asthma\\w* c(?:o)?eliac epilep\\w+ hypertension arthritis cancer
+    """al+erg\\w++(?!_to_(?:mondays|mornings|work|drama|people)\\b) intol+er[ae]n\\w+
+    anaphyla\\w+ diabet\\w+ asthma\\w* c(?:o)?eliac epilep\\w+ hypertension arthritis cancer
     (?:high|low)_(?:blood_pressure|cholesterol) migraines adhd autis\\w+ dyslexi\\w+ ibs crohn's ptsd bipolar depression
     anxiety disease disorder syndrome heart_condition pacemaker wheelchair epipen insulin pregnant colou?r[-_]?blind
-    deaf blind vegan vegetarian pesc[ae]tarian kosher halal keto (?:gluten|dairy|nut|lactose)[-_]free medication
+    deaf blind vegan veg[aei]t[ae]rian
+    pesc[ae]tarian kosher halal keto (?:gluten|dairy|nut|lactose)[-_]free medication
     blood_thinners? warfarin metformin antidepressants chronic"""
 )
 HEALTH = _pattern(

@@ -30,11 +30,11 @@ def extract(exchange: Exchange) -> list[Claim | Skipped]:
     if len(text) > _LONGEST_TURN:
         text = _ends(text)
         skipped.append(Skipped("the middle of a long turn is taken to be pasted text", ""))
-    clauses = [clause for sentence in _own_sentences(text) for clause in _clauses(sentence)]
+    clauses = [lexicon.CLOSING.sub("", clause) for sentence in _own_sentences(text) for clause in _clauses(sentence)]
     told = [clause for clause in dict.fromkeys(clauses) if not has_secret(clause)]
     if len(told) < len(set(clauses)):
         skipped.append(Skipped("it holds a secret", ""))
-    claims = sorted(filter(None, map(_claim, told)), key=lambda claim: _RANKS[claim.importance])
+    claims = sorted(_claims(told), key=lambda claim: _RANKS[claim.importance])
     if overflow := claims[MOST_FACTS:]:
         skipped.append(Skipped(f"more than {MOST_FACTS} facts in one turn", "\n".join(c.text for c in overflow)))
     return [*claims[:MOST_FACTS], *skipped]
@@ -73,8 +73,14 @@ def _clauses(sentence: str) -> list[str]:
     for joint in lexicon.JOINT.finditer(sentence):
         left, right = sentence[: joint.start()], sentence[joint.end() :]
         if rest := _second_clause(left, (joint[1] or joint[2] or "").lower(), right):
-            return [left, *_clauses(rest)]
-    return [sentence]
+            return [*_job_apart(left), *_clauses(rest)]
+    return _job_apart(sentence)
+
+
+def _job_apart(clause: str) -> list[str]:
+    """A job and an employer as two statements, as either can change alone."""
+    post = lexicon.POST.match(clause)
+    return [f"{post[1]} {post[2]}", f"{post[1]} {post[3]}"] if post else [clause]
 
 
 def _second_clause(left: str, link: str, right: str) -> str | None:
@@ -90,6 +96,11 @@ def _second_clause(left: str, link: str, right: str) -> str | None:
         return None if link == "and" else right.rstrip("?") if link else right
     if lexicon.NEW_SUBJECT.match(right):
         return right if lexicon.VERB.search(left) and _independent(left, link, right) else None
+    relative, pronoun = lexicon.RELATIVE.match(left), lexicon.PRONOUN.match(right)
+    if relative and pronoun and link in ("and", ""):
+        rest = right[pronoun.end() :]
+        unclear = lexicon.SOMEONE.search(left, relative.end()) or lexicon.LEANS_BACK.search(rest)
+        return None if unclear else relative[1] + rest
     shares_subject = link in ("and", "but", "") and re.match(r"(?i)(?:\w+,? )?i\b", left) and len(left.split()) > 1
     if shares_subject and lexicon.SAME_SUBJECT.match(right) and not lexicon.GOVERNS.search(left):
         return f"I {right}" if _claim(left) and _independent(left, link, right) else None
@@ -119,6 +130,14 @@ def _clauses_abroad(sentence: str) -> list[str]:
 def _bare(sentence: str) -> str:
     """Without the greeting or the filler that it opens with."""
     return sentence[opening.end() :] if (opening := lexicon.OPENING.match(sentence)) else sentence
+
+
+def _claims(clauses: list[str]) -> Iterator[Claim]:
+    for place, clause in enumerate(filter(None, clauses)):
+        if claim := _claim(clause):
+            yield claim
+        elif place == 0 and lexicon.MILESTONE.match(clause) and not {"?", _CUT} & set(clause):
+            yield Claim(clause, "episodic", "medium", "event")
 
 
 def _claim(clause: str) -> Claim | None:

@@ -13,7 +13,7 @@ _CARD = re.compile(r"(?<![\d+.])(?:[2-6]\d{12,18}|[2-6]\d{3}(?:[ -]\d{3,6}){2,4}
 _RUN = re.compile(r"(?<![\w/.=-])[A-Za-z\d]{32,}+")
 
 # Any word can be the value of one of these.
-_PHRASE = r"""pass(?:word|wd|phrase|code)s? | pwd | (?:seed|recovery|secret)\ (?:phrase|words) | security\ answer
+_PHRASE = r"""pass(?:word|wd|phrase|code)s? | pwd? | (?:seed|recovery|secret)\ (?:phrase|words) | security\ answer
     | maiden\ name | (?:api|access|secret|private)[ _-]?(?:key|token) | contraseña | mot\ de\ passe | passwort
     | kennwort | senha"""
 # These are also everyday words, so their value has to look like a code.
@@ -29,6 +29,8 @@ _LABELLED = re.compile(
         | (?<![a-z])(?:{_CODE})(?![a-z])
             (?: [^.!?\n]{{0,30}}? (?:\b(?:is|was|to|es|est|ist|é|è)\b|[:=\#])\ (?:now\ )? | \ (?:number|code|no\.?) )?
             [\ :="'\#]{{0,4}} [a-z_/-]{{0,20}}+ (?:(?:\d[\ -]?){{3}}|\d\w{{5}})
+        | \b(?:login|credentials|creds)\b [^.!?\n]{{0,40}}? (?:\b(?:is|are)\b|:)
+            \ ?\S{{1,64}}\ (?:/|and)\ \S*[\d!\#$%&*]
         | (?:密码|密碼|口令|密钥|身份证|卡号).{{0,8}}?[a-z\d]{{4}}""",
     re.VERBOSE,
 )

@@ -11,6 +11,9 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _NUMBERS = {word: n for n, word in enumerate(_UNITS.split())} | {w: 10 * n for n, w in enumerate(_TENS.split(), 2)}
 _NUMBER = re.compile(rf"\b(?:({_TENS.replace(' ', '|')})[- ](?=\w))?({'|'.join(_NUMBERS)})\b", re.I)
 
+CHATTER = "lol|lmao|ha(?:ha)+|btw|tbh|fyi|ugh|yay|thx|pls|plz"
+"""A pattern for the words that people add to a statement without changing it."""
+
 # Verbs that open a note with no subject ("Lives in Berlin"). They lose their third-person ending everywhere.
 VERBS = vocabulary(
     """live reside work like love enjoy adore hate dislike detest prefer eat drink smoke vape play drive ride own use
