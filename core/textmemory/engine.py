@@ -36,7 +36,7 @@ class Engine:
             for collection in self.store.collections(marked="pending"):
                 self.background.resume(collection, extractor)
 
-    def flush(self, timeout: float | None) -> None:
+    def flush(self, timeout: float) -> None:
         if not self.background.wait(timeout):
             raise TimeoutError(f"Extraction is still under way after {timeout} seconds.")
         self._save_recall_times()

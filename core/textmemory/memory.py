@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import copy
+import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
 FilePath = str | os.PathLike[str]
 
 _UNCHANGED: Any = object()
+_FOR_EVER = 4e6  # seconds: the longest that every platform can wait
 
 
 @interruptible
@@ -69,7 +71,7 @@ class TextMemory:
         reranker: Takes a query and the texts of `recall`'s best hits, and gives each a score to reorder them by.
         cache_mb: How much RAM the search indexes of a SQLite store may take.
         create: With False, a location that holds no store is an error.
-        k, max_tokens, header, filter, min_similarity, count_tokens: Defaults for `context`.
+        k, max_tokens, header, filter, min_similarity, count_tokens: Defaults for `context`, and for no other method.
     """
 
     def __init__(
@@ -81,7 +83,7 @@ class TextMemory:
         extractor: Extractor | Literal["auto", "rules"] | None = "auto",
         background: bool = True,
         keep_turns: bool = True,
-        before_store: Callable[[builtins.list[Record]], Iterable[Record] | None] | None = None,
+        before_store: Callable[[builtins.list[Record]], Iterable[Record]] | None = None,
         dedup_threshold: float = 0.85,
         max_records: int | None = None,
         max_turns: int | None = None,
@@ -485,15 +487,15 @@ class TextMemory:
     def flush(self, *, timeout: float | None = None) -> None:
         """Wait for extraction and index building. Raises the built-in TimeoutError if extraction takes too long."""
         self._engine.scope(self._name)
-        self._engine.flush(timeout)
+        self._engine.flush(_seconds(timeout))
 
-    def close(self, *, timeout: float = 30) -> None:
+    def close(self, *, timeout: float | None = 30) -> None:
         """Release everything. Extraction that does not end in `timeout` seconds is left for the next opening.
 
         On a collection's handle it does nothing, as others may share the store.
         """
         if self._is_root:
-            self._engine.close(timeout)
+            self._engine.close(_seconds(timeout))
 
     acollections = twin(collections)
     aremember = twin(remember)
@@ -537,6 +539,10 @@ def _query(query: Any) -> Any:
 
 def _progress(progress: Progress | None) -> Progress | None:
     return checks.optional(checks.function, progress, "progress")
+
+
+def _seconds(timeout: float | None) -> float:
+    return _FOR_EVER if timeout is None else min(checks.number(timeout, "timeout", 0, math.inf), _FOR_EVER)
 
 
 def _asked(at: datetime | str | None) -> datetime:

@@ -50,7 +50,7 @@ class Options:
     extractor: Extractor | None
     background: bool
     keep_turns: bool
-    before_store: Callable[[list[Record]], Iterable[Record] | None] | None
+    before_store: Callable[[list[Record]], Iterable[Record]] | None
     dedup_threshold: float
     max_records: int | None
     max_turns: int | None

@@ -187,7 +187,7 @@ def test_before_store_masks_turns_before_extraction_and_can_cancel_facts():
 
 
 def test_before_store_can_cancel_all_but_not_invent():
-    with opened(before_store=lambda records: None) as memory:
+    with opened(before_store=lambda records: []) as memory:
         assert len(memory.observe([say("I have a cat."), say("hello")]).result().skipped) == 2
         assert memory.count() == 0
     with (

@@ -130,3 +130,14 @@ def test_a_change_is_not_brought_in_by_the_rest_of_the_outdated_turn(memory):
     memory.observe([{"role": "user", "content": "I live in Berlin. I love Thai food."}])
     memory.observe([{"role": "user", "content": "I moved to Munich."}])
     assert [line.split(": ")[1] for line in lines(memory.context("Which food?"))] == ['"I love Thai food."']
+
+
+def test_the_new_value_is_shown_when_one_turn_ends_the_old_and_states_it(memory):
+    for said in ("I work at Siemens.", "I quit Siemens, I work at Bosch now."):
+        memory.observe([{"role": "user", "content": said}])
+    assert "Bosch" in memory.context("Where do I work?")
+
+
+def test_standing_facts_are_in_the_order_that_they_were_said(quick):
+    quick.remember_many({"text": text, "importance": "high"} for text in ("Be brief.", "Be thorough."))
+    assert [line.split(": ")[1] for line in lines(quick.context(""))] == ['"Be brief."', '"Be thorough."']

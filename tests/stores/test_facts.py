@@ -147,3 +147,33 @@ def test_pending_extraction_is_picked_up_at_the_next_opening(open_memory):
     later = open_memory(llm=Scripted(extracts("Owns a kayak")))
     later.flush()
     assert facts(later) == ["Owns a kayak"]
+
+
+def test_a_filter_on_a_session_takes_back_only_what_was_said_in_it(memory):
+    memory.observe([say(BERLIN)], session="a")
+    memory.observe([say(MUNICH)], session="b")
+    memory.observe([say("I moved to Paris.")], session="c")
+    assert memory.forget(filter={"@session": "a"}) == memory.forget(filter={"@session": "c"}) == 2
+    assert facts(memory) == [MUNICH]
+    assert "Munich" in memory.context("Munich")
+
+
+def test_a_filter_on_a_word_leaves_the_turns_other_facts(memory):
+    memory.observe([say(f"{BERLIN} I have a cat."), say("Nice city.", role="assistant")])
+    memory.forget(filter={"@text": {"$contains": "Berlin"}})
+    assert texts(memory.list()) == ["I have a cat."]
+
+
+def test_an_evicted_message_is_not_observed_again(open_memory):
+    memory = open_memory(max_turns=1)
+    for message in (say(BERLIN, "m1"), say(MUNICH, "m2"), say(BERLIN, "m1")):
+        memory.observe([message])
+    assert facts(memory) == [MUNICH]
+
+
+def test_update_follows_links(memory):
+    memory.observe([say("I have a cat.", "m1"), say(BERLIN)])
+    memory.update("m1", text="[redacted]")
+    memory.update(fact(memory, "Berlin").id, text="I live in Paris.")
+    assert facts(memory) == ["I live in Paris."]
+    assert "Berlin" not in memory.context("Do I live in Berlin?")

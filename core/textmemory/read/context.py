@@ -11,7 +11,7 @@ from textmemory.filters.tree import Call, Field, Filter, Test, all_of, among
 from textmemory.options import ContextOptions
 from textmemory.read.gate import relevant
 from textmemory.read.outdated import latest_version, replaced_facts
-from textmemory.read.pack import Memory, estimate_tokens, pack
+from textmemory.read.pack import FIRST_CATEGORIES, Memory, estimate_tokens, pack
 from textmemory.read.recall import Recalled, recall
 from textmemory.read.search import searchable
 from textmemory.records import Record
@@ -20,7 +20,6 @@ from textmemory.text.passages import passages, sentences
 from textmemory.text.terms import terms
 
 _STANDING = all_of(among("importance", ["high"]), among("origin", ["note", "fact", "summary"]))
-_FIRST_CATEGORIES = ("health", "name")
 _MOST_STANDING = 500
 _SURELY_SHOWN = 5
 _SHORT_ANSWER = 80  # characters
@@ -77,13 +76,13 @@ def _standing(scope: Scope, where: Filter, query: str, found: Sequence[Recalled]
     where = searchable(all_of(_STANDING, where))
     records = scope.store.select(scope.collection, where, limit=_MOST_STANDING, newest_first=True)
     if len(records) == _MOST_STANDING:
-        vital = all_of(where, among("category", _FIRST_CATEGORIES))
+        vital = all_of(where, among("category", FIRST_CATEGORIES))
         records += scope.store.select(scope.collection, vital, limit=_MOST_STANDING, newest_first=True)
     recalled, asked = {each.hit.record.id for each in found}, set(terms(query[:4000]))
 
     def priority(record: Record) -> tuple[bool, bool, int, datetime, int]:
         shared = len(asked.intersection(terms(record.text[:1000])))
-        return record.category in _FIRST_CATEGORIES, record.id in recalled, shared, record.at, record.sequence
+        return record.category in FIRST_CATEGORIES, record.id in recalled, shared, record.at, record.sequence
 
     return sorted(records, key=priority, reverse=True)
 

@@ -89,9 +89,12 @@ def _current_first(scope: Scope, found: list[Recalled], where: Filter, min_simil
     if not outdated:
         return found
     ordered: dict[str, Recalled] = {}
+    by_place = {_place(each.hit.record): each.hit for each in found}
     for each in found:
         hit = _successor(scope, each, outdated[each.hit.record.id]) if each.hit.record.id in outdated else None
         if hit and where.matches(hit.record) and (min_similarity is None or hit.similarity >= min_similarity):
+            own = by_place.get(_place(hit.record), hit)  # the same turn may have been found by a better fact
+            hit = replace(hit, record=own.record, similarity=own.similarity) if own.record.id not in outdated else hit
             ordered.setdefault(_place(hit.record), each._replace(hit=hit))
         ordered.setdefault(_place(each.hit.record), each)
     return list(ordered.values())

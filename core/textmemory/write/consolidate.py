@@ -19,8 +19,8 @@ from textmemory.stores.base import Entry
 from textmemory.text.dates import spans
 from textmemory.write.notes import new_id
 from textmemory.write.outcome import Failure
-from textmemory.write.propose import topics_of
 from textmemory.write.screen import screened
+from textmemory.write.versions import topics_of
 
 _LARGEST_CLUSTER = 10
 _LONGEST_TEXT = 500  # characters, so that a cluster fits a small model's window

@@ -46,6 +46,10 @@ def _evict(scope: Scope) -> list[Record]:
     with scope.change() as change:
         evicted = [*_surplus_records(scope), *_surplus_turns(scope)]
         change.erase(record.id for record in with_versions(scope, evicted))
+        # If it were observed again, an old message would pass for the latest word.
+        change.marks.update(
+            {("closed", record.id): "already observed" for record in evicted if record.origin == "turn"}
+        )
     return evicted
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from textmemory.filters.tree import EVERYTHING, Field, Filter, Test, all_of, among, any_of
+from textmemory.filters.tree import EVERYTHING, Field, Filter, Test, all_of, among
 from textmemory.records import Record
 from textmemory.scope import Scope
 from textmemory.stores.base import Change
@@ -18,15 +18,18 @@ def forget(scope: Scope, ids: Sequence[str], where: Filter) -> int:
     with scope.change() as change:
         found = store.get(collection, ids).values() if ids else store.scan(collection, where)
         named = list(filter(where.matches, found))
-        versions = with_versions(scope, named)
-        said = {source for record in versions if record.origin != "summary" for source in record.sources}
-        said -= {record.id for record in versions}
         named_turns = {record.id for record in named if record.origin == "turn"}
+        # A filter that reaches a fact along with its turn, as one on a session does, takes back that statement alone.
+        unsaid = {r.id: r for r in named if not ids and r.origin == "fact" and named_turns.intersection(r.sources)}
+        unsaid_in = named_turns.intersection(source for fact in unsaid.values() for source in fact.sources)
+        versions = with_versions(scope, [record for record in named if record.id not in unsaid])
+        said = {source for record in versions if record.origin != "summary" for source in record.sources}
+        said = said - {record.id for record in versions} | unsaid_in
         turns = named_turns | {turn.id for turn in _with_replies(scope, said)}
 
-        change.erase([*(record.id for record in versions), *turns])
+        change.erase([*unsaid, *(record.id for record in versions), *turns])
         if turns or said:
-            erase_derived(scope, change, facts_of=named_turns, summaries_of=turns | said)
+            erase_derived(scope, change, facts_of=named_turns - unsaid_in, summaries_of=turns | said)
         for id in turns | said:
             change.marks["closed", id] = "forgotten"
     store.scrub()  # even if nothing went, as this may repeat a call that was killed before it got here
@@ -35,8 +38,8 @@ def forget(scope: Scope, ids: Sequence[str], where: Filter) -> int:
 
 def erase_derived(scope: Scope, change: Change, *, facts_of: Collection[str], summaries_of: Collection[str]) -> None:
     """Erase the facts that came only from some turns, and the summaries that draw on some turns."""
-    linked = any_of(among("origin", ["fact", "summary"]), REPLACED)
-    derived = {record.id: record for record in scope.store.select(scope.collection, linked)}
+    linked = (among("origin", ["fact", "summary"]), REPLACED)
+    derived = {record.id: record for where in linked for record in scope.store.select(scope.collection, where)}
     kept: dict[str, dict[str, object]] = defaultdict(dict)
     for record in derived.values():
         turns = [source for source in record.sources if source not in derived]

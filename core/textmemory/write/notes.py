@@ -18,6 +18,8 @@ from textmemory.scope import Scope, now
 from textmemory.stores.base import Model
 from textmemory.vectors import Vectors
 from textmemory.write.evict import bounded_change
+from textmemory.write.forget import erase_derived
+from textmemory.write.versions import topics_of
 
 _FIELD_CHECKS: dict[str, Any] = {
     "metadata": checks.metadata,
@@ -103,6 +105,11 @@ def update(scope: Scope, id: str, changes: Mapping[str, Any], vector: Any) -> Re
     with scope.change(model) as change:
         old = existing(scope, id)
         record = old.model_copy(update={**fields, "updated_at": now()})
+        if record.text != old.text and old.origin == "turn":
+            erase_derived(scope, change, facts_of=[id], summaries_of=[id])
+        elif record.text != old.text and old.origin == "fact" and old.replaced_by is None:
+            record = record.model_copy(update={"extra": topics_of(record.text)})
+            change.marks.update({("outdated", turn): id for turn in old.sources})
         change.put(record, matrices[0] if matrices else scope.store.entries(scope.collection, [id])[id].vectors)
     return record
 

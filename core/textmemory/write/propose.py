@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from textmemory import checks
 from textmemory.errors import InvalidInputError
-from textmemory.facts.changes import topics
 from textmemory.facts.claims import Claim, Exchange, Extractor, Skipped
 from textmemory.records import Record
 from textmemory.scope import Scope, now
 from textmemory.write.notes import checked_fields, new_id
 from textmemory.write.screen import screened
+from textmemory.write.versions import topics_of
 
 
 class Proposal(NamedTuple):
@@ -42,12 +42,6 @@ def propose(scope: Scope, extractor: Extractor, said: Sequence[Exchange], skippe
         Proposal(fact.model_copy(update={"extra": fact.extra | topics_of(fact.text)}), claims[fact.id])
         for fact in screened(scope, facts, skipped)
     ]
-
-
-def topics_of(text: str) -> dict[str, list[str]]:
-    """For a fact's `extra`: the attributes that it speaks of, by which a later change finds it."""
-    found = list(topics(text))
-    return {"topics": found} if found else {}
 
 
 def _fact(claim: Claim, turn: Record) -> Record:

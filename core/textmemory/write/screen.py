@@ -18,7 +18,7 @@ def screened(scope: Scope, records: Sequence[Record], skipped: list[Skipped]) ->
     given = {record.id: record for record in records}
     returned = hook([record.model_copy(deep=True) for record in records])
     kept = {}
-    for edited in checks.many(returned or [], "What before_store returns"):
+    for edited in checks.many(returned, "What before_store returns"):
         if not isinstance(edited, Record) or edited.id not in given:
             raise InvalidInputError(
                 "before_store must return some of the records that it was given, or copies of them made with "

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from textmemory import checks
 from textmemory.errors import InvalidInputError
+from textmemory.facts.changes import topics
 from textmemory.filters.tree import Field, Test
 from textmemory.records import Record
 from textmemory.scope import Scope, now
@@ -58,6 +59,12 @@ def restore(scope: Scope, record: Record) -> list[Record]:
             change.put(old.model_copy(update={"replaced_by": None, "extra": extra, "updated_at": now()}), vectors)
         remark_outdated(change, revived, [old for old in replaced.values() if old.id not in change.entries])
     return [change.entries[old.id].record for old in revived]
+
+
+def topics_of(text: str) -> dict[str, list[str]]:
+    """For a fact's `extra`: the attributes that it speaks of, by which a later change finds it."""
+    found = list(topics(text))
+    return {"topics": found} if found else {}
 
 
 def was_merged(record: Record) -> bool:
