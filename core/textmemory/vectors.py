@@ -29,7 +29,7 @@ def unit_rows(rows: Any) -> Vectors:
     matrix = matrix.astype(np.promote_types(matrix.dtype, np.float32), copy=False)
     squares = np.einsum("ij,ij->i", matrix, matrix)
     if squares.min() > 1e-20 and squares.max() < 1e20:  # false for NaN too
-        return np.divide(matrix, np.sqrt(squares)[:, None], dtype=np.float32)
+        return np.asarray(matrix / np.sqrt(squares)[:, None], np.float32)
     largest = np.abs(matrix).max(axis=1, keepdims=True)
     if not np.isfinite(largest).all():
         raise ValueError("has a NaN or an infinity")

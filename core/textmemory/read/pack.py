@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from textmemory.records import Record
@@ -67,11 +68,13 @@ def pack(
     while lines and count(block(list(lines))) > max_tokens:
         lines.popitem()
     # Of two standing facts from one day, the later must read as the last word.
-    in_order = sorted(
-        standing, key=lambda m: (m.record.category not in FIRST_CATEGORIES, m.record.at, m.record.sequence)
-    )
+    in_order = sorted(standing, key=lambda memory: _place(memory.record))
     shown = dict.fromkeys([*(text for text in map(line, in_order) if text in lines), *lines])
     return block(list(shown)) if shown else ""
+
+
+def _place(record: Record) -> tuple[bool, datetime, int]:
+    return record.category not in FIRST_CATEGORIES, record.at, record.sequence
 
 
 def _quoted(text: str) -> str:
