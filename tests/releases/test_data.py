@@ -1,0 +1,57 @@
+"""What each release stored opens whole. The files were made by that release, and are never made again."""
+
+import json
+import shutil
+from datetime import date
+from pathlib import Path
+
+import pytest
+from stubs import Scripted, extracts, facts, say, texts
+
+from textmemory import TextMemory
+
+RELEASES = sorted(Path(__file__).parent.glob("*/memory.db"))
+
+
+@pytest.fixture(params=["store", "export"])
+def memory(request, release, path):
+    if request.param == "store":
+        shutil.copy(release / "memory.db", path)
+    with TextMemory(path) as opened:
+        if request.param == "export":
+            opened.load(release / "export.jsonl")
+        yield opened
+
+
+@pytest.fixture(params=[file.parent for file in RELEASES], ids=lambda folder: folder.name)
+def release(request):
+    return request.param
+
+
+def contents(export):
+    """The lines after the header. A later release may add fields to a record, and must keep these."""
+    return [json.loads(line) for line in export.read_text("utf-8").splitlines()[1:]]
+
+
+def test_every_record_vector_and_mark_is_there(memory, release, tmp_path):
+    memory.export(tmp_path / "again.jsonl")
+    for old, new in zip(contents(release / "export.jsonl"), contents(tmp_path / "again.jsonl"), strict=True):
+        assert old.pop("record", {}).items() <= new.get("record", {}).items()
+        assert old.items() <= new.items()
+
+
+def test_it_still_works(memory):
+    assert memory.get("plants").metadata == {"sown": date(2025, 3, 1), "$odd": [None, 1.5]}
+    assert memory.search("tomatoes on the balcony")[0].record.id == "plants"
+
+    ana = memory.collection("ana")
+    assert texts(ana.history(ana.best("Where do I live?").record.id)) == ["I live in Berlin.", "I moved to Munich."]
+    assert "peanuts" in ana.context("Where do I live?")
+    assert "Berlin" not in ana.context("Where do I live?")
+    assert ana.observe([say("Forget this.", "forgotten")]).result().turns == []
+
+    ana.observe([say("I moved to Hamburg.", name="Ana")])
+    assert "I moved to Munich." not in facts(ana)
+    memory.observe([], llm=Scripted(extracts("Owns a kayak")))  # which takes up the extraction that was pending
+    memory.flush()
+    assert facts(memory.collection("ben")) == ["Owns a kayak"]
