@@ -11,8 +11,10 @@ from textmemory.stores.base import Store
 
 if TYPE_CHECKING:
     from qdrant_client import QdrantClient
+else:
+    QdrantClient = object  # so that type hints resolve without the extra
 
-Location: TypeAlias = "str | os.PathLike[str] | Store | QdrantClient | None"
+Location: TypeAlias = str | os.PathLike[str] | Store | QdrantClient | None
 
 # Each module has `from_url(url, *, create)`. The names are also those of the extras.
 _ENGINES = {"postgresql": "postgres", "postgres": "postgres", "qdrant": "qdrant", "chroma": "chroma"}
@@ -36,7 +38,7 @@ def open_store(location: Location, *, cache_bytes: int, create: bool) -> Store:
     return SQLiteStore(Path(path).absolute(), cache_bytes=cache_bytes)
 
 
-def _open_client(client: "QdrantClient", create: bool) -> Store:
+def _open_client(client: QdrantClient, create: bool) -> Store:
     if not any(kind.__module__.startswith("qdrant_client.") for kind in type(client).__mro__):
         raise InvalidInputError(
             f"A location is a file path, a URL, a QdrantClient or a Store, not {type(client).__name__}."
