@@ -54,10 +54,11 @@ _FOR_EVER = 4e6  # seconds: the longest that every platform can wait
 class TextMemory:
     """Long-term memory in a file, a database server or, with no location, in RAM.
 
-    Any thread may call any method. A write is one transaction, and is durable when it returns.
+    Any thread may call any method. A write is durable when it returns and, except on Qdrant and
+    Chroma, one transaction.
 
     Args:
-        location: A file path, or a `Store`.
+        location: A file path, a postgresql://, qdrant:// or chroma:// URL, a `QdrantClient`, or a `Store`.
         embedder: The model that makes vectors. By default all-MiniLM-L6-v2, run locally.
         llm: A model for extraction, `consolidate` and `summarize`. Without one they work by rules.
         extractor: What finds facts: "auto" for the LLM if there is one, "rules", your own function, or None.

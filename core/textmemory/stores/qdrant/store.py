@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+import weakref
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
@@ -159,6 +160,7 @@ def from_url(url: str, *, create: bool) -> QdrantStore:
             raise StoreError(f"There is no store at {address.label}.")
         store = QdrantStore(client, name=name, create=create, **layout)
         store._connection.owned.push(owned.pop_all())
+        weakref.finalize(store, store._connection.owned.close)  # a folder's client cannot close once Python is ending
         return store
 
 
