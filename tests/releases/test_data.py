@@ -6,8 +6,8 @@ from datetime import date
 from pathlib import Path
 
 import pytest
-from stubs import Scripted, extracts, facts, say, texts
 
+from stubs import Scripted, extracts, facts, say, texts
 from textmemory import TextMemory
 
 RELEASES = sorted(Path(__file__).parent.glob("*/memory.db"))

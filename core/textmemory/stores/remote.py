@@ -1,4 +1,4 @@
-"""Recall on an engine that searches by itself: it sends a sample, from which candidates are drawn as they are locally."""
+"""Recall on an engine that searches by itself. It sends a sample, and candidates are drawn from that."""
 
 import math
 from abc import abstractmethod
