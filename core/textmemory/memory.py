@@ -475,12 +475,12 @@ class TextMemory:
 
         return import_file(
             self,
-            checks.path(path, "path"),
+            path,
             format=format,
             text_column=text_column,
             encoding=encoding,
             date_order=date_order,
-            progress=_progress(progress),
+            progress=progress,
         )
 
     # Life cycle
