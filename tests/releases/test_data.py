@@ -7,17 +7,24 @@ from pathlib import Path
 
 import pytest
 
+from engines.locations import chroma_folder, qdrant_folder
+from postgres.locations import empty_location
+from releases import dumps
 from stubs import Scripted, extracts, facts, say, texts
 from textmemory import TextMemory
 
 RELEASES = sorted(Path(__file__).parent.glob("*/memory.db"))
+SERVERS = {"postgres": empty_location, "qdrant": qdrant_folder, "chroma": chroma_folder}
 
 
-@pytest.fixture(params=["store", "export"])
+@pytest.fixture(params=["sqlite", "export", *SERVERS])
 def memory(request, release, path):
-    if request.param == "store":
+    location = SERVERS[request.param](request) if request.param in SERVERS else path
+    if request.param in SERVERS:
+        dumps.restore(release, request.param, location)
+    elif request.param == "sqlite":
         shutil.copy(release / "memory.db", path)
-    with TextMemory(path) as opened:
+    with TextMemory(location) as opened:
         if request.param == "export":
             opened.load(release / "export.jsonl")
         yield opened
