@@ -48,7 +48,7 @@ class Exchange(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Progress:
+class LastCall:
     """What the last model call of an exchange had."""
 
     said: Sequence[BaseMessage]
@@ -64,23 +64,23 @@ class OpenExchanges:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._open: dict[tuple[object, str | None], Progress] = {}
+        self._open: dict[tuple[object, str | None], LastCall] = {}
 
-    def keep(self, owner: object, replies: Sequence[BaseMessage], progress: Progress) -> None:
+    def keep(self, owner: object, replies: Sequence[BaseMessage], last_call: LastCall) -> None:
         reply = next((message for message in reversed(replies) if isinstance(message, AIMessage)), None)
         if reply is not None:
             with self._lock:
-                self._open[owner, reply.id] = progress
+                self._open[owner, reply.id] = last_call
                 if len(self._open) > _MOST_OPEN:
                     del self._open[next(iter(self._open))]
 
-    def take(self, owner: object, exchange: Exchange) -> Progress | None:
+    def take(self, owner: object, exchange: Exchange) -> LastCall | None:
         with self._lock:
-            progress = self._open.pop((owner, exchange.replies[-1].id), None) if exchange.replies else None
+            last_call = self._open.pop((owner, exchange.replies[-1].id), None) if exchange.replies else None
         # Within a run, a message stays the same object. A resumed run has copies, and so recalls afresh.
-        if progress and exchange.said and not any(message is exchange.said[-1] for message in progress.said):
+        if last_call and exchange.said and not any(message is exchange.said[-1] for message in last_call.said):
             return None
-        return progress
+        return last_call
 
 
 def _is_users(message: BaseMessage) -> bool:

@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, Tool
 from langgraph.runtime import Runtime
 
 from langchain_textmemory._binding import Binding, CollectionFrom
-from langchain_textmemory._exchange import Exchange, OpenExchanges, Progress, text_of
+from langchain_textmemory._exchange import Exchange, LastCall, OpenExchanges, text_of
 from langchain_textmemory._run import Run
 from langchain_textmemory._tools import bound_tools, has_forgotten
 from textmemory import TextMemory
@@ -88,41 +88,41 @@ class TextMemoryMiddleware(AgentMiddleware[AgentState[Any], Any]):
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        owner, progress = self._recall(request)
-        response = handler(_with_memories(request, progress.recalled))
-        self._open.keep(owner, response.result, progress)
+        owner, last_call = self._recall(request)
+        response = handler(_with_memories(request, last_call.recalled))
+        self._open.keep(owner, response.result, last_call)
         return response
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> ModelResponse[Any]:
-        owner, progress = await asyncio.to_thread(self._recall, request)
-        response = await handler(_with_memories(request, progress.recalled))
-        self._open.keep(owner, response.result, progress)
+        owner, last_call = await asyncio.to_thread(self._recall, request)
+        response = await handler(_with_memories(request, last_call.recalled))
+        self._open.keep(owner, response.result, last_call)
         return response
 
     def after_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
         run = Run()
         memory = self._binding.memory_for(run)
         exchange = Exchange.latest(state["messages"])
-        progress = self._open.take((memory.name, run.session), exchange)
+        last_call = self._open.take((memory.name, run.session), exchange)
         # A request to forget something repeats it, so storing that exchange would bring it back.
         if self._settings.read_only or any(map(has_forgotten, exchange.steps)):
             return
-        if progress:  # in a long tool loop, a summary may have taken the place of the user's message
-            exchange = exchange._replace(said=exchange.said or progress.said)
+        if last_call:  # in a long tool loop, a summary may have taken the place of the user's message
+            exchange = exchange._replace(said=exchange.said or last_call.said)
         with self._settings.guard("The exchange could not be stored."):
             memory.observe(
                 exchange.turns(run.session),
                 session=run.session,
                 metadata=run.signed(self._settings.metadata),
-                llm=progress.model if progress and self._extract_with_agent_model else None,
+                llm=last_call.model if last_call and self._extract_with_agent_model else None,
             )
 
     async def aafter_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
         await asyncio.to_thread(self.after_agent, state, runtime)
 
-    def _recall(self, request: ModelRequest[Any]) -> tuple[object, Progress]:
+    def _recall(self, request: ModelRequest[Any]) -> tuple[object, LastCall]:
         """Whose exchange this is, and what is recalled for it: once, unless the model has just erased a memory."""
         run = Run()
         memory = self._binding.memory_for(run)
@@ -131,13 +131,13 @@ class TextMemoryMiddleware(AgentMiddleware[AgentState[Any], Any]):
         said = exchange.said or (earlier.said if earlier else ())
         results = takewhile(lambda step: isinstance(step, ToolMessage), reversed(exchange.steps))
         if earlier and not any(map(has_forgotten, results)):
-            return owner, Progress(said, earlier.recalled, request.model)
+            return owner, LastCall(said, earlier.recalled, request.model)
         recalled = ""
         with self._settings.guard("Memories could not be recalled, so the model answers without them."):
             seen = [text_of(message) for message in request.messages if isinstance(message, HumanMessage | AIMessage)]
             query = next(filter(str.strip, map(text_of, reversed(said))), "")
             recalled = memory.context(query, seen=seen, **self._settings.context)
-        return owner, Progress(said, recalled, request.model)
+        return owner, LastCall(said, recalled, request.model)
 
 
 def _with_memories(request: ModelRequest[Any], recalled: str) -> ModelRequest[Any]:

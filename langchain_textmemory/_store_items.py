@@ -38,7 +38,7 @@ def record_id(namespace: Namespace, key: str) -> str:
 
 def under(prefix: Namespace) -> dict[str, Any]:
     """The filter for the items under a prefix, in the form that a vector search looks up."""
-    return {"@origin": "item", **{f"@extra.label{place}": label for place, label in enumerate(labels(prefix))}}
+    return {"@origin": "item", **{f"@extra.label{index}": label for index, label in enumerate(labels(prefix))}}
 
 
 def stored_under(prefix: Namespace) -> dict[str, Any]:
@@ -52,7 +52,7 @@ def as_draft(op: PutOp, fields: Sequence[str]) -> Draft:
     text = _as_json(op.value)
     plain = json.loads(text)
     embedded = list(dict.fromkeys(found for path in fields for found in get_text_at_path(plain, path)))
-    places = {f"label{place}": label for place, label in enumerate(op.namespace)}
+    indexes = {f"label{index}": label for index, label in enumerate(op.namespace)}
     return Draft(
         id=record_id(op.namespace, op.key),
         origin="item",
@@ -60,7 +60,7 @@ def as_draft(op: PutOp, fields: Sequence[str]) -> Draft:
         metadata=op.value,
         embedded=None if embedded == [text] else embedded,
         expires_at=expiry(op.ttl),
-        extra={"namespace": op.namespace, "key": op.key, "ttl": op.ttl, **places},
+        extra={"namespace": op.namespace, "key": op.key, "ttl": op.ttl, **indexes},
     )
 
 

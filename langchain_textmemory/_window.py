@@ -34,7 +34,7 @@ def fit(newest_first: Iterable[Record], budget: int, cost: Callable[[Turn], int]
             break
         turns.insert(0, turn)
     # Some providers refuse a chat that opens with the model's turn.
-    return turns[next((place for place, turn in enumerate(turns) if turn.by_user), 0) :]
+    return turns[next((index for index, turn in enumerate(turns) if turn.by_user), 0) :]
 
 
 def _shortened(turn: Turn, budget: int, cost: Callable[[Turn], int]) -> Turn | None:

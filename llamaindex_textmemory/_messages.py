@@ -44,9 +44,9 @@ def reports_forgetting(message: ChatMessage) -> bool:
 def with_memories(messages: Sequence[ChatMessage], memories: str, role: MessageRole) -> list[ChatMessage]:
     """The messages with a block in front of the last one of this role, or in a message of its own if there is none."""
     block, result = TextBlock(text=memories + _GAP), list(messages)
-    for place, message in reversed(list(enumerate(result))):
+    for index, message in reversed(list(enumerate(result))):
         if message.role == role:
-            result[place] = message.model_copy(update={"blocks": [block, *message.blocks]})
+            result[index] = message.model_copy(update={"blocks": [block, *message.blocks]})
             return result
     result.insert(0 if role == MessageRole.SYSTEM else len(result), ChatMessage(role=role, blocks=[block]))
     return result

@@ -84,8 +84,8 @@ class TextMemoryVectorStore(BasePydanticVectorStore):
         """The nodes that meet both arguments, in the order of `node_ids`. With neither, all of them."""
         records = self.client.list(filter=_where(filters, node_ids))
         if node_ids:
-            places = {id: place for place, id in enumerate(node_ids)}
-            records.sort(key=lambda record: places[record.id])
+            indexes = {id: index for index, id in enumerate(node_ids)}
+            records.sort(key=lambda record: indexes[record.id])
         return [as_node(record) for record in records]
 
     def query(self, query: VectorStoreQuery, **kwargs: Any) -> VectorStoreQueryResult:

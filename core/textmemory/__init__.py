@@ -21,8 +21,8 @@ if TYPE_CHECKING:
         StoreError as StoreError,
         TextMemoryError as TextMemoryError,
     )
-    from textmemory.facts.claims import Claim as Claim, Exchange as Exchange, Skipped as Skipped
-    from textmemory.facts.llm import LLMExtractor as LLMExtractor
+    from textmemory.language.claims import Claim as Claim, Exchange as Exchange, Skipped as Skipped
+    from textmemory.language.llm import LLMExtractor as LLMExtractor
     from textmemory.llm.remote import OllamaLLM as OllamaLLM, OpenAILLM as OpenAILLM
     from textmemory.memory import TextMemory as TextMemory
     from textmemory.read.stats import Stats as Stats
@@ -51,8 +51,8 @@ _EXPORTS = {
         "StoreError",
         "TextMemoryError",
     ],
-    "facts.claims": ["Claim", "Exchange", "Skipped"],
-    "facts.llm": ["LLMExtractor"],
+    "language.claims": ["Claim", "Exchange", "Skipped"],
+    "language.llm": ["LLMExtractor"],
     "llm.remote": ["OllamaLLM", "OpenAILLM"],
     "memory": ["TextMemory"],
     "read.stats": ["Stats"],

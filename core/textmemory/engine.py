@@ -4,10 +4,10 @@ from contextlib import suppress
 from datetime import datetime
 
 from textmemory.embedding.base import Embedder
-from textmemory.embedding.space import Space
+from textmemory.embedding.checked import CheckedEmbedder
 from textmemory.errors import StoreError
-from textmemory.facts import rules
-from textmemory.facts.claims import Extractor
+from textmemory.language import rules
+from textmemory.language.claims import Extractor
 from textmemory.options import Options
 from textmemory.scope import Scope
 from textmemory.stores.base import Store
@@ -18,7 +18,7 @@ from textmemory.write.evict import save_recall_times
 class Engine:
     def __init__(self, store: Store, embedder: Embedder | None, options: Options) -> None:
         self.store, self.options = store, options
-        self.space = Space(store, embedder)
+        self.embedder = CheckedEmbedder(store, embedder)
         self.background = Background(self.scope)
         self._recalled: dict[str, dict[str, datetime]] = {}
         self._resumed = self._closed = False
@@ -27,7 +27,7 @@ class Engine:
     def scope(self, collection: str) -> Scope:
         if self._closed:
             raise StoreError("This memory is closed. Open a new TextMemory to use it again.")
-        return Scope(self.store, self.space, self.options, collection, self._recalled)
+        return Scope(self.store, self.embedder, self.options, collection, self._recalled)
 
     def resume(self, extractor: Extractor | None) -> None:
         """Pick up what an earlier process left pending, the first time that there is an extractor to do it with."""

@@ -10,17 +10,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from textmemory import checks
-from textmemory.display import Table
 from textmemory.embedding.adapt import as_embedder
+from textmemory.embedding.checked import CheckedEmbedder
 from textmemory.embedding.records import Progress
-from textmemory.embedding.space import Space
 from textmemory.engine import Engine
 from textmemory.errors import InvalidInputError
-from textmemory.facts.claims import Extractor
 from textmemory.filters.parse import FilterSpec, parse
 from textmemory.filters.tree import all_of, current
-from textmemory.interrupts import interruptible
+from textmemory.language.claims import Extractor
 from textmemory.llm.adapt import LLM, as_llm
 from textmemory.options import ContextOptions, Eviction, Options, choose_extractor, with_llm
 from textmemory.read import search
@@ -30,8 +27,11 @@ from textmemory.read.stats import Stats, stats
 from textmemory.records import Draft, Hit, Importance, Kind, Record
 from textmemory.scope import Scope, now
 from textmemory.stores.location import Location, open_store
+from textmemory.support import checks
+from textmemory.support.asynchrony import twin
+from textmemory.support.display import RecordList
+from textmemory.support.interrupts import interruptible
 from textmemory.transfer import archive, contents
-from textmemory.twins import twin
 from textmemory.write import notes, versions
 from textmemory.write.consolidate import Consolidation, consolidate
 from textmemory.write.forget import forget
@@ -305,9 +305,9 @@ class TextMemory:
         scope = self._scope
         if not self._is_root:
             raise InvalidInputError("All collections share one model. Call reembed on the TextMemory itself.")
-        space = Space(scope.store, as_embedder(embedder))
-        count = reembed(scope.store, space, _progress(progress))
-        self._engine.space = space
+        checked = CheckedEmbedder(scope.store, as_embedder(embedder))
+        count = reembed(scope.store, checked, _progress(progress))
+        self._engine.embedder = checked
         return count
 
     # Looking up
@@ -320,11 +320,11 @@ class TextMemory:
         """The records with these ids, in their order. Unknown ids are left out."""
         wanted = _ids(ids)
         found = self._scope.store.get(self._name, wanted)
-        return Table(found[id] for id in wanted if id in found)
+        return RecordList(found[id] for id in wanted if id in found)
 
     def history(self, id: str) -> builtins.list[Record]:
         """All the versions of a record, oldest first. Empty for an unknown id."""
-        return Table(versions.history(self._scope, checks.string(id, "id")))
+        return RecordList(versions.history(self._scope, checks.string(id, "id")))
 
     def list(
         self, *, filter: FilterSpec | None = None, limit: int | None = None, offset: int = 0, newest_first: bool = False
@@ -337,7 +337,7 @@ class TextMemory:
             offset=checks.whole(offset, "offset"),
             newest_first=newest_first,
         )
-        return Table(records)
+        return RecordList(records)
 
     def count(self, *, filter: FilterSpec | None = None) -> int:
         """How many records `list` would give."""
@@ -398,7 +398,7 @@ class TextMemory:
         least = checks.optional(checks.number, min_similarity, "min_similarity")
         text = checks.text(query, "The query")
         found = recall(self._scope, text, checks.whole(k, "k"), parse(filter), min_similarity=least, at=_asked(at))
-        return Table(each.hit for each in found)
+        return RecordList(each.hit for each in found)
 
     def best(
         self,

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self, get_args
 
-from textmemory import checks
 from textmemory.errors import InvalidInputError
-from textmemory.facts import rules
-from textmemory.facts.claims import Extractor
-from textmemory.facts.llm import LLMExtractor
 from textmemory.filters.parse import FilterSpec, parse
+from textmemory.language import rules
+from textmemory.language.claims import Extractor
+from textmemory.language.llm import LLMExtractor
 from textmemory.llm.adapt import LLM
 from textmemory.records import Record
+from textmemory.support import checks
 
 Eviction = Literal["importance", "oldest", "least_recalled"]
 

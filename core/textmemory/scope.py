@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from textmemory.embedding.space import Space
+from textmemory.embedding.checked import CheckedEmbedder
 from textmemory.options import Options
 from textmemory.stores.base import Change, Model, Store
 
@@ -19,7 +19,7 @@ class Scope:
     """One collection of one store."""
 
     store: Store
-    space: Space
+    embedder: CheckedEmbedder
     options: Options
     collection: str
     recalled: dict[str, dict[str, datetime]]
@@ -31,7 +31,7 @@ class Scope:
         with self.store.change(self.collection) as change:
             yield change
             if model and change.entries:
-                self.space.claim(model)
+                self.embedder.claim(model)
             for kind in ("outdated", "pending", "recalled") if change.erased else ():
                 for id in self.store.marks(self.collection, kind, change.erased):
                     change.marks[kind, id] = None

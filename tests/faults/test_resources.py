@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from stubs import TURNS, Scripted, Seeded, extracts, say, texts
-from textmemory import HashEmbedder, InvalidInputError, StoreError, TextMemory, limits
+from textmemory import HashEmbedder, InvalidInputError, StoreError, TextMemory
+from textmemory.support import limits
 
 resource = pytest.importorskip("resource")
 needs_proc = pytest.mark.skipif(not Path("/proc/self").is_dir(), reason="reads /proc")

@@ -11,8 +11,8 @@ from pydantic import BaseModel
 
 from textmemory.embedding.remote import OllamaEmbedder, OpenAIEmbedder
 from textmemory.errors import ModelError
-from textmemory.facts.claims import Exchange
-from textmemory.facts.llm import LLMExtractor
+from textmemory.language.claims import Exchange
+from textmemory.language.llm import LLMExtractor
 from textmemory.llm.remote import OllamaLLM, OpenAILLM
 from textmemory.llm.structured import ask
 from textmemory.records import Record

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from engines.locations import chroma_folder, qdrant_folder
-from postgres.locations import empty_location
 from releases import dumps
+from stores.points.locations import chroma_folder, qdrant_folder
+from stores.postgres.locations import empty_location
 from stubs import Scripted, extracts, facts, say, texts
 from textmemory import TextMemory
 

@@ -3,10 +3,10 @@
 import os
 from typing import Any, TypeAlias
 
-from textmemory import checks
 from textmemory.errors import InvalidInputError
 from textmemory.memory import TextMemory
 from textmemory.stores.base import Store
+from textmemory.support import checks
 
 Source: TypeAlias = TextMemory | Store | str | os.PathLike[str]
 

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any, Literal, TypeAlias
 
-from textmemory import checks
 from textmemory.errors import InvalidInputError
 from textmemory.options import ContextOptions
+from textmemory.support import checks
 
 OnError: TypeAlias = Literal["log", "raise"]
 

@@ -22,7 +22,7 @@ _LONGEST_TEXT = 2000  # characters
 _SEARCH_OPTIONS = ("k", "filter", "min_similarity")
 
 
-class Call(BaseModel):
+class ToolCall(BaseModel):
     """A tool's arguments, and what it does with them. The model reads a subclass's docstring and fields."""
 
     model_config = ConfigDict(extra="forbid")
@@ -31,7 +31,7 @@ class Call(BaseModel):
         raise NotImplementedError
 
 
-class Remember(Call):
+class Remember(ToolCall):
     """Save one lasting fact, preference or instruction to long-term memory, for later conversations."""
 
     text: str = Field(description="One statement that makes sense by itself.")
@@ -45,7 +45,7 @@ class Remember(Call):
         return f"Remembered, with the id {id}."
 
 
-class Recall(Call):
+class Recall(ToolCall):
     """Search long-term memory of earlier conversations. Gives the nearest memories, best first, with their ids."""
 
     query: str = Field(description="What you want to know, in plain words.")
@@ -55,7 +55,7 @@ class Recall(Call):
         return "\n".join([OPENING, *lines, CLOSING]) if lines else "No memories were found."
 
 
-class Forget(Call):
+class Forget(ToolCall):
     """Erase one memory for good, when the user asks you to. Find its id with recall first.
 
     If recall shows the same thing in several memories, call this once for each.
@@ -79,7 +79,7 @@ class Reply(NamedTuple):
 class Tool:
     """What a framework needs for one tool: `name`, `description`, a pydantic `schema`, and `call`."""
 
-    def __init__(self, schema: type[Call], settings: Settings) -> None:
+    def __init__(self, schema: type[ToolCall], settings: Settings) -> None:
         self.name, self.description, self.schema = schema.__name__.lower(), inspect.getdoc(schema), schema
         self._settings = settings
         self._search = {name: value for name, value in settings.context.items() if name in _SEARCH_OPTIONS}
@@ -101,7 +101,7 @@ class Tool:
 
 def tools_for(settings: Settings) -> list[Tool]:
     """`remember`, `recall` and `forget`, or `recall` alone if `read_only`. The filter limits the last two."""
-    schemas: list[type[Call]] = [Recall] if settings.read_only else [Remember, Recall, Forget]
+    schemas: list[type[ToolCall]] = [Recall] if settings.read_only else [Remember, Recall, Forget]
     return [Tool(schema, settings) for schema in schemas]
 
 

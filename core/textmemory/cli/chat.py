@@ -63,8 +63,8 @@ class _Session:
             reply = self.model([system, *window, question]).strip()
         if not reply:
             raise ModelError("The model's reply was empty. Try again.")
-        for place, line in enumerate(reply.expandtabs(4).splitlines()):
-            console.say(line, label="     " if place else "bot> ")
+        for index, line in enumerate(reply.expandtabs(4).splitlines()):
+            console.say(line, label="     " if index else "bot> ")
 
         with console.progress("Learning"):
             answer = {"role": "assistant", "content": reply}

@@ -33,13 +33,13 @@ def width_of(text: str) -> int:
 def wrap(text: str, width: int | None) -> Iterator[str]:
     """Lines of at most `width` cells, broken at spaces where there are any."""
     start = used = 0
-    for place, char in enumerate(text if width else ""):
+    for index, char in enumerate(text if width else ""):
         used += _cells(char)
-        while width and used > width and place > start:
-            space = text.rfind(" ", start + 1, place + 1)
-            yield text[start : space if space > 0 else place]
-            start = space + 1 if space > 0 else place
-            used = width_of(text[start : place + 1])
+        while width and used > width and index > start:
+            space = text.rfind(" ", start + 1, index + 1)
+            yield text[start : space if space > 0 else index]
+            start = space + 1 if space > 0 else index
+            used = width_of(text[start : index + 1])
     if start < len(text) or not text:
         yield text[start:]
 

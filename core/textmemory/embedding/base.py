@@ -4,8 +4,6 @@ from typing import Protocol
 
 from numpy.typing import ArrayLike
 
-from textmemory.errors import InvalidInputError
-
 
 class Embedder(Protocol):
     """Turns texts into vectors.
@@ -19,10 +17,3 @@ class Embedder(Protocol):
 
     def embed(self, texts: list[str]) -> ArrayLike:
         """One vector for each text, in order."""
-
-
-def positive_count(option: str, value: int) -> int:
-    """The value of an embedder's option, once it is known to be a whole number above zero."""
-    if isinstance(value, bool) or not isinstance(value, int) or value < 1:
-        raise InvalidInputError(f"{option} must be a whole number, 1 or more, not {value!r}.")
-    return value

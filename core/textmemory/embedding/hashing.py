@@ -5,8 +5,8 @@ from hashlib import blake2b
 import numpy as np
 from numpy.typing import NDArray
 
-from textmemory import checks, limits
 from textmemory.errors import InvalidInputError
+from textmemory.support import checks, limits
 from textmemory.text.terms import terms, words
 
 _PLACES_PER_TERM = 4  # so that two terms hardly ever share all of theirs

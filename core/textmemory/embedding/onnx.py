@@ -17,8 +17,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from textmemory.embedding.base import positive_count
 from textmemory.errors import InvalidInputError, ModelError
+from textmemory.support import checks
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -43,7 +43,7 @@ class OnnxEmbedder:
         self, folder: str | os.PathLike[str] | None = None, *, quantized: bool = True, threads: int | None = None
     ) -> None:
         self._quantized = quantized
-        self._threads = _usable_cores() if threads is None else positive_count("threads", threads)
+        self._threads = _usable_cores() if threads is None else checks.whole(threads, "threads", 1)
         self._folder = None if folder is None else Path(folder).expanduser().resolve()
         if self._folder and not holds_onnx_model(self._folder):
             raise InvalidInputError(
@@ -210,7 +210,7 @@ def _pools_first_token(folder: Path) -> bool:
 
 
 def _graph_file(folder: Path, quantized: bool) -> Path:
-    files = [folder / place / _GRAPHS[kind] for kind in (quantized, not quantized) for place in (".", "onnx")]
+    files = [folder / part / _GRAPHS[kind] for kind in (quantized, not quantized) for part in (".", "onnx")]
     return next((file for file in files if file.is_file()), files[0])
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from textmemory.embedding.space import Space
+from textmemory.embedding.checked import CheckedEmbedder
+from textmemory.language.traits import personal_statements
 from textmemory.records import Record
+from textmemory.support.vectors import NO_VECTORS, Vectors
 from textmemory.text.passages import passages
-from textmemory.text.traits import personal_statements
-from textmemory.vectors import NO_VECTORS, Vectors
 
 Progress: TypeAlias = Callable[[int, int], object]
 """Called with how many are done, and how many there are."""
@@ -27,13 +27,15 @@ def texts_of(record: Record) -> list[str]:
     return passages(record.text)
 
 
-def embed_records(space: Space, records: Sequence[Record], progress: Progress | None = None) -> list[Vectors]:
+def embed_records(
+    embedder: CheckedEmbedder, records: Sequence[Record], progress: Progress | None = None
+) -> list[Vectors]:
     matrices: list[Vectors] = []
     for start in range(0, len(records), _PAGE):
         texts = [texts_of(record) for record in records[start : start + _PAGE]]
-        place = {text: row for row, text in enumerate(dict.fromkeys(text for some in texts for text in some))}
-        vectors = space.embed(list(place)) if place else NO_VECTORS
-        matrices += [vectors[[place[text] for text in some]] if some else NO_VECTORS for some in texts]
+        row_of = {text: row for row, text in enumerate(dict.fromkeys(text for some in texts for text in some))}
+        vectors = embedder.embed(list(row_of)) if row_of else NO_VECTORS
+        matrices += [vectors[[row_of[text] for text in some]] if some else NO_VECTORS for some in texts]
         if progress:
             progress(len(matrices), len(records))
     return matrices

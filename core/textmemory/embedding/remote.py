@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from textmemory.embedding.base import positive_count
 from textmemory.errors import InvalidInputError, ModelError
-from textmemory.http import OPENAI_URL, JsonClient, openai_key
+from textmemory.support import checks
+from textmemory.support.http import OPENAI_URL, JsonClient, openai_key
 
 
 class _RemoteEmbedder(ABC):
@@ -19,8 +19,8 @@ class _RemoteEmbedder(ABC):
             raise InvalidInputError(f"model must be the name of one of the server's models, not {model!r}.")
         self.name = model
         self._client = client
-        self._batch_size = positive_count("batch_size", batch_size)
-        self._max_chars = positive_count("max_chars", max_chars)
+        self._batch_size = checks.whole(batch_size, "batch_size", 1)
+        self._max_chars = checks.whole(max_chars, "max_chars", 1)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r}, base_url={self._client.url!r})"

@@ -5,15 +5,14 @@ from datetime import date
 from itertools import islice
 from typing import Any, TypeAlias, get_args
 
-from textmemory import checks, limits
 from textmemory.errors import InvalidInputError
 from textmemory.filters.tree import (
     EVERYTHING,
     ORDERINGS,
-    Call,
     Field,
     Filter,
     Not,
+    Predicate,
     Test,
     all_of,
     among,
@@ -22,6 +21,7 @@ from textmemory.filters.tree import (
     negation,
 )
 from textmemory.records import Importance, Kind, Origin, Record
+from textmemory.support import checks, limits
 
 FilterSpec: TypeAlias = Mapping[str, Any] | Callable[[Record], bool]
 
@@ -43,7 +43,7 @@ class _Parser:
     def filter(self, spec: object, depth: int) -> Filter:
         self._count(depth)
         if callable(spec):
-            return Call(spec)
+            return Predicate(spec)
         if not isinstance(spec, Mapping):
             raise InvalidInputError(f"A filter must be a dict or a function, not {checks.brief(spec)}.")
         return all_of(*(self._entry(checks.string(key, "A filter's key"), spec[key], depth) for key in spec))
@@ -116,7 +116,7 @@ def _ordering(field: Field, operator: Any, operand: Any) -> Filter:
     if field.name in _CHOICES:
         ranks = _CHOICES[field.name]
         rank = ranks.index(_value(field, operand) or checks.choice(operand, f"@{field.name}", ranks))
-        return among(field.name, [name for place, name in enumerate(ranks) if ORDERINGS[operator](place, rank)])
+        return among(field.name, [name for index, name in enumerate(ranks) if ORDERINGS[operator](index, rank)])
     value = _value(field, operand)
     if isinstance(value, bool) or not isinstance(value, int | float | str | date):
         raise InvalidInputError(f"${operator} compares with a number, a string or a date, not {checks.brief(value)}.")

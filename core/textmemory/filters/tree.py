@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from textmemory import checks
 from textmemory.errors import InvalidInputError
 from textmemory.records import Record
+from textmemory.support import checks
 
 MISSING: Any = object()
 ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
@@ -57,7 +57,7 @@ class Test:
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class Predicate:
     """A function of the user's, which no store can translate."""
 
     matches: Callable[[Record], bool]
@@ -90,7 +90,7 @@ class Not:
         return not self.part.matches(record)
 
 
-Filter: TypeAlias = Test | Call | And | Or | Not
+Filter: TypeAlias = Test | Predicate | And | Or | Not
 EVERYTHING = And(())
 NOTHING = Or(())
 

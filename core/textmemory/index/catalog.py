@@ -7,13 +7,13 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from textmemory.filters.parse import TIME_FIELDS
-from textmemory.filters.tree import And, Call, Field, Filter, Not, Or, Test
+from textmemory.filters.tree import And, Field, Filter, Not, Or, Predicate, Test
 from textmemory.index.arrays import Growing, Mask, Rows, Scores, largest
 from textmemory.index.columns import Column, TimeColumn
+from textmemory.index.features import RecordFeatures
 from textmemory.index.flat import FlatIndex
-from textmemory.index.profiles import Profiles
 from textmemory.records import Record
-from textmemory.vectors import Vectors
+from textmemory.support.vectors import Vectors
 
 _PAGE = 2000
 _MOST_COLUMNS = 24
@@ -32,7 +32,7 @@ V = TypeVar("V", bound=_View)
 class Catalog:
     """Rows are only added or struck out. Each has a key, by which `fetch` gets its record; keys ascend.
 
-    Profiles and most columns are built when first needed. The owner keeps other threads out.
+    RecordFeatures and most columns are built when first needed. The owner keeps other threads out.
     """
 
     def __init__(self, dimensions: int, fetch: Callable[[list[int]], Sequence[Record | None]]) -> None:
@@ -43,14 +43,14 @@ class Catalog:
         self.struck = 0
         self._alive = Growing(bool)
         self._columns = {field: _new_column(field) for field in _IN_EVERY_FILTER}
-        self._profiles = Profiles()
+        self._features = RecordFeatures()
 
     def __len__(self) -> int:
         return len(self.keys.values)
 
     @property
     def nbytes(self) -> int:
-        arrays = (self.flat, self.keys, self.sequences, self._alive, self._profiles, *self._columns.values())
+        arrays = (self.flat, self.keys, self.sequences, self._alive, self._features, *self._columns.values())
         return 4000 + sum(part.nbytes for part in arrays)
 
     def extend(self, keys: Sequence[int], records: Sequence[Record], counts: Sequence[int], vectors: Vectors) -> None:
@@ -69,8 +69,8 @@ class Catalog:
         self.struck += int(np.count_nonzero(self._alive.values[rows]))
         self._alive.values[rows] = False
 
-    def profiles(self) -> Profiles:
-        return self._caught_up(self._profiles)
+    def features(self) -> RecordFeatures:
+        return self._caught_up(self._features)
 
     def records(self, rows: Rows) -> Sequence[Record | None]:
         """The rows' records, with None for any that is gone. It is safe to call while the catalog changes."""
@@ -80,7 +80,7 @@ class Catalog:
         return self._ranked(*self.flat.top(query, k, allowed, exact=exact), k)
 
     def matching(self, query: Sequence[str], k: int, where: Filter) -> tuple[Rows, Scores]:
-        scores = self.profiles().keywords.match(query, self.alive).scores
+        scores = self.features().keywords.match(query, self.alive).scores
         allowed = self.allowed(where)
         rows = np.flatnonzero(scores if allowed is None else scores * allowed)
         if len(rows) > k:
@@ -108,7 +108,7 @@ class Catalog:
         match where:
             case Test() if where.field.name not in _TOO_BIG_FOR_A_COLUMN:
                 return self._column(where.field).mask(where)
-            case Test() | Call():
+            case Test() | Predicate():
                 return unknown
             case Not(part):
                 mask = self._mask(part, unknown=not unknown)

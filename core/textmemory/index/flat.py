@@ -13,7 +13,7 @@ from textmemory.errors import ModelMismatchError
 from textmemory.index.arrays import Growing, Mask, Rows, Scores, largest
 from textmemory.index.openmp import OneThread
 from textmemory.index.shortlist import WORTH_IT, Shortlist
-from textmemory.vectors import Vectors
+from textmemory.support.vectors import Vectors
 
 _UNCODED = 256  # new vectors that are scored exactly before the shortlist takes them in
 _SURE_OF = 20  # the top places that a shortlist must be sure of
@@ -69,9 +69,9 @@ class FlatIndex:
             while True:
                 count = min(wanted, self._index.ntotal)
                 found = None if exact else self._shortlisted(query, count, allowed)
-                places, scores = found or self._nearest(query, count, allowed)
-                rows, best = self._by_row(places, scores)
-                if len(places) < wanted or (len(rows) >= k and scores[-1] < best[k - 1]):
+                vector_ids, scores = found or self._nearest(query, count, allowed)
+                rows, best = self._by_row(vector_ids, scores)
+                if len(vector_ids) < wanted or (len(rows) >= k and scores[-1] < best[k - 1]):
                     keep = len(rows) if len(rows) <= k else np.count_nonzero(best >= best[k - 1])
                     return rows[:keep], best[:keep]
                 wanted *= 4
@@ -89,10 +89,10 @@ class FlatIndex:
 
     def _nearest(self, query: Vectors, k: int, allowed: Mask | None) -> tuple[Rows, Scores]:
         if allowed is None and k:
-            scores, places = self._index.search(query[None], k)
-            return places[0], scores[0]
-        places = np.flatnonzero([] if allowed is None else allowed)
-        return _best(places, self._cosines(query, places), k)
+            scores, vector_ids = self._index.search(query[None], k)
+            return vector_ids[0], scores[0]
+        vector_ids = np.flatnonzero([] if allowed is None else allowed)
+        return _best(vector_ids, self._cosines(query, vector_ids), k)
 
     def _shortlisted(self, query: Vectors, k: int, allowed: Mask | None) -> tuple[Rows, Scores] | None:
         """Score nominees exactly, and take more until the estimates' error could hide no better one.
@@ -106,43 +106,45 @@ class FlatIndex:
         uncoded = uncoded if allowed is None else uncoded[allowed[uncoded]]
         count = (k + shortlist.spare) * self._index.ntotal // max(eligible, 1)
         while count < eligible // 6:
-            places, estimates = shortlist.nominate(query, count)
-            keep = slice(None) if allowed is None else allowed[places]
-            places = np.concatenate([places[keep], uncoded])
-            if len(places) >= k + len(uncoded):
-                scores = self._cosines(query, places)
-                errors = scores[: len(places) - len(uncoded)] - estimates[keep]
-                places, scores = _best(places, scores, k)
+            vector_ids, estimates = shortlist.nominate(query, count)
+            keep = slice(None) if allowed is None else allowed[vector_ids]
+            vector_ids = np.concatenate([vector_ids[keep], uncoded])
+            if len(vector_ids) >= k + len(uncoded):
+                scores = self._cosines(query, vector_ids)
+                errors = scores[: len(vector_ids) - len(uncoded)] - estimates[keep]
+                vector_ids, scores = _best(vector_ids, scores, k)
                 bias = float(errors.sum()) / len(errors)
                 noise = math.sqrt(max(float(errors @ errors) / len(errors) - bias**2, 0))
                 if scores[min(k, _SURE_OF) - 1] - estimates[-1] >= bias + _MARGIN * noise:
-                    return places, scores
+                    return vector_ids, scores
             count *= 4
         return None
 
-    def _cosines(self, query: Vectors, places: Rows) -> Scores:
-        query, places = np.ascontiguousarray(query, np.float32), np.ascontiguousarray(places, np.int64)
-        scores = np.empty(len(places), np.float32)
-        if len(places):
+    def _cosines(self, query: Vectors, vector_ids: Rows) -> Scores:
+        query, vector_ids = np.ascontiguousarray(query, np.float32), np.ascontiguousarray(vector_ids, np.int64)
+        scores = np.empty(len(vector_ids), np.float32)
+        if len(vector_ids):
             pointer = faiss.swig_ptr
-            self._index.compute_distance_subset(1, pointer(query), len(places), pointer(scores), pointer(places))
+            self._index.compute_distance_subset(
+                1, pointer(query), len(vector_ids), pointer(scores), pointer(vector_ids)
+            )
         return scores
 
-    def _by_row(self, places: Rows, scores: Scores) -> tuple[Rows, Scores]:
+    def _by_row(self, vector_ids: Rows, scores: Scores) -> tuple[Rows, Scores]:
         if self._one_each:
-            return places, scores
-        rows = self._owners.values[places]
+            return vector_ids, scores
+        rows = self._owners.values[vector_ids]
         firsts = np.sort(np.unique(rows, return_index=True)[1])
         return rows[firsts], scores[firsts]
 
 
-def _best(places: Rows, scores: Scores, k: int) -> tuple[Rows, Scores]:
+def _best(vector_ids: Rows, scores: Scores, k: int) -> tuple[Rows, Scores]:
     best = largest(scores, k)
     best = best[np.argsort(-scores[best])]
-    return places[best], scores[best]
+    return vector_ids[best], scores[best]
 
 
-def _read(index: Any, growing: threading.Lock, places: Rows) -> Vectors:
+def _read(index: Any, growing: threading.Lock, vector_ids: Rows) -> Vectors:
     with growing:
-        vectors: Vectors = index.reconstruct_batch(places)
+        vectors: Vectors = index.reconstruct_batch(vector_ids)
     return vectors

@@ -7,28 +7,28 @@ import numpy as np
 from textmemory.filters.tree import Filter
 from textmemory.index.arrays import Mask, Rows, Scores, largest
 from textmemory.index.catalog import Catalog
-from textmemory.index.keywords import Census
+from textmemory.index.features import RecordFeatures
+from textmemory.index.keywords import CorpusStats
 from textmemory.index.pool import NEIGHBOURS, SEEDS, Pool, Probe
-from textmemory.index.profiles import Profiles
 from textmemory.text.terms import terms
 
 
-def gather(catalog: Catalog, probe: Probe, where: Filter, census: Census | None = None) -> Pool:
+def gather(catalog: Catalog, probe: Probe, where: Filter, corpus: CorpusStats | None = None) -> Pool:
     """The best by meaning, by keywords and among those said on the probe's days, and the turns around the very best."""
-    profiles, allowed = catalog.profiles(), catalog.allowed(where)
-    keywords = profiles.keywords.match(probe.terms, catalog.alive, census)
+    features, allowed = catalog.features(), catalog.allowed(where)
+    keywords = features.keywords.match(probe.terms, catalog.alive, corpus)
 
     nearest, cosines = catalog.nearest(probe.vector, probe.depth, allowed)
     beyond = float(cosines[-1]) if len(nearest) == probe.depth else -math.inf
     matching = np.flatnonzero(keywords.scores > 0 if allowed is None else (keywords.scores > 0) & allowed)
     matching = matching[largest(keywords.scores[matching], probe.depth)]
     seeds = np.concatenate([nearest[:SEEDS], matching[largest(keywords.scores[matching], SEEDS)]])
-    around = _turns_at(profiles, np.add.outer(profiles.table.values["place"][seeds], NEIGHBOURS).ravel(), allowed)
+    around = _turns_at(features, np.add.outer(features.table.values["turn_key"][seeds], NEIGHBOURS).ravel(), allowed)
     found = _distinct(nearest, matching, around[around >= 0], _said_then(catalog, probe, allowed))
 
-    table = profiles.table.values
-    folded = found[(table["place"][found] >= 0) & ~table["turn"][found]]
-    turns = _turns_at(profiles, table["place"][folded], allowed)
+    table = features.table.values
+    folded = found[(table["turn_key"][found] >= 0) & ~table["turn"][found]]
+    turns = _turns_at(features, table["turn_key"][folded], allowed)
     folded, turns = folded[turns >= 0], turns[turns >= 0]
     rows = _distinct(found, turns)
     rows = np.delete(rows, np.searchsorted(rows, folded))
@@ -38,19 +38,19 @@ def gather(catalog: Catalog, probe: Probe, where: Filter, census: Census | None 
     shown_similarity, shown = _fold(rows, own.copy(), np.searchsorted(rows, turns), folded, cosines[len(rows) :])
     return Pool(
         vector=probe.vector,
-        profiles=table[rows],
+        features=table[rows],
         # A quote adds nothing to what its turn says. A fact in other words may.
         similarity=np.where(table["quote"][shown], own, shown_similarity),
         shown_similarity=shown_similarity,
         keywords=keywords.scores[rows],
         has_term=_holding(keywords.holders, rows, shown, len(table)),
         rarities=keywords.rarities,
-        lengths=profiles.keywords.lengths.values[rows],
-        named=_named(profiles, rows, probe),
+        lengths=features.keywords.lengths.values[rows],
+        named=_named(features, rows, probe),
         sequences=catalog.sequences.values[rows],
         collection_size=keywords.size,
         beyond=beyond,
-        records=lambda places: catalog.records(shown[places]),
+        records=lambda candidates: catalog.records(shown[candidates]),
     )
 
 
@@ -59,16 +59,16 @@ def _distinct(*groups: Rows) -> Rows:
     return np.concatenate([rows[:1], rows[1:][rows[1:] != rows[:-1]]])
 
 
-def _turns_at(profiles: Profiles, places: Rows, allowed: Mask | None) -> Rows:
-    """The allowed turn at each place, or -1."""
-    rows = np.array([profiles.turn_at.get(place, -1) for place in places.tolist()], np.int64)
+def _turns_at(features: RecordFeatures, turn_keys: Rows, allowed: Mask | None) -> Rows:
+    """The allowed turn with each key, or -1."""
+    rows = np.array([features.turn_at.get(turn_key, -1) for turn_key in turn_keys.tolist()], np.int64)
     return rows if allowed is None else np.where(allowed[rows], rows, -1)
 
 
 def _said_then(catalog: Catalog, probe: Probe, allowed: Mask | None) -> Rows:
     if not probe.days:
         return np.empty(0, np.int64)
-    days = np.ascontiguousarray(catalog.profiles().table.values["day"])
+    days = np.ascontiguousarray(catalog.features().table.values["day"])
     then = np.logical_or.reduce([(days >= first) & (days <= last) for first, last in probe.days])
     return catalog.nearest(probe.vector, probe.depth // 2, then if allowed is None else then & allowed)[0]
 
@@ -91,12 +91,12 @@ def _holding(holders: list[Rows], rows: Rows, shown: Rows, size: int) -> Mask:
     return has_term[:, :-1]
 
 
-def _named(profiles: Profiles, rows: Rows, probe: Probe) -> Mask:
-    speakers = profiles.table.values["speaker"][rows]
+def _named(features: RecordFeatures, rows: Rows, probe: Probe) -> Mask:
+    speakers = features.table.values["speaker"][rows]
     named = np.zeros(len(rows), bool)
     for name in probe.speakers:
-        named |= speakers == profiles.speakers.get(name, -1)
+        named |= speakers == features.speakers.get(name, -1)
         if not speakers.all():
             for term in terms(name):
-                named |= (speakers == 0) & np.isin(rows, profiles.keywords.holders(term, None)[0])
+                named |= (speakers == 0) & np.isin(rows, features.keywords.holders(term, None)[0])
     return named

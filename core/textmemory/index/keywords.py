@@ -29,7 +29,7 @@ def saturated(counts: Scores | Rows, relative_lengths: Scores) -> Scores:
     return counts * (SATURATION + 1) / (counts + norm)
 
 
-class Census(NamedTuple):
+class CorpusStats(NamedTuple):
     """What BM25 needs to know of a whole collection."""
 
     size: int
@@ -78,18 +78,18 @@ class KeywordIndex:
             packed = packed[alive[packed >> _COUNT_BITS]]
         return packed >> _COUNT_BITS, packed & MOST_COUNTED
 
-    def match(self, terms: Sequence[str], alive: Mask | None, census: Census | None = None) -> KeywordMatch:
-        """Score every row. A `census` speaks for a whole collection, of which this index holds a sample."""
+    def match(self, terms: Sequence[str], alive: Mask | None, corpus: CorpusStats | None = None) -> KeywordMatch:
+        """Score every row. A `corpus` speaks for a whole collection, of which this index holds a sample."""
         lengths = self.lengths.values
         holders = {term: self.holders(term, alive) for term in terms}
-        if census is None:
+        if corpus is None:
             counted = self._counted.values if alive is None else self._counted.values & alive
             size = int(np.count_nonzero(counted))
             counts_of = {term: int(np.count_nonzero(counted[rows])) for term, (rows, _) in holders.items()}
-            census = Census(size, float((lengths * counted).sum()) / max(size, 1), counts_of)
-        rarities = np.array([rarity(census.holders.get(term, 0), census.size) for term in holders], np.float32)
+            corpus = CorpusStats(size, float((lengths * counted).sum()) / max(size, 1), counts_of)
+        rarities = np.array([rarity(corpus.holders.get(term, 0), corpus.size) for term in holders], np.float32)
         scores = np.zeros(len(lengths), np.float32)
         for weight, (rows, counts) in zip(rarities, holders.values(), strict=True):
             if len(rows):
-                scores[rows] += weight * saturated(counts, lengths[rows] / max(census.mean_length, 1))
-        return KeywordMatch(scores, [rows for rows, _ in holders.values()], rarities, census.size)
+                scores[rows] += weight * saturated(counts, lengths[rows] / max(corpus.mean_length, 1))
+        return KeywordMatch(scores, [rows for rows, _ in holders.values()], rarities, corpus.size)

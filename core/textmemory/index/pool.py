@@ -9,17 +9,17 @@ from numpy.typing import NDArray
 
 from textmemory.index.arrays import Mask, Rows, Scores
 from textmemory.records import Record
-from textmemory.vectors import Vectors
+from textmemory.support.vectors import Vectors
 
 SESSION = 1 << 32
-"""A turn's place is its position plus a multiple of this, which differs from session to session."""
+"""A turn's key is its position plus a multiple of this, which differs from session to session."""
 NEIGHBOURS = (-2, -1, 1, 2)
 SEEDS = 16
 """How many of the best matches, by meaning and again by keywords, bring their neighbours in."""
 
-PROFILE = np.dtype(
+FEATURES = np.dtype(
     [
-        ("place", np.int64),  # negative outside a conversation
+        ("turn_key", np.int64),  # negative outside a conversation
         ("day", np.int32),  # when it was said, as an ordinal
         ("speaker", np.int32),  # 0 for no name
         ("traits", np.uint8),
@@ -48,7 +48,7 @@ class Pool:
 
     vector: Vectors
     """The query's."""
-    profiles: NDArray[Any]
+    features: NDArray[Any]
     similarity: Scores
     """To rank by."""
     shown_similarity: Scores

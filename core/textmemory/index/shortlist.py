@@ -10,7 +10,7 @@ import numpy as np
 
 from textmemory.index.arrays import Rows, Scores, largest
 from textmemory.index.openmp import OneThread
-from textmemory.vectors import Vectors
+from textmemory.support.vectors import Vectors
 
 logger = logging.getLogger("textmemory")
 
@@ -29,7 +29,7 @@ class _StoppedError(Exception):
 class Shortlist:
     """FAISS fast-scan, built on a thread of its own.
 
-    It is given the vectors at some places through `read`, and covers the first `size` of them once it is `ready`.
+    It is given the vectors with some ids through `read`, and covers the first `size` of them once it is `ready`.
     """
 
     def __init__(self, dimensions: int, size: int, read: Callable[[Rows], Vectors]) -> None:
@@ -61,10 +61,10 @@ class Shortlist:
         self.size = size
 
     def nominate(self, query: Vectors, count: int) -> tuple[Rows, Scores]:
-        """The places that seem nearest, best first, and their estimated cosines."""
-        estimates, places = self._index.search(self._padded(query[None]), min(count, self.size))
-        found = slice(None) if places[0, -1] >= 0 else places[0] >= 0
-        return places[0, found], estimates[0, found]
+        """The vectors that seem nearest, best first, and their estimated cosines."""
+        estimates, vector_ids = self._index.search(self._padded(query[None]), min(count, self.size))
+        found = slice(None) if vector_ids[0, -1] >= 0 else vector_ids[0] >= 0
+        return vector_ids[0, found], estimates[0, found]
 
     def _build(self) -> None:
         try:

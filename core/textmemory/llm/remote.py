@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from textmemory import checks
 from textmemory.errors import ModelError
-from textmemory.http import OPENAI_URL, JsonClient, openai_key
 from textmemory.llm.base import LLM, Messages, Reply, Shape
 from textmemory.llm.negotiate import Negotiator
+from textmemory.support import checks
+from textmemory.support.http import OPENAI_URL, JsonClient, openai_key
 
 
 class _RemoteLLM(LLM):

@@ -7,7 +7,7 @@ import numpy as np
 
 from textmemory.embedding.records import texts_of
 from textmemory.filters.parse import parse
-from textmemory.filters.tree import Call, Field, Filter, Test, all_of, among
+from textmemory.filters.tree import Field, Filter, Predicate, Test, all_of, among
 from textmemory.options import ContextOptions
 from textmemory.read.gate import relevant
 from textmemory.read.outdated import latest_version, replaced_facts
@@ -30,7 +30,7 @@ def context(scope: Scope, query: str, options: ContextOptions, *, at: datetime, 
     where = parse(options.filter)
     found: list[Recalled] = []
     if query.strip():
-        unseen = Call(lambda record: not _is_seen(record, seen))
+        unseen = Predicate(lambda record: not _is_seen(record, seen))
         found = recall(scope, query, options.k, all_of(where, unseen), min_similarity=options.min_similarity, at=at)
     if found and options.min_similarity is None:
         passing = relevant(found[0].evidence)
@@ -129,7 +129,7 @@ def _excerpt(scope: Scope, found: Recalled) -> str:
     entry = scope.store.entries(scope.collection, [record.id]).get(record.id)
     nearness = np.zeros(len(texts))
     if entry and len(entry.vectors) == len(texts):
-        nearness = np.einsum("ij,j->i", entry.vectors, evidence.pool.vector) / evidence.chance.spread
+        nearness = np.einsum("ij,j->i", entry.vectors, evidence.pool.vector) / evidence.scale.spread
     shares = dict(zip(evidence.query.terms, evidence.term_shares.tolist(), strict=True))
     _, best = max(
         (near + 6 * sum(shares[term] for term in shares.keys() & terms(passage)), passage)

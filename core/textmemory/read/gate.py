@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from textmemory.index.arrays import Mask, Scores
+from textmemory.language.traits import Trait
 from textmemory.read.signals import SIGNALS, Evidence
 from textmemory.read.weights import GATE
-from textmemory.text.traits import Trait
 
 # Ranking signals that do not depend on the other candidates. Naming a speaker does not make all they said relevant.
 _ABSOLUTE = ("coverage", "preference", "date", "length", "assistant", "assistant_asked_for")
@@ -16,11 +16,11 @@ _LEEWAY = 1.0
 
 
 def gate_signals(evidence: Evidence) -> dict[str, Scores | Mask | float]:
-    pool, chance = evidence.pool, evidence.chance
+    pool, scale = evidence.pool, evidence.scale
     # Where a collection's typical cosine is far under the model's usual one, the collection knows better.
-    unrelated = min(chance.mean, float(np.median(pool.similarity)) + 2 * chance.spread)
+    unrelated = min(scale.mean, float(np.median(pool.similarity)) + 2 * scale.spread)
     return {
-        "meaning": (pool.shown_similarity - unrelated) / chance.spread,
+        "meaning": (pool.shown_similarity - unrelated) / scale.spread,
         **{name: 0.0 if (values := SIGNALS[name](evidence)) is None else values for name in _ABSOLUTE},
         "only_asks": evidence.has(Trait.ONLY_ASKS),
         # Whether the collection speaks of the query's subject at all.
@@ -40,6 +40,6 @@ def relevant(evidence: Evidence) -> Mask:
     # That others know the query's words may let the best candidate in, but not every candidate that has none of them.
     needed = np.where((evidence.coverage > 0) | (margins == margins.max()), 0, parts["known_words"])
     passing: Mask = margins > needed
-    places = evidence.pool.profiles["place"]
-    answers = np.isin(places - 1, places[passing & evidence.has(Trait.ASKS)]) & ~evidence.by_assistant
+    turn_keys = evidence.pool.features["turn_key"]
+    answers = np.isin(turn_keys - 1, turn_keys[passing & evidence.has(Trait.ASKS)]) & ~evidence.by_assistant
     return passing | answers

@@ -68,12 +68,12 @@ def pack(
     while lines and count(block(list(lines))) > max_tokens:
         lines.popitem()
     # Of two standing facts from one day, the later must read as the last word.
-    in_order = sorted(standing, key=lambda memory: _place(memory.record))
+    in_order = sorted(standing, key=lambda memory: _reading_order(memory.record))
     shown = dict.fromkeys([*(text for text in map(line, in_order) if text in lines), *lines])
     return block(list(shown)) if shown else ""
 
 
-def _place(record: Record) -> tuple[bool, datetime, int]:
+def _reading_order(record: Record) -> tuple[bool, datetime, int]:
     return record.category not in FIRST_CATEGORIES, record.at, record.sequence
 
 

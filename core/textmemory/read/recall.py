@@ -10,8 +10,8 @@ from typing import NamedTuple
 from textmemory.errors import ModelError
 from textmemory.filters.tree import Filter
 from textmemory.index.pool import Probe
+from textmemory.language.query import read_query
 from textmemory.read.outdated import latest_version, replaced_facts
-from textmemory.read.query import read_query
 from textmemory.read.rank import rank
 from textmemory.read.search import searchable
 from textmemory.read.signals import Evidence
@@ -51,12 +51,12 @@ def recall(
 def ever_deeper(scope: Scope, text: str, where: Filter, at: datetime, depth: int) -> Iterator[Evidence]:
     """The query's candidates, then more of them, until the store has no more."""
     query = read_query(text, scope.store.speakers(scope.collection), at.date())
-    vector = scope.space.query_vector(query.topic)
+    vector = scope.embedder.query_vector(query.topic)
     days = [(first - _DAYS_BEFORE, last + _DAYS_AFTER) for first, last in query.days]
     while True:
         pool = scope.store.pool(scope.collection, Probe(vector, query.terms, query.speakers, days, depth), where)
         if len(pool):
-            yield Evidence(query, pool, scope.space.chance())
+            yield Evidence(query, pool, scope.embedder.scale())
         if pool.beyond == -math.inf:
             return
         depth *= 4
@@ -108,7 +108,7 @@ def _successor(scope: Scope, turn: Recalled, replaced: str) -> Hit | None:
     cosines = {
         id: float((rows @ turn.evidence.pool.vector).max(initial=-1)) for id, (_, rows) in entries.items() if len(rows)
     }
-    if latest.id not in cosines or max(cosines.values()) < turn.hit.similarity - 2 * turn.evidence.chance.spread:
+    if latest.id not in cosines or max(cosines.values()) < turn.hit.similarity - 2 * turn.evidence.scale.spread:
         return None
     return replace(turn.hit, record=latest, similarity=min(cosines[latest.id], 1.0))
 

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from textmemory.display import Table
 from textmemory.filters.tree import And, Filter, Not, all_of, among, current
 from textmemory.records import Hit, Record
 from textmemory.scope import Scope, now
 from textmemory.stores.base import Match, finish
+from textmemory.support.display import RecordList
+from textmemory.support.vectors import Vectors
 from textmemory.text.terms import terms
-from textmemory.vectors import Vectors
 
 _ITEMS = among("origin", ["item"])
 _NO_ITEMS = Not(_ITEMS)
@@ -23,8 +23,10 @@ def searchable(where: Filter) -> Filter:
 
 
 def search(scope: Scope, query: Any, k: int, where: Filter, *, min_similarity: float | None, exact: bool) -> list[Hit]:
-    matches = nearest(scope, scope.space.query_vector(query), k, searchable(where), exact=exact)
-    return Table(_hit(*match) for match in matches if min_similarity is None or match.score >= min_similarity - 1e-6)
+    matches = nearest(scope, scope.embedder.query_vector(query), k, searchable(where), exact=exact)
+    return RecordList(
+        _hit(*match) for match in matches if min_similarity is None or match.score >= min_similarity - 1e-6
+    )
 
 
 def nearest(scope: Scope, vector: Vectors, k: int, where: Filter, *, exact: bool = False) -> list[Match]:
@@ -35,7 +37,7 @@ def nearest(scope: Scope, vector: Vectors, k: int, where: Filter, *, exact: bool
 
 def diverse(scope: Scope, query: Any, k: int, where: Filter, *, fetch_k: int, relevance: float) -> list[Hit]:
     """Maximal marginal relevance: each next hit is the most like the query and the least like the hits so far."""
-    vector = scope.space.query_vector(query)
+    vector = scope.embedder.query_vector(query)
     matches = nearest(scope, vector, max(k, fetch_k), searchable(where))
     passages = _best_passages(scope, [match.record for match in matches], vector)
     matches = [match for match in matches if match.record.id in passages]
@@ -49,7 +51,7 @@ def diverse(scope: Scope, query: Any, k: int, where: Filter, *, fetch_k: int, re
         overlaps = np.maximum(overlaps, vectors @ vectors[chosen[-1]])
         gains[chosen[-1]] = -np.inf
         chosen.append(int(np.argmax(gains - (1 - relevance) * overlaps)))
-    return Table(_hit(*matches[place]) for place in chosen)
+    return RecordList(_hit(*matches[index]) for index in chosen)
 
 
 def hybrid(scope: Scope, text: str, vector: Any, k: int, where: Filter, *, alpha: float) -> list[Hit]:
@@ -64,12 +66,12 @@ def hybrid(scope: Scope, text: str, vector: Any, k: int, where: Filter, *, alpha
     shares = {match.record.id: match.score / found[0].score for match in found}
     cosines: dict[str, float] = {}
     if alpha > 0:
-        query = scope.space.query_vector(text if vector is None else vector)
+        query = scope.embedder.query_vector(text if vector is None else vector)
         records |= {match.record.id: match.record for match in nearest(scope, query, depth, where)}
         cosines = {id: float(row @ query) for id, row in _best_passages(scope, list(records.values()), query).items()}
     hits = [_hit(record, cosines.get(id, 0.0)) for id, record in records.items()]
     hits = [Hit(h.record, h.similarity, alpha * h.score + (1 - alpha) * shares.get(h.record.id, 0.0)) for h in hits]
-    return Table(sorted(hits, key=lambda hit: (-hit.score, hit.record.sequence))[:k])
+    return RecordList(sorted(hits, key=lambda hit: (-hit.score, hit.record.sequence))[:k])
 
 
 def _best_passages(scope: Scope, records: list[Record], query: Vectors) -> dict[str, Vectors]:

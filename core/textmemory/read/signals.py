@@ -6,13 +6,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from textmemory.embedding.chance import Chance
+from textmemory.embedding.scale import CosineScale
 from textmemory.index.arrays import Mask, Scores, largest
 from textmemory.index.pool import SESSION, Pool
-from textmemory.read.query import Query
-from textmemory.text.traits import Trait
+from textmemory.language.query import Query
+from textmemory.language.traits import Trait
 
-_ALSO_RAN = 48  # the rank whose cosine counts as no match
+_NO_MATCH_RANK = 48  # the rank whose cosine counts as no match
 _STRONGEST = 24  # matches that lend strength to the turns around them
 _FADE = 0.85 ** np.arange(10) * [0, *[1] * 8, 0]  # by distance in turns
 
@@ -20,17 +20,17 @@ _FADE = 0.85 ** np.arange(10) * [0, *[1] * 8, 0]  # by distance in turns
 class Evidence:
     """A query and its candidates, with the quantities that several signals share."""
 
-    def __init__(self, query: Query, pool: Pool, chance: Chance) -> None:
-        self.query, self.pool, self.chance = query, pool, chance
-        self.is_turn: Mask = pool.profiles["turn"]
-        self.by_assistant: Mask = pool.profiles["assistant"]
-        self._traits = pool.profiles["traits"]
+    def __init__(self, query: Query, pool: Pool, scale: CosineScale) -> None:
+        self.query, self.pool, self.scale = query, pool, scale
+        self.is_turn: Mask = pool.features["turn"]
+        self.by_assistant: Mask = pool.features["assistant"]
+        self._traits = pool.features["traits"]
         self.personal = (self.has(Trait.PERSONAL) | ~self.is_turn) & ~self.by_assistant
 
-        also_ran = np.sort(pool.similarity)[-min(_ALSO_RAN, len(pool))]
-        if len(pool) < _ALSO_RAN:
-            also_ran = min(also_ran, chance.mean)
-        self.nearness: Scores = (pool.similarity - also_ran) / chance.spread
+        no_match = np.sort(pool.similarity)[-min(_NO_MATCH_RANK, len(pool))]
+        if len(pool) < _NO_MATCH_RANK:
+            no_match = min(no_match, scale.mean)
+        self.nearness: Scores = (pool.similarity - no_match) / scale.spread
         self.term_shares: Scores = pool.rarities / max(pool.rarities.sum(), 1e-6)
         self.coverage: Scores = self.term_shares @ pool.has_term
         self.bm25: Scores = pool.keywords / max(pool.keywords.max(), 1e-6)
@@ -38,19 +38,19 @@ class Evidence:
         self.match: Scores = match / max(match.max(), 1e-6)
 
         self.strongest = largest(self.match, _STRONGEST)
-        places = pool.profiles["place"]
-        self.offsets = places - places[self.strongest, None]
+        turn_keys = pool.features["turn_key"]
+        self.offsets = turn_keys - turn_keys[self.strongest, None]
         """How many turns each candidate comes after each of the strongest matches."""
         self.distances = np.abs(self.offsets)
-        people = pool.profiles["speaker"][self.is_turn & ~self.by_assistant]
+        people = pool.features["speaker"][self.is_turn & ~self.by_assistant]
         self.among_people: Mask = self.is_turn & ~self.by_assistant & (len(people) > 0 and people.min() < people.max())
 
     def has(self, trait: Trait) -> Mask:
         found: Mask = self._traits & int(trait) != 0
         return found
 
-    def lent(self, shares: NDArray[Any]) -> Scores:
-        """The most that any of the strongest matches lends each candidate, given the share that each lends."""
+    def passed_on(self, shares: NDArray[Any]) -> Scores:
+        """The most that any of the strongest matches passes on to each candidate, given the share that each passes."""
         most: Scores = (shares * self.match[self.strongest, None]).max(axis=0)
         return most
 
@@ -71,7 +71,7 @@ def signal(function: Callable[[Evidence], Values]) -> Callable[[Evidence], Value
 
 @signal
 def meaning(e: Evidence) -> Values:
-    """How far its cosine is above an also-ran's, on the model's own scale."""
+    """How far its cosine is above that of a poor match, on the model's own scale."""
     return e.nearness
 
 
@@ -79,7 +79,7 @@ def meaning(e: Evidence) -> Values:
 def meaning_rank(e: Evidence) -> Values:
     """Its place among the candidates by cosine alone, which means the same under every model."""
     nearer = np.searchsorted(np.sort(-e.pool.similarity), -e.pool.similarity)
-    return np.log(_ALSO_RAN / (nearer + 2))
+    return np.log(_NO_MATCH_RANK / (nearer + 2))
 
 
 @signal
@@ -184,7 +184,7 @@ def date(e: Evidence) -> Values:
     if not e.query.days:
         return None
     first, last = np.array(e.query.days).T[:, :, None]
-    days = e.pool.profiles["day"]
+    days = e.pool.features["day"]
     gaps = 3 * np.maximum(first - days, 0) + np.maximum(days - last, 0)
     nearness: Scores = np.exp(gaps.min(axis=0) / -7)
     return nearness
@@ -193,7 +193,7 @@ def date(e: Evidence) -> Values:
 @signal
 def opening(e: Evidence) -> Values:
     """News comes early in a session."""
-    return np.where(e.is_turn, 3 / (3 + e.pool.profiles["place"] % SESSION), 0.5)
+    return np.where(e.is_turn, 3 / (3 + e.pool.features["turn_key"] % SESSION), 0.5)
 
 
 # What was said around it
@@ -202,7 +202,7 @@ def opening(e: Evidence) -> Values:
 @signal
 def answer(e: Evidence) -> Values:
     """It is someone's answer to a question that matches better than it does."""
-    asked = e.lent((e.offsets == 1) & e.has(Trait.ASKS)[e.strongest, None])
+    asked = e.passed_on((e.offsets == 1) & e.has(Trait.ASKS)[e.strongest, None])
     return np.maximum(asked - e.match, 0) * (e.among_people | ((e.pool.lengths < 12) & ~e.by_assistant))
 
 
@@ -218,10 +218,10 @@ def continuation(e: Evidence) -> Values:
 @signal
 def nearby(e: Evidence) -> Values:
     """In talk between people, a good match is a few turns away."""
-    return e.lent(_FADE.take(e.distances, mode="clip")) * e.among_people if e.among_people.any() else None
+    return e.passed_on(_FADE.take(e.distances, mode="clip")) * e.among_people if e.among_people.any() else None
 
 
 @signal
 def session(e: Evidence) -> Values:
     """The best match in its session, which may be itself."""
-    return np.maximum(e.lent(e.distances < SESSION // 2), e.match)
+    return np.maximum(e.passed_on(e.distances < SESSION // 2), e.match)

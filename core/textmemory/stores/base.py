@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from textmemory.filters.tree import Filter
 from textmemory.index.pool import Pool, Probe
 from textmemory.records import Record
-from textmemory.vectors import Vectors
+from textmemory.support.vectors import Vectors
 
 MarkKind = Literal["closed", "outdated", "pending", "recalled", "session"]
 """Marks are a collection's small notes to itself, each a string under a key.

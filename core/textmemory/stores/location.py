@@ -5,9 +5,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from textmemory import checks
 from textmemory.errors import InvalidInputError, StoreError, needs_extra
 from textmemory.stores.base import Store
+from textmemory.support import checks
 
 if TYPE_CHECKING:
     from qdrant_client import QdrantClient

@@ -13,7 +13,7 @@ import numpy as np
 from textmemory.filters.tree import Field, Filter, Test, all_of, among, any_of
 from textmemory.index.catalog import Catalog
 from textmemory.index.gather import gather
-from textmemory.index.keywords import Census
+from textmemory.index.keywords import CorpusStats
 from textmemory.index.pool import NEIGHBOURS, SEEDS, Pool, Probe
 from textmemory.records import Record
 from textmemory.stores.base import Entry, Store
@@ -21,14 +21,14 @@ from textmemory.stores.base import Entry, Store
 
 class Sample(NamedTuple):
     entries: Sequence[Entry]
-    census: Census
+    corpus: CorpusStats
     beyond: float
     """As in `Pool`."""
 
 
 class RemoteStore(Store):
     @abstractmethod
-    def census(self, collection: str, terms: Sequence[str]) -> Census:
+    def corpus_stats(self, collection: str, terms: Sequence[str]) -> CorpusStats:
         """Count the collection's records, leaving out those with "quote" in their `extra`."""
 
     def sample(self, collection: str, probe: Probe, where: Filter) -> Sample:
@@ -43,15 +43,15 @@ class RemoteStore(Store):
         found += self.select(collection, all_of(where, missing_turns(found, seeds)))
         entries = self.entries(collection, {record.id for record in found})
         beyond = nearest[-1].score if len(nearest) == probe.depth else -math.inf
-        return Sample(list(entries.values()), self.census(collection, probe.terms), beyond)
+        return Sample(list(entries.values()), self.corpus_stats(collection, probe.terms), beyond)
 
     def pool(self, collection: str, probe: Probe, where: Filter) -> Pool:
-        entries, census, beyond = self.sample(collection, probe, where)
+        entries, corpus, beyond = self.sample(collection, probe, where)
         records = [entry.record for entry in entries]
         catalog = Catalog(len(probe.vector), lambda keys: [records[key] for key in keys])
         matrices = [np.empty((0, len(probe.vector)), np.float32), *(rows for _, rows in entries if len(rows))]
         catalog.extend(range(len(records)), records, [len(rows) for _, rows in entries], np.concatenate(matrices))
-        return replace(gather(catalog, probe, where, census), beyond=beyond)
+        return replace(gather(catalog, probe, where, corpus), beyond=beyond)
 
 
 def said_on(days: Iterable[tuple[int, int]]) -> Filter:
@@ -73,5 +73,5 @@ def missing_turns(found: Sequence[Record], seeds: Sequence[Record]) -> Filter:
         (record.session, record.position) for record in found if record.origin == "turn"
     }:
         by_session[session].append(position)
-    places = (all_of(among("session", [name]), among("position", some)) for name, some in by_session.items())
-    return all_of(among("origin", ["turn"]), any_of(*places))
+    wanted_turns = (all_of(among("session", [name]), among("position", some)) for name, some in by_session.items())
+    return all_of(among("origin", ["turn"]), any_of(*wanted_turns))

@@ -57,7 +57,7 @@ def _calendar(fields: Fields, today: date) -> Iterator[Span]:
     """A day, a month, a season or a year."""
     name = fields.get("month", "")
     month = int(name) if name.isdigit() else _SEASONS.get(fields.get("season", ""), 1)
-    month = next((place for place, full in enumerate(MONTHS, 1) if full[:3] == name[:3]), month)
+    month = next((index for index, full in enumerate(MONTHS, 1) if full[:3] == name[:3]), month)
     years = [int(fields["year"])] if "year" in fields else range(today.year, today.year - _YEARS_BACK - 1, -1)
     for year in years:
         with suppress(ValueError):

@@ -13,14 +13,14 @@ from typing import IO, Any, get_args
 import numpy as np
 from pydantic import ValidationError
 
-from textmemory import checks, codec, limits, vectors
 from textmemory.embedding.records import Progress
 from textmemory.errors import InvalidInputError, StoreError
 from textmemory.filters.tree import EVERYTHING
-from textmemory.records import Record
+from textmemory.records import Record, codec
 from textmemory.scope import Scope
 from textmemory.stores.base import Entry, MarkKind, Model
-from textmemory.transfer.contents import PAGE, Page, every_collection, pages, pour, reported
+from textmemory.support import checks, limits, vectors
+from textmemory.transfer.contents import PAGE, Page, every_collection, pages, reported, write_pages
 
 VERSION = 1
 _LONGEST_LINE = 128 << 20
@@ -55,7 +55,7 @@ def load(scope: Scope, path: Path, *, rename: bool, progress: Progress | None) -
         raise InvalidInputError(f"{path} has {len(collections)} collections. Load it on the TextMemory itself.")
     stream = (page._replace(collection=scope.collection) if rename else page for page in archive.pages())
     with scope.store.atomic():
-        return pour(scope, archive.model, reported(stream, total, progress))
+        return write_pages(scope, archive.model, reported(stream, total, progress))
 
 
 def _line(**fields: Any) -> str:

@@ -1,4 +1,4 @@
-"""A store's contents as a stream of pages, and how to pour such a stream into another store."""
+"""A store's contents as a stream of pages, and how to write_pages such a stream into another store."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -44,13 +44,13 @@ def reported(stream: Iterable[Page], total: int, progress: Progress | None) -> I
             progress(done, max(done, total))
 
 
-def pour(scope: Scope, model: Model | None, stream: Iterable[Page]) -> int:
+def write_pages(scope: Scope, model: Model | None, stream: Iterable[Page]) -> int:
     """Store each record as it is, in the place of any with its id. Pouring the same again changes nothing."""
     store, count = scope.store, 0
     for collection, entries, marks in stream:
         with store.change(collection) as change:
             if model and entries:
-                scope.space.claim(model)
+                scope.embedder.claim(model)
             stored = store.get(collection, [entry.record.id for entry in entries])
             for record, vectors in entries:
                 old = stored.setdefault(record.id, record)
@@ -74,4 +74,4 @@ def copy(source: Scope, target: Scope, *, whole: bool, rename: bool, progress: P
     stream = reported(pages(source.store, collections), total, progress)
     if rename:
         stream = (page._replace(collection=target.collection) for page in stream)
-    return pour(target, source.store.model(), stream)
+    return write_pages(target, source.store.model(), stream)

@@ -12,9 +12,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import NamedTuple
 
-from textmemory.facts.claims import Extractor
-from textmemory.forks import ForkAware
+from textmemory.language.claims import Extractor
 from textmemory.scope import Scope
+from textmemory.support.forks import ForkAware
 from textmemory.write.learn import learn_from_stored
 from textmemory.write.outcome import Failure, Outcome
 

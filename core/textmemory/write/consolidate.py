@@ -9,9 +9,9 @@ import numpy as np
 
 from textmemory.embedding.records import embed_records
 from textmemory.errors import ModelError
-from textmemory.facts.claims import Skipped
-from textmemory.facts.merge import Group, llm_groups, safe_groups
 from textmemory.filters.tree import all_of, among, canonical, current
+from textmemory.language.claims import Skipped
+from textmemory.language.merge import Group, llm_groups, safe_groups
 from textmemory.llm.adapt import LLM
 from textmemory.records import Importance, Record
 from textmemory.scope import Scope, now
@@ -63,7 +63,7 @@ def consolidate(scope: Scope, llm: LLM | None, *, threshold: float, dry_run: boo
         entries = scope.store.entries(scope.collection, ids) if len(ids) > 1 else {}
         for cluster in _clusters([entries[id] for id in ids if id in entries], threshold):
             for group in _groups(llm, cluster, report):
-                parts = [cluster[place] for place in group.places]
+                parts = [cluster[index] for index in group.indexes]
                 for merged in screened(scope, [_merged(parts, group.text)], report.skipped):
                     if stored := merged if dry_run else _store(scope, merged, parts, report):
                         report.merges.append(Merge(stored, parts))
@@ -81,8 +81,8 @@ def _clusters(entries: Sequence[Entry], threshold: float) -> Iterator[list[Recor
     vectors = np.array([entry.vectors[0] for entry in entries])
     free = np.ones(len(entries), bool)
     for start in range(0, len(entries), _BLOCK):
-        for place, cosines in enumerate(vectors[start : start + _BLOCK] @ vectors.T, start):
-            near = np.flatnonzero(free & (cosines >= threshold - 1e-6)) if free[place] else np.empty(0, int)
+        for index, cosines in enumerate(vectors[start : start + _BLOCK] @ vectors.T, start):
+            near = np.flatnonzero(free & (cosines >= threshold - 1e-6)) if free[index] else np.empty(0, int)
             near = np.sort(near[np.argsort(-cosines[near], kind="stable")[:_LARGEST_CLUSTER]])
             if len(near) > 1:
                 free[near] = False
@@ -123,8 +123,8 @@ def _merged(parts: Sequence[Record], text: str) -> Record:
 
 
 def _store(scope: Scope, merged: Record, parts: Sequence[Record], report: Consolidation) -> Record | None:
-    model = scope.space.check_embedder()
-    (vectors,) = embed_records(scope.space, [merged])
+    model = scope.embedder.check_embedder()
+    (vectors,) = embed_records(scope.embedder, [merged])
     with scope.change(model) as change:
         entries = scope.store.entries(scope.collection, [part.id for part in parts])
         if [entries[part.id].record for part in parts if part.id in entries] != list(parts):

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from textmemory.embedding.records import embed_records
 from textmemory.errors import StoreError
-from textmemory.facts.claims import Exchange, Extractor, Skipped
 from textmemory.filters.tree import all_of, among
+from textmemory.language.claims import Exchange, Extractor, Skipped
 from textmemory.read.search import nearest
 from textmemory.records import Record
 from textmemory.scope import Scope
@@ -64,9 +64,9 @@ def _learn(
     """Store an exchange's facts, if `take` finds them still wanted. Reports a failure, and then returns False."""
     turn, part = exchange.turn, Outcome()
     try:
-        model = scope.space.check_embedder()
+        model = scope.embedder.check_embedder()
         proposals = propose(scope, extractor, [replace(exchange, known=_known(scope, turn))], part.skipped)
-        matrices = embed_records(scope.space, [proposal.fact for proposal in proposals])
+        matrices = embed_records(scope.embedder, [proposal.fact for proposal in proposals])
         with bounded_change(scope, model) as change:
             if take(change, turn):
                 reconciler = Reconciler(scope, change, part)
@@ -96,7 +96,7 @@ def _pending_exchange(scope: Scope, id: str) -> Exchange | None:
 def _known(scope: Scope, turn: Record) -> tuple[Record, ...]:
     """The speaker's facts that are nearest to any part of the turn."""
     entry = scope.store.entries(scope.collection, [turn.id]).get(turn.id)
-    vectors = entry.vectors if entry else embed_records(scope.space, [turn])[0]
+    vectors = entry.vectors if entry else embed_records(scope.embedder, [turn])[0]
     matches = [
         match for vector in vectors[-_MOST_QUERIES:] for match in nearest(scope, vector, _KNOWN, facts_of(turn.speaker))
     ]

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
-from textmemory import checks, limits
 from textmemory.errors import InvalidInputError
-from textmemory.facts.claims import Skipped
+from textmemory.language.claims import Skipped
 from textmemory.records import Record
 from textmemory.scope import now
+from textmemory.support import checks, limits
 from textmemory.write.notes import new_id
 
 _SPEAKING = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant", "model": "assistant"}

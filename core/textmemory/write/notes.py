@@ -8,15 +8,15 @@ from typing import Any, get_args
 
 import numpy as np
 
-from textmemory import checks
-from textmemory.display import Table
+from textmemory.embedding.checked import supplied
 from textmemory.embedding.records import Progress, embed_records, texts_of
-from textmemory.embedding.space import supplied
 from textmemory.errors import InvalidInputError, NotFoundError
 from textmemory.records import Draft, Importance, Kind, Record
 from textmemory.scope import Scope, now
 from textmemory.stores.base import Model
-from textmemory.vectors import Vectors
+from textmemory.support import checks
+from textmemory.support.display import RecordList
+from textmemory.support.vectors import Vectors
 from textmemory.write.evict import bounded_change
 from textmemory.write.forget import erase_derived
 from textmemory.write.versions import topics_of
@@ -68,7 +68,7 @@ def put(
 ) -> list[Record]:
     """Store the drafts and erase the ids, all or nothing."""
     time = now()
-    records: list[Record] = Table()
+    records: list[Record] = RecordList()
     for index, draft in enumerate(drafts):
         try:
             records.append(_record(draft, time))
@@ -154,16 +154,16 @@ def _vectors(
         units = supplied([given[index] for index in page], "A vector")
         if model and model.dimensions != units.shape[1]:
             raise InvalidInputError("A vector has another size than the rest.")
-        model = scope.space.check_supplied(units.shape[1])
+        model = scope.embedder.check_supplied(units.shape[1])
         if any(records[page[row]].origin == "note" for row in np.flatnonzero(~units.any(axis=1))):
             raise InvalidInputError("A vector is all zeros, so no search could find it.")
         matrices.update(zip(page, units[:, None], strict=True))
     if any(texts_of(records[index]) for index in rest):
         if model and model.name is None:
             raise InvalidInputError("Some items have a vector and some have none. Pass embedder= to name their model.")
-        model = scope.space.check_embedder()
+        model = scope.embedder.check_embedder()
     if progress and ready:
         progress(len(ready), len(records))
     report = progress and (lambda done, _: progress(len(ready) + done, len(records)))
-    matrices.update(zip(rest, embed_records(scope.space, [records[index] for index in rest], report), strict=True))
+    matrices.update(zip(rest, embed_records(scope.embedder, [records[index] for index in rest], report), strict=True))
     return model, [matrices[index] for index in range(len(records))]

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from textmemory.embedding.records import embed_records
-from textmemory.facts import rules
-from textmemory.facts.claims import Extractor, Skipped
+from textmemory.language import rules
+from textmemory.language.claims import Extractor, Skipped
 from textmemory.records import Record
 from textmemory.scope import Scope
 from textmemory.write.background import Background
@@ -55,8 +55,8 @@ def _store(
     order = {turn.id: place for place, turn in enumerate(turns)}
     records = [*(turns if keep else ()), *(proposal.fact for proposal in proposals)]
     records.sort(key=lambda record: order[record.sources[0] if record.sources else record.id])
-    model = scope.space.check_embedder()
-    vectors = dict(zip([record.id for record in records], embed_records(scope.space, records), strict=True))
+    model = scope.embedder.check_embedder()
+    vectors = dict(zip([record.id for record in records], embed_records(scope.embedder, records), strict=True))
 
     with bounded_change(scope, model) as change:
         turns = unseen(scope, turns, outcome.skipped)  # another writer may have come first

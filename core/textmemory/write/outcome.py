@@ -4,9 +4,9 @@ import asyncio
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
-from textmemory.display import Table
-from textmemory.facts.claims import Skipped
+from textmemory.language.claims import Skipped
 from textmemory.records import Record
+from textmemory.support.display import RecordList
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,11 +19,11 @@ class Failure:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    turns: list[Record] = field(default_factory=Table)
+    turns: list[Record] = field(default_factory=RecordList)
     """The turns that were stored."""
-    added: list[Record] = field(default_factory=Table)
+    added: list[Record] = field(default_factory=RecordList)
     """The new facts."""
-    replaced: list[Record] = field(default_factory=Table)
+    replaced: list[Record] = field(default_factory=RecordList)
     """The facts that newer ones took the place of."""
     skipped: list[Skipped] = field(default_factory=list)
     failed: list[Failure] = field(default_factory=list)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from textmemory import checks
 from textmemory.errors import InvalidInputError
-from textmemory.facts.claims import Claim, Exchange, Extractor, Skipped
+from textmemory.language.claims import Claim, Exchange, Extractor, Skipped
 from textmemory.records import Record
 from textmemory.scope import Scope, now
+from textmemory.support import checks
 from textmemory.write.notes import checked_fields, new_id
 from textmemory.write.screen import screened
 from textmemory.write.versions import topics_of

@@ -5,17 +5,17 @@ from typing import get_args
 
 import numpy as np
 
-from textmemory.facts.changes import supersedes
-from textmemory.facts.claims import Claim, Skipped
-from textmemory.facts.duplicates import differs, identical, same
 from textmemory.filters.tree import Field, Filter, Test, all_of, among, any_of, current
 from textmemory.index.arrays import largest
+from textmemory.language.changes import supersedes
+from textmemory.language.claims import Claim, Skipped
+from textmemory.language.duplicates import differs, identical, same
 from textmemory.read.search import nearest
 from textmemory.records import Importance, Record
 from textmemory.scope import Scope, now
 from textmemory.stores.base import Change, Match
+from textmemory.support.vectors import Vectors
 from textmemory.text.dates import spans
-from textmemory.vectors import Vectors
 from textmemory.write.outcome import Outcome
 from textmemory.write.propose import Proposal
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from textmemory import checks
 from textmemory.errors import InvalidInputError
-from textmemory.facts.claims import Skipped
+from textmemory.language.claims import Skipped
 from textmemory.records import Record
 from textmemory.scope import Scope
+from textmemory.support import checks
 from textmemory.write.notes import EDITABLE, checked_fields
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from textmemory.embedding.records import embed_records
 from textmemory.errors import ModelError
-from textmemory.facts import episodes
-from textmemory.facts.claims import Skipped
+from textmemory.language import episodes
+from textmemory.language.claims import Skipped
 from textmemory.llm.adapt import LLM
 from textmemory.records import Record
 from textmemory.scope import Scope
@@ -43,7 +43,7 @@ def summarize(scope: Scope, llm: LLM | None, turns: list[Record], skipped: list[
     records = screened(scope, list({record.id: record for record in records}.values()), skipped)
     if not records:
         return summary
-    model, matrices = scope.space.check_embedder(), embed_records(scope.space, records)
+    model, matrices = scope.embedder.check_embedder(), embed_records(scope.embedder, records)
     with bounded_change(scope, model) as change:
         stored, forgotten = (
             scope.store.get(scope.collection, [record.id for record in records]),

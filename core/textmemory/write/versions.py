@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from textmemory import checks
 from textmemory.errors import InvalidInputError
-from textmemory.facts.changes import topics
 from textmemory.filters.tree import Field, Test
+from textmemory.language.changes import topics
 from textmemory.records import Record
 from textmemory.scope import Scope, now
 from textmemory.stores.base import Change
+from textmemory.support import checks
 
 REPLACED = Test(Field("replaced_by"), "exists")
 

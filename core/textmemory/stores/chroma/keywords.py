@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from textmemory import codec
 from textmemory.filters.tree import Filter
 from textmemory.index.catalog import Catalog
-from textmemory.index.keywords import Census
-from textmemory.records import Record
+from textmemory.index.keywords import CorpusStats
+from textmemory.records import Record, codec
 from textmemory.stores.base import Match
 from textmemory.stores.chroma.table import ChromaTable
 from textmemory.stores.points.fields import condition
@@ -54,11 +53,11 @@ class Keywords:
         return list(map(Match, records, scores.tolist()))
 
     def speakers(self) -> tuple[str, ...]:
-        return tuple(self._catalog.profiles().speakers)
+        return tuple(self._catalog.features().speakers)
 
-    def census(self, terms: Sequence[str]) -> Census:
-        profiles, alive = self._catalog.profiles(), self._catalog.alive
-        counted = ~profiles.table.values["quote"] if alive is None else ~profiles.table.values["quote"] & alive
+    def corpus_stats(self, terms: Sequence[str]) -> CorpusStats:
+        features, alive = self._catalog.features(), self._catalog.alive
+        counted = ~features.table.values["quote"] if alive is None else ~features.table.values["quote"] & alive
         size = int(np.count_nonzero(counted))
-        holders = {term: len(profiles.keywords.holders(term, counted)[0]) for term in terms}
-        return Census(size, float(profiles.keywords.lengths.values[counted].sum()) / max(size, 1), holders)
+        holders = {term: len(features.keywords.holders(term, counted)[0]) for term in terms}
+        return CorpusStats(size, float(features.keywords.lengths.values[counted].sum()) / max(size, 1), holders)

@@ -12,7 +12,7 @@ from chromadb.config import DEFAULT_DATABASE, DEFAULT_TENANT, Settings
 
 from textmemory.errors import StoreError
 from textmemory.filters.tree import Filter
-from textmemory.index.keywords import Census
+from textmemory.index.keywords import CorpusStats
 from textmemory.stores.base import Match
 from textmemory.stores.chroma.keywords import Keywords
 from textmemory.stores.chroma.table import ChromaTable
@@ -58,9 +58,9 @@ class ChromaStore(PointStore[ChromaTable]):
         with self._keywords(collection) as keywords:
             return keywords.matching(terms, k, where)
 
-    def census(self, collection: str, terms: Sequence[str]) -> Census:
+    def corpus_stats(self, collection: str, terms: Sequence[str]) -> CorpusStats:
         with self._keywords(collection) as keywords:
-            return keywords.census(terms)
+            return keywords.corpus_stats(terms)
 
     def speakers(self, collection: str) -> Collection[str]:
         with self._keywords(collection) as keywords:

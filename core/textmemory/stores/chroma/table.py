@@ -17,7 +17,7 @@ from textmemory.filters.tree import And, Filter, Not, Or, Test, all_of
 from textmemory.stores.points.access import Guard
 from textmemory.stores.points.fields import bound, one_of
 from textmemory.stores.points.table import Found, Point, Row, Table, batches
-from textmemory.vectors import NO_VECTORS, Vectors
+from textmemory.support.vectors import NO_VECTORS, Vectors
 
 _BATCH = 250
 _LONGEST_GRAPH_SEARCH = 5000
@@ -84,8 +84,8 @@ class ChromaTable(Table):
         fields.pop("speaker", None)  # never filtered on, and an upsert would keep an old one
         first = point.vectors[0] if len(point.vectors) else self._stand_in(point.id)
         yield point.id, {**fields, "passage": 0, "body": point.body}, first
-        for place, id in enumerate(_passage_ids(fields), 1):
-            yield id, {**fields, "passage": place}, point.vectors[place]
+        for passage, id in enumerate(_passage_ids(fields), 1):
+            yield id, {**fields, "passage": passage}, point.vectors[passage]
 
     def _stand_in(self, id: str) -> Vectors:
         """Without a vector, Chroma would fetch its own embedder. Equal ones would clog its graph."""
@@ -178,7 +178,7 @@ class ChromaTable(Table):
 
 
 def _passage_ids(head: Mapping[str, Any]) -> list[str]:
-    return [f"{head['head']}-{head['revision']}-{place}" for place in range(1, head["vectors"])]
+    return [f"{head['head']}-{head['revision']}-{passage}" for passage in range(1, head["vectors"])]
 
 
 def _where(condition: Filter) -> dict[str, Any]:

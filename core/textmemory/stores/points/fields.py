@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, Literal
 
-from textmemory import codec
 from textmemory.filters.parse import TIME_FIELDS
 from textmemory.filters.tree import (
     EVERYTHING,
@@ -24,9 +23,9 @@ from textmemory.filters.tree import (
     any_of,
     canonical,
 )
-from textmemory.records import Record
+from textmemory.records import Record, codec
 from textmemory.stores.points.table import Point, digest
-from textmemory.vectors import Vectors
+from textmemory.support.vectors import Vectors
 
 NUMBERS = ("sequence", "position", *TIME_FIELDS)
 _ALWAYS_SET = ("id", "origin", "kind", "importance")

@@ -5,15 +5,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from textmemory import codec
 from textmemory.errors import StoreError
-from textmemory.records import Record
+from textmemory.records import Record, codec
 from textmemory.stores.base import Model
 from textmemory.stores.points.access import lock_for
 from textmemory.stores.points.fields import bound, condition, to_point
 from textmemory.stores.points.ledger import Ledger, State
 from textmemory.stores.points.table import Table, Tables, batches, digest
-from textmemory.vectors import NO_VECTORS, Vectors
+from textmemory.support.vectors import NO_VECTORS, Vectors
 
 Embed = Callable[[Sequence[Record]], list[Vectors]]
 

@@ -7,11 +7,10 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Generic
 
-from textmemory import codec
 from textmemory.errors import StoreError
 from textmemory.filters.tree import NOTHING, Filter, Not, all_of
 from textmemory.index.pool import Probe
-from textmemory.records import Record
+from textmemory.records import Record, codec
 from textmemory.stores.base import Change, Entry, MarkKind, Match, Model
 from textmemory.stores.points.access import checked_name, lock_for
 from textmemory.stores.points.fields import bound, condition, point_id, to_point
@@ -19,7 +18,7 @@ from textmemory.stores.points.generations import Embed, Generations
 from textmemory.stores.points.ledger import Ledger, State
 from textmemory.stores.points.table import AnyTable, Found, Row, Tables, batches
 from textmemory.stores.remote import RemoteStore, Sample
-from textmemory.vectors import Vectors
+from textmemory.support.vectors import Vectors
 
 _PAGE = 512
 _MOST_TIES = 256  # beyond the k-th match; past that, the engine chooses among equals

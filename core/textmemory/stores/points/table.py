@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Generic, NamedTuple, TypeVar
 
 from textmemory.filters.tree import Filter
-from textmemory.vectors import NO_VECTORS, Vectors
+from textmemory.support.vectors import NO_VECTORS, Vectors
 
 T = TypeVar("T")
 

@@ -25,7 +25,7 @@ def condition(where: Filter, prefix: str = "where") -> Condition:
     text, values = sql.condition(relaxed, _translate)
     if len(values) > _MOST_PARAMETERS:
         return Condition("TRUE", {}, False)
-    parameters = {f"{prefix}{place}": value for place, value in enumerate(values)}
+    parameters = {f"{prefix}{index}": value for index, value in enumerate(values)}
     return Condition(f"({text})" % tuple(f"%({name})s" for name in parameters), parameters, relaxed == where)
 
 

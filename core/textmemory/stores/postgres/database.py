@@ -11,8 +11,8 @@ import psycopg
 from psycopg.pq import TransactionStatus
 
 from textmemory.errors import StoreError
-from textmemory.forks import ForkAware
 from textmemory.stores.postgres.address import Address
+from textmemory.support.forks import ForkAware
 
 Connection: TypeAlias = psycopg.Connection[tuple[Any, ...]]
 
@@ -44,7 +44,7 @@ class Database(ForkAware):
     def __init__(self, address: Address) -> None:
         self.address = address
         self._idle: list[Connection] = []
-        self._lent: dict[int, Connection | None] = {}
+        self._in_use: dict[int, Connection | None] = {}
         self._changed = threading.Condition()
         self._closed = False
         self.watch_forks()
@@ -58,10 +58,10 @@ class Database(ForkAware):
     @contextmanager
     def connection(self) -> Iterator[Connection]:
         thread = threading.get_ident()
-        outermost = thread not in self._lent
+        outermost = thread not in self._in_use
         try:
             with self.explaining():
-                yield self._lent.get(thread) or self._borrow(thread)
+                yield self._in_use.get(thread) or self._borrow(thread)
         finally:
             if outermost:
                 self._give_back(thread)
@@ -117,26 +117,26 @@ class Database(ForkAware):
 
     def after_fork(self, *, in_child: bool) -> None:
         if in_child:
-            for db in (*self._idle, *self._lent.values()):
+            for db in (*self._idle, *self._in_use.values()):
                 disown(db)
-            self._idle, self._lent, self._changed = [], {}, threading.Condition()
+            self._idle, self._in_use, self._changed = [], {}, threading.Condition()
 
     def _borrow(self, thread: int) -> Connection:
         with self._changed:
-            if not self._changed.wait_for(lambda: self._closed or len(self._lent) < self.address.pool_size, WAIT):
+            if not self._changed.wait_for(lambda: self._closed or len(self._in_use) < self.address.pool_size, WAIT):
                 raise StoreError(f"Every connection to {self.address} is busy. Raise pool_size in the URL.")
             if self._closed:
                 raise StoreError("This memory is closed. Open a new TextMemory to use it again.")
-            db = self._lent[thread] = self._idle.pop() if self._idle else None
+            db = self._in_use[thread] = self._idle.pop() if self._idle else None
         if db is not None and _hung_up(db):
             db.close()
         if db is None or db.closed:
-            db = self._lent[thread] = self.connect()
+            db = self._in_use[thread] = self.connect()
         return db
 
     def _give_back(self, thread: int) -> None:
         with self._changed:
-            if (db := self._lent.pop(thread, None)) is not None:
+            if (db := self._in_use.pop(thread, None)) is not None:
                 if self._closed or db.info.transaction_status != TransactionStatus.IDLE:
                     db.close()
                 else:

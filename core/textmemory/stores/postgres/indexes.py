@@ -9,9 +9,9 @@ from uuid import UUID
 import psycopg
 
 from textmemory.errors import StoreError
-from textmemory.forks import ForkAware
 from textmemory.stores.postgres.database import Connection, Database, disown
 from textmemory.stores.postgres.search import Overview, index_prefix, overview
+from textmemory.support.forks import ForkAware
 
 logger = logging.getLogger("textmemory")
 

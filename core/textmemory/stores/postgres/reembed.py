@@ -13,7 +13,7 @@ from textmemory.records import Record
 from textmemory.stores.base import Model
 from textmemory.stores.postgres import rows, writes
 from textmemory.stores.postgres.database import Connection, Database
-from textmemory.vectors import Vectors
+from textmemory.support.vectors import Vectors
 
 _LISTED = "unnest(%b::uuid[], %b::uuid[]) AS listed (collection, key)"
 _BODY = "(SELECT body FROM records WHERE collection = listed.collection AND key = listed.key)"

@@ -10,17 +10,16 @@ from uuid import UUID
 
 import numpy as np
 
-from textmemory import codec
 from textmemory.errors import StoreError
 from textmemory.filters.tree import Field, canonical
 from textmemory.index.columns import microseconds
 from textmemory.index.keywords import MOST_COUNTED
-from textmemory.records import Record
+from textmemory.records import Record, codec
 from textmemory.stores.base import Entry
 from textmemory.stores.postgres.database import Connection
 from textmemory.stores.postgres.digests import field_tag, key_of, raw, term_code, value_tag
+from textmemory.support.vectors import NO_VECTORS, Vectors
 from textmemory.text.terms import terms
-from textmemory.vectors import NO_VECTORS, Vectors
 
 FIELDS: dict[str, type] = {
     **dict.fromkeys(["sequence", "position"], int),

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from textmemory.filters.tree import Filter
-from textmemory.index.keywords import LENGTH_WEIGHT, SATURATION, Census, rarity
+from textmemory.index.keywords import LENGTH_WEIGHT, SATURATION, CorpusStats, rarity
 from textmemory.stores.base import Entry, Model
 from textmemory.stores.postgres import rows
 from textmemory.stores.postgres.conditions import condition
 from textmemory.stores.postgres.database import Database
 from textmemory.stores.postgres.digests import term_code
-from textmemory.vectors import Vectors
+from textmemory.support.vectors import Vectors
 
 _COSINE = f"(SELECT -min(embedding <#> %(vector)s::vector) FROM {rows.OWN_VECTORS})"
 _OVERVIEW = """
@@ -50,7 +50,7 @@ class Overview(NamedTuple):
     """What must be known of a collection to search it."""
 
     size: int
-    census: Census
+    corpus: CorpusStats
     graph: Graph | None
     indexed: bool
     """Whether the graph has been built."""
@@ -74,10 +74,10 @@ def overview(database: Database, collection: UUID, terms: Sequence[str] = ()) ->
     codes = {term_code(term): term for term in terms}
     parameters = {"collection": collection, "prefix": index_prefix(collection), "terms": list(codes)}
     for size, counted, length, generation, model, indexed, holders in database.fetch(_OVERVIEW, parameters):
-        census = Census(counted, length / max(counted, 1), {codes[code]: count for code, count in holders})
+        corpus = CorpusStats(counted, length / max(counted, 1), {codes[code]: count for code, count in holders})
         graph = Graph(collection, generation, Model.from_json(model).dimensions) if model else None
-        return Overview(size, census, graph, indexed)
-    return Overview(0, Census(0, 0, {}), None, False)
+        return Overview(size, corpus, graph, indexed)
+    return Overview(0, CorpusStats(0, 0, {}), None, False)
 
 
 def by_meaning(vector: Vectors, k: int, where: Filter, graph: Graph | None = None, *, name: str = "near") -> Search:
@@ -96,10 +96,10 @@ def by_meaning(vector: Vectors, k: int, where: Filter, graph: Graph | None = Non
     return Search(text, {**parameters, name: k, "vector": str(vector.tolist())})
 
 
-def by_keywords(terms: Sequence[str], k: int, where: Filter, census: Census) -> Search:
+def by_keywords(terms: Sequence[str], k: int, where: Filter, corpus: CorpusStats) -> Search:
     """BM25, as `KeywordIndex` scores it."""
     allowed, parameters, _ = condition(where)
-    rarities = {term_code(term): rarity(census.holders.get(term, 0), census.size) for term in terms}
+    rarities = {term_code(term): rarity(corpus.holders.get(term, 0), corpus.size) for term in terms}
     norm = f"{SATURATION}::float8 * ({1 - LENGTH_WEIGHT} + {LENGTH_WEIGHT}::float8 * length / %(mean_length)s)"
     text = f"""
         SELECT key, sequence, (
@@ -108,7 +108,7 @@ def by_keywords(terms: Sequence[str], k: int, where: Filter, census: Census) -> 
                  array_position(terms, (%(terms)s::bigint[])[place]) AS own) AS score
         FROM records WHERE collection = %(collection)s AND terms && %(terms)s::bigint[] AND {allowed}
         ORDER BY score DESC, sequence LIMIT %(matches)s"""
-    weights = {"terms": list(rarities), "rarities": list(rarities.values()), "mean_length": max(census.mean_length, 1)}
+    weights = {"terms": list(rarities), "rarities": list(rarities.values()), "mean_length": max(corpus.mean_length, 1)}
     return Search(text, {**parameters, **weights, "matches": k})
 
 

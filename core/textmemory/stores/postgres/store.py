@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from textmemory.filters.tree import NOTHING, Field, Filter, Test, all_of, among
-from textmemory.index.keywords import Census
+from textmemory.index.keywords import CorpusStats
 from textmemory.index.pool import SEEDS, Probe
 from textmemory.records import Record
 from textmemory.stores.base import Change, Entry, MarkKind, Match, Model
@@ -17,7 +17,7 @@ from textmemory.stores.postgres.digests import key_of
 from textmemory.stores.postgres.reembed import reembed
 from textmemory.stores.postgres.search import Found, Overview, Search, by_keywords, by_meaning
 from textmemory.stores.remote import RemoteStore, Sample, missing_turns, said_on
-from textmemory.vectors import Vectors
+from textmemory.support.vectors import Vectors
 
 _MOST_ROWS = 2**53
 
@@ -159,7 +159,7 @@ class PostgresStore(RemoteStore):
         return _matches(self._near(collection, seen, vector, k, where, vectors=False)[0])
 
     def matching(self, collection: str, terms: Sequence[str], k: int, where: Filter) -> list[Match]:
-        keywords = by_keywords(terms, k, where, self.census(collection, terms))
+        keywords = by_keywords(terms, k, where, self.corpus_stats(collection, terms))
         return _matches(search.run(self._database, key_of(collection), [keywords], vectors=False)[0])
 
     def speakers(self, collection: str) -> Collection[str]:
@@ -168,12 +168,12 @@ class PostgresStore(RemoteStore):
         )
         return [name.decode() for (name,) in found]
 
-    def census(self, collection: str, terms: Sequence[str]) -> Census:
-        return self._overview(collection, terms).census
+    def corpus_stats(self, collection: str, terms: Sequence[str]) -> CorpusStats:
+        return self._overview(collection, terms).corpus
 
     def sample(self, collection: str, probe: Probe, where: Filter) -> Sample:
         seen = self._overview(collection, probe.terms)
-        others = [by_keywords(probe.terms, probe.depth, where, seen.census)]
+        others = [by_keywords(probe.terms, probe.depth, where, seen.corpus)]
         if probe.days:
             others.append(by_meaning(probe.vector, probe.depth // 2, all_of(where, said_on(probe.days)), name="then"))
         results = self._near(collection, seen, probe.vector, probe.depth, where, *others, vectors=True)
@@ -183,7 +183,7 @@ class PostgresStore(RemoteStore):
         turns = missing_turns([entry.record for entry in entries.values()], seeds)
         entries |= self._entries(collection, all_of(where, turns))
         beyond = nearest[-1].score if len(nearest) == probe.depth else -math.inf
-        return Sample(sorted(entries.values(), key=lambda entry: entry.record.sequence), seen.census, beyond)
+        return Sample(sorted(entries.values(), key=lambda entry: entry.record.sequence), seen.corpus, beyond)
 
     def _overview(self, collection: str, terms: Sequence[str] = ()) -> Overview:
         seen = search.overview(self._database, key_of(collection), terms)

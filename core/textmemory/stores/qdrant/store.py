@@ -11,16 +11,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from textmemory import checks, codec
 from textmemory.errors import InvalidInputError, StoreError, needs_extra
 from textmemory.filters.tree import NOTHING, Field, Filter, Not, Test, all_of
-from textmemory.index.keywords import Census, KeywordIndex, rarity
+from textmemory.index.keywords import CorpusStats, KeywordIndex, rarity
+from textmemory.records import codec
 from textmemory.stores.base import Match
 from textmemory.stores.points.access import Guard, checked_name, parse_address, shared_client
 from textmemory.stores.points.derived import Derived
 from textmemory.stores.points.fields import condition, one_of
 from textmemory.stores.points.store import PointStore, best
 from textmemory.stores.points.table import Found, Tables
+from textmemory.support import checks
 from textmemory.text.terms import terms as terms_of
 
 if TYPE_CHECKING:  # the package exports QdrantStore, so this module has to load without the extra
@@ -39,7 +40,7 @@ class _Connection(Tables["QdrantTable"]):
         options = client.init_options
         self.in_ram = options.get("location") == ":memory:"
         is_local = self.in_ram or options.get("path") is not None
-        self.label = f"qdrant://{_place(options)}"
+        self.label = f"qdrant://{_address(options)}"
         self.owned = ExitStack()
         self._client, self._layout = client, None if is_local else layout
         self._guard = Guard(self.label, options.get("api_key"), embedded=client if is_local else None)
@@ -102,7 +103,7 @@ class QdrantStore(PointStore["QdrantTable"]):
         with self._counts.use(collection, self._version(collection), lambda _: _Counts()) as counts:
             yield counts
 
-    def census(self, collection: str, terms: Sequence[str]) -> Census:
+    def corpus_stats(self, collection: str, terms: Sequence[str]) -> CorpusStats:
         """Qdrant's own IDF would count every tenant's records, so the tenant's are counted here."""
         from textmemory.stores.qdrant.table import term_index
 
@@ -116,7 +117,7 @@ class QdrantStore(PointStore["QdrantTable"]):
             for term in set(terms) - counts.holders.keys():
                 counts.holders[term] = size and table.count(all_of(one_of("terms", [term_index(term)]), counted))
             total = sum(length * count for length, count in counts.lengths.items())
-            return Census(size, total / max(size, 1), {term: counts.holders[term] for term in terms})
+            return CorpusStats(size, total / max(size, 1), {term: counts.holders[term] for term in terms})
 
     def speakers(self, collection: str) -> Collection[str]:
         with self._counted(collection) as counts:
@@ -128,14 +129,14 @@ class QdrantStore(PointStore["QdrantTable"]):
     def matching(self, collection: str, terms: Sequence[str], k: int, where: Filter) -> list[Match]:
         if not terms or (wanted := condition(collection, where)) == NOTHING:
             return []
-        table, census = self._records(), self.census(collection, terms)
-        weights = {term: rarity(holders, census.size) for term, holders in census.holders.items()}
+        table, corpus = self._records(), self.corpus_stats(collection, terms)
+        weights = {term: rarity(holders, corpus.size) for term, holders in corpus.holders.items()}
 
         def search(limit: int) -> Found:
             shortlist, complete = table.matching(wanted, weights, 2 * limit)
             bodies, index = [body for body, _ in shortlist], KeywordIndex()
             index.extend([terms_of(codec.decode(body).text) for body in bodies], [True] * len(bodies))
-            scores = index.match(terms, None, census).scores.tolist()
+            scores = index.match(terms, None, corpus).scores.tolist()
             return Found([(body, score) for body, score in zip(bodies, scores, strict=True) if score > 0], complete)
 
         return best(search, k)
@@ -171,7 +172,7 @@ def _local_client(folder: Path) -> closing[QdrantClient]:
     return closing(QdrantClient(path=str(folder), force_disable_check_same_thread=True))
 
 
-def _place(options: Mapping[str, Any]) -> str:
+def _address(options: Mapping[str, Any]) -> str:
     if options.get("path") is not None:
         return str(Path(options["path"]).resolve())
     given = str(options.get("url") or options.get("location") or options.get("host") or "localhost")

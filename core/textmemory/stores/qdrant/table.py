@@ -14,8 +14,8 @@ from textmemory.index.keywords import saturated
 from textmemory.stores.points.access import Guard
 from textmemory.stores.points.fields import NUMBERS
 from textmemory.stores.points.table import Found, Point, Row, Table, batches
+from textmemory.support.vectors import NO_VECTORS, Vectors
 from textmemory.text.terms import terms
-from textmemory.vectors import NO_VECTORS, Vectors
 
 _DENSE, _SPARSE = "meaning", "keywords"
 _TYPICAL_LENGTH = 20  # terms; only for the shortlist, which is scored again with the collection's own mean

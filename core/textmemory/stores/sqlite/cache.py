@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from textmemory.forks import ForkAware
 from textmemory.index.catalog import Catalog
 from textmemory.index.shortlist import Shortlist
 from textmemory.records import Record
 from textmemory.stores.sqlite import rows
 from textmemory.stores.sqlite.database import Database
+from textmemory.support.forks import ForkAware
 
 _STATE = """SELECT key, version, horizon, (SELECT value + 0 FROM settings WHERE name = 'dimensions')
             FROM collections WHERE name = ?"""

@@ -10,8 +10,8 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from textmemory.errors import StoreError
-from textmemory.forks import ForkAware
 from textmemory.stores.sqlite import schema
+from textmemory.support.forks import ForkAware
 
 logger = logging.getLogger("textmemory")
 
@@ -41,7 +41,7 @@ class Database(ForkAware):
         self._path = path
         self.label = str(path or "The in-memory store")
         self._idle: list[sqlite3.Connection] = []
-        self._lent: dict[int, sqlite3.Connection | None] = {}
+        self._in_use: dict[int, sqlite3.Connection | None] = {}
         self._make_locks()
         self._paused = self._closed = self._scrub_owed = self._in_write = False
         self.watch_forks()
@@ -57,7 +57,7 @@ class Database(ForkAware):
     def reading(self) -> Iterator[sqlite3.Connection]:
         """A connection on which each statement sees the latest commit."""
         thread = threading.get_ident()
-        if (db := self._lent.get(thread)) is not None:
+        if (db := self._in_use.get(thread)) is not None:
             yield db
             return
         try:
@@ -69,7 +69,7 @@ class Database(ForkAware):
             try:
                 self._give_back(thread)
             finally:
-                if thread in self._lent:  # Ctrl-C came in between
+                if thread in self._in_use:  # Ctrl-C came in between
                     self._give_back(thread)
 
     @contextmanager
@@ -154,25 +154,25 @@ class Database(ForkAware):
     def _borrow(self, thread: int) -> sqlite3.Connection:
         most = _MOST_CONNECTIONS if self._path else 1
         with self._lock:
-            while not self._closed and (self._paused or len(self._lent) >= most):
+            while not self._closed and (self._paused or len(self._in_use) >= most):
                 self._changed.wait()
             if self._closed:
                 raise StoreError("This memory is closed. Open a new TextMemory to use it again.")
             # Ctrl-C is raised at calls. With none here or in `_give_back`, it cannot lose a connection.
-            db = self._lent[thread] = self._idle[-1] if self._idle else None
+            db = self._in_use[thread] = self._idle[-1] if self._idle else None
             del self._idle[-1:]
         if db is None:
-            db = self._lent[thread] = self._connect()
+            db = self._in_use[thread] = self._connect()
         return db
 
     def _give_back(self, thread: int) -> None:
-        if (db := self._lent.get(thread)) is not None and db.in_transaction:
+        if (db := self._in_use.get(thread)) is not None and db.in_transaction:
             with suppress(sqlite3.Error):  # the error that led here says more
                 db.rollback()
         with self._lock:
             self._changed.notify_all()
-            if thread in self._lent:
-                del self._lent[thread]
+            if thread in self._in_use:
+                del self._in_use[thread]
                 self._idle += [] if db is None else [db]
 
     def _connect(self) -> sqlite3.Connection:
@@ -193,7 +193,7 @@ class Database(ForkAware):
         self._scrub_owed = bool(busy)
 
     def _wait_for_others(self) -> None:
-        self._changed.wait_for(lambda: self._lent.keys() <= {threading.get_ident()})
+        self._changed.wait_for(lambda: self._in_use.keys() <= {threading.get_ident()})
 
     def _close_idle(self) -> None:
         while self._idle:

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from textmemory import codec, vectors
 from textmemory.filters.tree import And, Filter, Test, relax
 from textmemory.index.columns import microseconds
-from textmemory.records import Record
+from textmemory.records import Record, codec
 from textmemory.stores import sql
 from textmemory.stores.base import Entry
 from textmemory.stores.sqlite import slots
+from textmemory.support import vectors
 
 BODY = "(SELECT data FROM slots WHERE slot = body)"
 VECTORS = "(SELECT data FROM slots WHERE slot = vectors)"
@@ -99,8 +99,8 @@ def order(where: Filter) -> str:
 
 def _cells(record: Record) -> tuple[Any, ...]:
     expires_at = record.expires_at and microseconds(record.expires_at)
-    place = (record.session, record.position)
-    return record.id, record.sequence, record.origin, record.importance, *place, record.replaced_by, expires_at
+    turn = (record.session, record.position)
+    return record.id, record.sequence, record.origin, record.importance, *turn, record.replaced_by, expires_at
 
 
 def _supported(test: Test) -> bool:

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import get_args
 
-from textmemory import vectors
 from textmemory.errors import StoreError
 from textmemory.filters.tree import Filter
 from textmemory.index.arrays import Rows, Scores
@@ -21,7 +20,8 @@ from textmemory.stores.sqlite import rows, slots
 from textmemory.stores.sqlite.cache import CatalogCache
 from textmemory.stores.sqlite.database import Database
 from textmemory.stores.sqlite.rows import BODY, KEY_OF, VECTORS
-from textmemory.vectors import Vectors
+from textmemory.support import vectors
+from textmemory.support.vectors import Vectors
 
 _REMOVALS_KEPT = 2000  # versions; an index that is further behind is loaded again
 _EXACT_BELOW = 20_000  # records
@@ -217,7 +217,7 @@ class SQLiteStore(Store):
 
     def speakers(self, collection: str) -> Collection[str]:
         with self._catalogs.use(collection) as catalog:
-            return tuple(catalog.profiles().speakers)
+            return tuple(catalog.features().speakers)
 
     def pool(self, collection: str, probe: Probe, where: Filter) -> Pool:
         with self._catalogs.use(collection) as catalog:

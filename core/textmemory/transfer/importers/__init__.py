@@ -6,21 +6,21 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from textmemory import checks
 from textmemory.embedding.records import Progress
 from textmemory.errors import InvalidInputError
+from textmemory.support import checks
 from textmemory.transfer.importers import chat, exported, langchain_faiss, lines, mem0, table
 from textmemory.transfer.importers.dates import ORDERS
 from textmemory.transfer.importers.detect import detect
+from textmemory.transfer.importers.input_file import InputFile, blaming
 from textmemory.transfer.importers.plan import Imported, Plan, write
-from textmemory.transfer.importers.source import Source, blaming
 
 if TYPE_CHECKING:
     from textmemory.memory import TextMemory
 
 __all__ = ["FORMATS", "Imported", "import_file"]
 
-_READERS: dict[str, Callable[[Source], Plan]] = {
+_READERS: dict[str, Callable[[InputFile], Plan]] = {
     "chat": chat.read,
     "csv": table.read,
     "text": lines.read,
@@ -53,7 +53,7 @@ def import_file(
     """
     progress = checks.optional(checks.function, progress, "progress")
     format = None if format is None else checks.choice(format, "format", FORMATS)
-    source = Source(
+    source = InputFile(
         checks.path(path, "path"),
         text_column=checks.optional(checks.name, text_column, "text_column"),
         encoding=checks.optional(checks.name, encoding, "encoding"),

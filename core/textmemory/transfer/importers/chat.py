@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from textmemory import checks
 from textmemory.errors import InvalidInputError
-from textmemory.facts.claims import Skipped
+from textmemory.language.claims import Skipped
+from textmemory.support import checks
 from textmemory.transfer.importers.dates import Dates
+from textmemory.transfer.importers.input_file import InputFile, blaming, check_count
 from textmemory.transfer.importers.json_values import as_name, first_of, values
 from textmemory.transfer.importers.plan import Conversation, Plan
-from textmemory.transfer.importers.source import Source, blaming, check_count
 from textmemory.write.messages import as_turns
 
 _TIME = ("at", "timestamp", "created_at", "create_time", "created", "date", "time")
@@ -22,12 +22,12 @@ _NOT_METADATA = {"messages", "metadata", "tools", "functions", *_TIME, *_SESSION
 class _Log:
     """A conversation as the file has it: its own keys, and its messages with their places."""
 
-    place: str
+    where: str
     fields: dict[str, Any]
     messages: list[tuple[str, Any]]
 
 
-def read(source: Source) -> Plan:
+def read(source: InputFile) -> Plan:
     logs = list(_logs(source.text))
     check_count(sum(len(log.messages) for log in logs), "messages")
     _check_one_user(logs)
@@ -61,18 +61,18 @@ def _has_messages(value: object) -> bool:
     return isinstance(value, dict) and "messages" in value
 
 
-def _log(place: str, value: Any) -> _Log:
+def _log(where: str, value: Any) -> _Log:
     fields = value if isinstance(value, dict) else {"messages": value}
     if not isinstance(fields.get("messages"), list):
-        raise InvalidInputError(f"{place} must have a list of messages, not {checks.brief(value)}.")
-    places = (f"{place}, message {number}" for number in range(1, len(fields["messages"]) + 1))
-    return _Log(place, fields, [(at, _message(at, each)) for at, each in zip(places, fields["messages"], strict=True)])
+        raise InvalidInputError(f"{where} must have a list of messages, not {checks.brief(value)}.")
+    labels = (f"{where}, message {number}" for number in range(1, len(fields["messages"]) + 1))
+    return _Log(where, fields, [(at, _message(at, each)) for at, each in zip(labels, fields["messages"], strict=True)])
 
 
-def _message(place: str, value: object) -> dict[str, Any]:
+def _message(where: str, value: object) -> dict[str, Any]:
     message = {key.strip().lower(): item for key, item in value.items()} if isinstance(value, dict) else {}
     if not isinstance(message.get("role"), str):
-        raise InvalidInputError(f"{place} must be a message with 'role' and 'content', not {checks.brief(value)}.")
+        raise InvalidInputError(f"{where} must be a message with 'role' and 'content', not {checks.brief(value)}.")
     return {**message, "role": message["role"].strip().lower()}
 
 
@@ -93,17 +93,17 @@ def _check_one_user(logs: list[_Log]) -> None:
 
 
 def _add(plan: Plan, log: _Log, dates: Dates) -> None:
-    with blaming(log.place):
+    with blaming(log.where):
         session = as_name(first_of(log.fields, (*_SESSION, "id")), "The session")
         started = dates.read(first_of(log.fields, _TIME), "The time")
         others = {key: value for key, value in log.fields.items() if key not in _NOT_METADATA and key != "id"}
         metadata = checks.metadata({**others, **checks.metadata(log.fields.get("metadata"), "metadata")}, "metadata")
     sessions: dict[str | None, list[dict[str, Any]]] = {}
-    for place, message in log.messages:
-        with blaming(place):
+    for where, message in log.messages:
+        with blaming(where):
             name = as_name(first_of(message, _SESSION), "The session") or session
             at = dates.read(first_of(message, _TIME), "The time")
-            turn = _turn(plan, place, {**message, "id": None, "at": None})
+            turn = _turn(plan, where, {**message, "id": None, "at": None})
             if turn is not None:
                 earlier = sessions.setdefault(name, [])
                 # With no time of its own, a message is known by what led up to it, so a log that grew keeps its ids.
@@ -115,11 +115,11 @@ def _add(plan: Plan, log: _Log, dates: Dates) -> None:
     ]
 
 
-def _turn(plan: Plan, place: str, message: dict[str, Any]) -> dict[str, Any] | None:
+def _turn(plan: Plan, where: str, message: dict[str, Any]) -> dict[str, Any] | None:
     """The message as `observe` will read it, or None if it is not a turn."""
     try:
         turns, skipped = as_turns([message], session=None, at=None, metadata=None)
     except InvalidInputError as error:
         raise InvalidInputError(str(error).replace("Message 0", "The message", 1)) from None
-    plan.skipped += [Skipped(each.reason, place) for each in skipped]
+    plan.skipped += [Skipped(each.reason, where) for each in skipped]
     return next(({"role": turn.role, "name": turn.speaker, "content": turn.text} for turn in turns), None)

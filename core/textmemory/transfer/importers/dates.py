@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 
-from textmemory import checks
 from textmemory.errors import InvalidInputError
+from textmemory.support import checks
 
 ORDERS = ("dmy", "mdy", "ymd")
 

@@ -4,12 +4,12 @@ import re
 
 from textmemory.errors import InvalidInputError
 from textmemory.transfer.importers import exported, mem0, table
-from textmemory.transfer.importers.source import Source
+from textmemory.transfer.importers.input_file import InputFile
 
 _JSON = re.compile(r"""\s*(\[\s*)*\{\s*["']""")
 
 
-def detect(source: Source) -> str:
+def detect(source: InputFile) -> str:
     suffix = source.path.suffix.lower()
     if source.is_folder or suffix in (".faiss", ".pkl"):
         return "faiss"

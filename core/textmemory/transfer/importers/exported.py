@@ -8,8 +8,8 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from textmemory.embedding.records import Progress
+from textmemory.transfer.importers.input_file import InputFile
 from textmemory.transfer.importers.plan import Imported
-from textmemory.transfer.importers.source import Source
 
 if TYPE_CHECKING:
     from textmemory.memory import TextMemory
@@ -17,12 +17,12 @@ if TYPE_CHECKING:
 _HEADER = re.compile(r'\s*\{[^\n]*"format"\s*:\s*"textmemory"')
 
 
-def matches(source: Source) -> bool:
+def matches(source: InputFile) -> bool:
     head = source.head()
     return bool(_HEADER.match(head)) and '"messages"' not in head.lstrip().partition("\n")[0]
 
 
-def load(memory: TextMemory, source: Source, progress: Progress | None) -> Imported:
+def load(memory: TextMemory, source: InputFile, progress: Progress | None) -> Imported:
     memory.load(source.path, progress=progress)
     counts: Counter[str] = Counter()
     collections = set()

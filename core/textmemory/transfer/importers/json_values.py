@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from textmemory import checks
 from textmemory.errors import InvalidInputError
+from textmemory.support import checks
 
 _CONTENT = re.compile(r"(?P<aside>```\w*|//.*)|\S")  # code fences and comments may stand between values
 

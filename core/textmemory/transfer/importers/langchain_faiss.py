@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from textmemory import checks, limits
 from textmemory.errors import InvalidInputError
 from textmemory.records import Draft
+from textmemory.support import checks, limits
+from textmemory.support.vectors import Vectors
 from textmemory.transfer.importers import pickled
+from textmemory.transfer.importers.input_file import InputFile, blaming, check_count, read_bytes
 from textmemory.transfer.importers.json_values import as_name
 from textmemory.transfer.importers.plan import Plan
-from textmemory.transfer.importers.source import Source, blaming, check_count, read_bytes
-from textmemory.vectors import Vectors
 
 INDEX_BYTES = 4 << 30
 
@@ -23,7 +23,7 @@ _HNSW_FLAT = b"IHNf"
 _REBUILD = "Load it in LangChain, and save a new store made with FAISS.from_documents."
 
 
-def read(source: Source) -> Plan:
+def read(source: InputFile) -> Plan:
     index = _index_file(source.path) if source.is_folder else source.path.with_suffix(".faiss")
     data = read_bytes(index.with_suffix(".pkl"))
     with blaming(repr(index.with_suffix(".pkl").name)):

@@ -1,10 +1,10 @@
 """Plain text: a note on each line."""
 
+from textmemory.transfer.importers.input_file import InputFile, blaming, check_count
 from textmemory.transfer.importers.plan import Plan
-from textmemory.transfer.importers.source import Source, blaming, check_count
 
 
-def read(source: Source) -> Plan:
+def read(source: InputFile) -> Plan:
     check_count(source.text.count("\n"), "lines")
     plan = Plan()
     for number, line in enumerate(source.text.split("\n"), 1):

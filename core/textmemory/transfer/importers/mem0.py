@@ -4,35 +4,35 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
-from textmemory import checks
 from textmemory.errors import InvalidInputError
-from textmemory.facts.claims import Skipped
+from textmemory.language.claims import Skipped
+from textmemory.support import checks
 from textmemory.transfer.importers.dates import Dates
+from textmemory.transfer.importers.input_file import InputFile, blaming
 from textmemory.transfer.importers.json_values import as_name, first_of, values
 from textmemory.transfer.importers.plan import Plan
-from textmemory.transfer.importers.source import Source, blaming
 
 _TIMES = ("created_at", "updated_at", "expiration_date")
 _NOT_METADATA = {"id", "memory", "metadata", "hash", "score", "created_at", "expiration_date"}
 
 
-def matches(source: Source) -> bool:
+def matches(source: InputFile) -> bool:
     _, first = next(values(source.text), ("", None))
     first = first[0] if isinstance(first, list) and first else first
     return isinstance(first, dict) and bool(first.keys() & {"results", "memory"}) and "messages" not in first
 
 
-def read(source: Source) -> Plan:
+def read(source: InputFile) -> Plan:
     plan = Plan()
     items = list(_items(source.text, plan))
     dates = Dates((item.get(key) for _, item in items for key in _TIMES), source.date_order)
-    for place, item in items:
-        with blaming(place):
+    for where, item in items:
+        with blaming(where):
             id = as_name(item.get("id"), "id")
             if checks.string(item["memory"], "memory").strip():
                 plan.add_note(_fields(item, dates), id=id, user=_user(item))
             else:
-                plan.skipped.append(Skipped("no text", place, id))
+                plan.skipped.append(Skipped("no text", where, id))
     return plan
 
 
@@ -46,10 +46,10 @@ def _items(text: str, plan: Plan) -> Iterator[tuple[str, dict[str, Any]]]:
             if is_result and part.get("relations"):
                 plan.skipped.append(Skipped("graph relations are not imported", line))
         for number, item in enumerate(items, 1):
-            place = line if item is value else f"{line}, memory {number}"
+            where = line if item is value else f"{line}, memory {number}"
             if not isinstance(item, dict) or "memory" not in item:
-                raise InvalidInputError(f"{place} must be an object with 'memory', not {checks.brief(item)}.")
-            yield place, item
+                raise InvalidInputError(f"{where} must be an object with 'memory', not {checks.brief(item)}.")
+            yield where, item
 
 
 def _user(item: dict[str, Any]) -> str | None:

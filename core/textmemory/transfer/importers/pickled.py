@@ -9,8 +9,8 @@ from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 from uuid import UUID
 
-from textmemory import checks
 from textmemory.errors import InvalidInputError
+from textmemory.support import checks
 
 
 @dataclass(eq=False, repr=False)

@@ -9,12 +9,12 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from textmemory import checks
 from textmemory.embedding.records import Progress
 from textmemory.errors import InvalidInputError
-from textmemory.facts.claims import Skipped
+from textmemory.language.claims import Skipped
 from textmemory.records import Draft
-from textmemory.transfer.importers.source import check_count
+from textmemory.support import checks
+from textmemory.transfer.importers.input_file import check_count
 from textmemory.write.notes import checked_fields
 from textmemory.write.outcome import Failure
 

@@ -9,13 +9,13 @@ from contextlib import suppress
 from itertools import islice, zip_longest
 from typing import Any
 
-from textmemory import checks
 from textmemory.errors import InvalidInputError
-from textmemory.facts.claims import Skipped
+from textmemory.language.claims import Skipped
+from textmemory.support import checks
 from textmemory.transfer.importers import json_values
 from textmemory.transfer.importers.dates import Dates
+from textmemory.transfer.importers.input_file import InputFile, blaming, check_count
 from textmemory.transfer.importers.plan import Plan
-from textmemory.transfer.importers.source import Source, blaming, check_count
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 30  # rows that are not blank
@@ -28,14 +28,14 @@ _HEADINGS = {  # for each field, the headings that stand for it, best first
 _Row = tuple[int, list[str]]
 
 
-def matches(source: Source) -> bool:
+def matches(source: InputFile) -> bool:
     """Whether the first line is a header with a text column and one more that we know, as in a table saved as .txt."""
     headings = {_key(cell.strip('"')) for cell in re.split(f"[{_DELIMITERS}]", source.head().split("\n")[0].strip())}
     known = [name for name, spellings in _HEADINGS.items() if headings.intersection(spellings)]
     return "text" in known and len(known) > 1
 
 
-def read(source: Source) -> Plan:
+def read(source: InputFile) -> Plan:
     plan = Plan()
     check_count(source.text.count("\n"), "lines")
     wanted = (_key(source.text_column),) if source.text_column else _HEADINGS["text"]
@@ -102,10 +102,10 @@ def _find_header(text: str, wanted: tuple[str, ...]) -> tuple[str, int]:
     found = []
     for delimiter in _DELIMITERS:
         with suppress(InvalidInputError):
-            for place, (_, row) in enumerate(islice(_rows(start, delimiter), _HEADER_WITHIN)):
+            for index, (_, row) in enumerate(islice(_rows(start, delimiter), _HEADER_WITHIN)):
                 if any(_key(cell) in wanted for cell in row):
                     # A title such as "Notes" looks like a header of one column, so a wider one below it wins.
-                    found.append((_width(row) == 1, place, -len(row), _DELIMITERS.index(delimiter)))
+                    found.append((_width(row) == 1, index, -len(row), _DELIMITERS.index(delimiter)))
     if not found:
         first = start.lstrip().partition("\n")[0][:200]
         raise InvalidInputError(
@@ -113,8 +113,8 @@ def _find_header(text: str, wanted: tuple[str, ...]) -> tuple[str, int]:
             f"{first!r}. Name the notes' column with "
             'text_column=, or pass format="text" if there is no header and each line is a note.'
         )
-    _, place, _, choice = min(found)
-    return _DELIMITERS[choice], place
+    _, index, _, choice = min(found)
+    return _DELIMITERS[choice], index
 
 
 def _columns(header: list[str], wanted: tuple[str, ...]) -> dict[str, int]:

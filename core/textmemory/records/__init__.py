@@ -1,0 +1,106 @@
+"""The values that go in and come out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from textmemory.support.display import html_table
+
+Origin = Literal["note", "turn", "fact", "summary", "document", "item"]
+Kind = Literal["semantic", "episodic", "procedural"]
+Importance = Literal["low", "medium", "high"]
+
+
+class Record(BaseModel):
+    """One stored memory."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    id: str
+    text: str
+    description: str | None = None
+    metadata: dict[str, Any] = Field(default_factory=dict)
+    origin: Origin = "note"
+    kind: Kind = "semantic"
+    importance: Importance = "medium"
+    category: str | None = None
+    speaker: str | None = None
+    role: str | None = None
+    session: str | None = None
+    sources: tuple[str, ...] = ()
+    """The ids of the records that this one came from."""
+    at: AwareDatetime
+    """When it was said."""
+    created_at: AwareDatetime
+    updated_at: AwareDatetime
+    expires_at: AwareDatetime | None = None
+    replaced_by: str | None = None
+    sequence: int = Field(default=0, repr=False)
+    """Its place in the collection, which orders `list` and breaks ties in time."""
+    position: int | None = Field(default=None, repr=False)
+    """A turn's place in its session."""
+    embedded: tuple[str, ...] | None = Field(default=None, repr=False)
+    """The texts that are embedded in place of `text`. Empty for a record with no vector."""
+    extra: dict[str, Any] = Field(default_factory=dict, repr=False)
+    """An adapter's own bookkeeping, kept apart from `metadata`."""
+
+    def _cells(self) -> dict[str, object]:
+        return {
+            "text": self.text,
+            "origin": self.origin,
+            "from": self.speaker or self.role,
+            "at": self.at.date(),
+            "importance": self.importance,
+            "category": self.category,
+            "metadata": self.metadata,
+            "id": _shortened(self.id),
+            "replaced by": _shortened(self.replaced_by or ""),
+        }
+
+    def _repr_html_(self) -> str:
+        return html_table([self._cells()])
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """A record that a query found."""
+
+    record: Record
+    similarity: float
+    """The cosine of the query and the record's nearest passage."""
+    score: float
+    """From 0 to 1. Hits are sorted by it."""
+    explanation: Mapping[str, float] | None = None
+    """From `recall`: each signal's part in the score. The parts sum to the score's log-odds."""
+
+    def _cells(self) -> dict[str, object]:
+        return {"score": f"{self.score:.3f}", "similarity": f"{self.similarity:.2f}", **self.record._cells()}
+
+    def _repr_html_(self) -> str:
+        return html_table([self._cells()])
+
+
+@dataclass(slots=True, kw_only=True)
+class Draft:
+    """A record to be stored with `TextMemory.put`. The fields are those of `Record`, and a ready `vector`."""
+
+    text: str
+    id: str | None = None
+    origin: Literal["note", "document", "item"] = "note"
+    metadata: Mapping[str, Any] | None = None
+    description: str | None = None
+    kind: Kind = "semantic"
+    importance: Importance = "medium"
+    category: str | None = None
+    at: datetime | str | None = None
+    expires_at: datetime | str | None = None
+    vector: Any = None
+    embedded: Sequence[str] | None = None
+    extra: Mapping[str, Any] | None = None
+
+
+def _shortened(id: str) -> str:
+    return id if len(id) <= 16 else f"{id[:8]}…"

@@ -1,0 +1,41 @@
+"""Empty stores for tests: each is a schema of its own, on the named server or on one started for the test run."""
+
+import os
+from contextlib import ExitStack
+from uuid import uuid4
+
+import pytest
+
+from stores.postgres import server
+
+_STARTED = pytest.StashKey()
+
+
+def need_programs():
+    if not server.programs():
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop(f"No Postgres with pgvector was found. Run `.ci/postgres make test`, or name one in {server.VARIABLE}.")
+
+
+def server_url(config):
+    if url := os.environ.get(server.VARIABLE):
+        return url
+    if _STARTED not in config.stash:
+        need_programs()
+        stack = ExitStack()
+        config.add_cleanup(stack.close)
+        config.stash[_STARTED] = stack.enter_context(server.running()).url
+    return config.stash[_STARTED]
+
+
+def empty_location(request):
+    url, schema = server_url(request.config), f"test_{uuid4().hex}"
+
+    def drop():
+        import psycopg
+
+        with psycopg.connect(url, autocommit=True) as db:
+            db.execute(f"DROP SCHEMA IF EXISTS {schema} CASCADE")
+
+    request.addfinalizer(drop)
+    return f"{url}{'&' if '?' in url else '?'}schema={schema}"
