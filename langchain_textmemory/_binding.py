@@ -8,14 +8,18 @@ from uuid import UUID
 from pydantic import ValidationError
 
 from textmemory import InvalidInputError, TextMemory
-from textmemory.adapters import Connection, Source
+from textmemory.adapters import Connection, EmbedderLike, Source
 
 CollectionFrom: TypeAlias = str | Callable[[Any], object]
 
 
 class Binding(Connection):
     def __init__(
-        self, source: Source, embedder: Any, collection: str | None, collection_from: CollectionFrom | None
+        self,
+        source: Source,
+        embedder: EmbedderLike | None,
+        collection: str | None,
+        collection_from: CollectionFrom | None,
     ) -> None:
         if collection is not None and collection_from is not None:
             raise InvalidInputError("Pass collection= for one user or collection_from= for many, not both.")

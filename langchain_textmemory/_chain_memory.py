@@ -11,7 +11,7 @@ from langchain_textmemory._binding import Binding, CollectionFrom, checking_opti
 from langchain_textmemory._chain_values import reply_text, user_text
 from langchain_textmemory._window import Turn, fit
 from textmemory import InvalidInputError, Record, TextMemory
-from textmemory.adapters import Source, estimate_tokens
+from textmemory.adapters import EmbedderLike, Source, estimate_tokens
 
 _RECENT_TOKENS = 1000
 
@@ -54,7 +54,9 @@ class TextMemoryChainMemory(BaseMemory):
 
     _binding: Binding = PrivateAttr()
 
-    def __init__(self, memory: Source, *, embedder: Any = None, collection: str | None = None, **options: Any) -> None:
+    def __init__(
+        self, memory: Source, *, embedder: EmbedderLike | None = None, collection: str | None = None, **options: Any
+    ) -> None:
         if options.get("memory_key", "history") in (options.get("input_key"), options.get("collection_from")):
             raise InvalidInputError("memory_key would overwrite the input of the same name. Choose another.")
         binding = Binding(memory, embedder, collection, options.get("collection_from"))

@@ -14,7 +14,7 @@ from langchain_textmemory._exchange import Exchange, LastCall, OpenExchanges, te
 from langchain_textmemory._run import Run
 from langchain_textmemory._tools import bound_tools, has_forgotten
 from textmemory import TextMemory
-from textmemory.adapters import FilterSpec, OnError, Settings, Source
+from textmemory.adapters import EmbedderLike, FilterSpec, OnError, Settings, Source
 
 
 class TextMemoryMiddleware(AgentMiddleware[AgentState[Any], Any]):
@@ -42,7 +42,7 @@ class TextMemoryMiddleware(AgentMiddleware[AgentState[Any], Any]):
         *,
         collection_from: CollectionFrom | None = None,
         collection: str | None = None,
-        embedder: Any = None,
+        embedder: EmbedderLike | None = None,
         tools: bool = False,
         read_only: bool = False,
         extract_with_agent_model: bool = False,

@@ -12,7 +12,7 @@ from langchain_textmemory._binding import Binding, CollectionFrom, checking_opti
 from langchain_textmemory._documents import DocumentFilter, as_document, record_filter
 from langchain_textmemory._run import Run
 from textmemory import Hit, InvalidInputError, TextMemory
-from textmemory.adapters import Settings, Source
+from textmemory.adapters import EmbedderLike, Settings, Source
 
 
 class TextMemoryRetriever(BaseRetriever):
@@ -44,7 +44,7 @@ class TextMemoryRetriever(BaseRetriever):
         *,
         collection_from: CollectionFrom | None = None,
         collection: str | None = None,
-        embedder: Any = None,
+        embedder: EmbedderLike | None = None,
         **options: Any,
     ) -> None:
         with checking_options():

@@ -24,7 +24,7 @@ from langgraph.store.base import (
 from langchain_textmemory import _store_items as items
 from langchain_textmemory._store_filters import fixed_prefix, meets, value_filter
 from textmemory import InvalidInputError, NotFoundError, Record
-from textmemory.adapters import Connection, Source
+from textmemory.adapters import Connection, EmbedderLike, Source
 
 _INDEX_KEYS = ("fields", "embed", "dims")
 _TTL_KEYS = ("default_ttl", "refresh_on_read", "sweep_interval_minutes", "omit_expired")
@@ -50,7 +50,7 @@ class TextMemoryStore(BaseStore):
         *,
         index: IndexConfig | Literal[False] | None = None,
         ttl: TTLConfig | None = None,
-        embedder: Any = None,
+        embedder: EmbedderLike | None = None,
         collection: str | None = None,
     ) -> None:
         indexing = _config(None if index is False else index, "index", _INDEX_KEYS)

@@ -8,7 +8,7 @@ from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
 from langchain_textmemory._binding import Binding, CollectionFrom
 from langchain_textmemory._run import Run
-from textmemory.adapters import FORGOTTEN, FilterSpec, OnError, Settings, Source, Tool, tools_for
+from textmemory.adapters import FORGOTTEN, EmbedderLike, FilterSpec, OnError, Settings, Source, Tool, tools_for
 
 
 def memory_tools(
@@ -16,7 +16,7 @@ def memory_tools(
     *,
     collection_from: CollectionFrom | None = None,
     collection: str | None = None,
-    embedder: Any = None,
+    embedder: EmbedderLike | None = None,
     read_only: bool = False,
     metadata: Mapping[str, Any] | None = None,
     on_error: OnError = "log",
@@ -60,4 +60,4 @@ def bound_tools(binding: Binding, settings: Settings) -> list[BaseTool]:
 
 def has_forgotten(message: BaseMessage) -> bool:
     """Whether this is the `forget` tool's report that it erased a memory."""
-    return isinstance(message, ToolMessage) and message.content == FORGOTTEN
+    return isinstance(message, ToolMessage) and message.text.partition("\n")[0] == FORGOTTEN

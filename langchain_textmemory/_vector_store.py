@@ -12,7 +12,7 @@ from langchain_core.vectorstores import VectorStore, VectorStoreRetriever
 
 from langchain_textmemory._documents import DocumentFilter, as_document, is_empty, record_filter
 from textmemory import Draft, InvalidInputError, Record
-from textmemory.adapters import VECTOR_STORE_ORIGINS, Connection, Source
+from textmemory.adapters import VECTOR_STORE_ORIGINS, Connection, EmbedderLike, Source
 
 _READABLE = {"@origin": {"$in": VECTOR_STORE_ORIGINS}}
 _DOCUMENTS = {"@origin": "document"}
@@ -35,8 +35,8 @@ class TextMemoryVectorStore(VectorStore):
         self,
         memory: Source | None = None,
         *,
-        embedding: Any = None,
-        embedder: Any = None,
+        embedding: EmbedderLike | None = None,
+        embedder: EmbedderLike | None = None,
         collection: str | None = None,
     ) -> None:
         if embedding is not None and embedder is not None:
@@ -50,7 +50,7 @@ class TextMemoryVectorStore(VectorStore):
     def from_texts(
         cls,
         texts: Iterable[str],
-        embedding: Any = None,
+        embedding: EmbedderLike | None = None,
         metadatas: list[dict[str, Any]] | None = None,
         *,
         ids: Sequence[str | None] | None = None,
@@ -65,7 +65,7 @@ class TextMemoryVectorStore(VectorStore):
     def from_embeddings(
         cls,
         text_embeddings: Iterable[tuple[str, Sequence[float]]],
-        embedding: Any = None,
+        embedding: EmbedderLike | None = None,
         metadatas: Iterable[dict[str, Any]] | None = None,
         ids: Sequence[str | None] | None = None,
         **kwargs: Any,

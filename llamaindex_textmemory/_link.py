@@ -9,7 +9,7 @@ from llama_index.core.llms import ChatMessage
 
 from llamaindex_textmemory._messages import is_user, words
 from textmemory import InvalidInputError
-from textmemory.adapters import Connection, Settings, Source
+from textmemory.adapters import Connection, EmbedderLike, Settings, Source
 
 _OPTIONS = ("collection", "embedder", *Settings.NAMES)
 
@@ -17,7 +17,9 @@ _OPTIONS = ("collection", "embedder", *Settings.NAMES)
 class Link(Connection):
     """`TextMemoryAgentMemory` documents the options."""
 
-    def __init__(self, source: Source, *, collection: str | None = None, embedder: Any = None, **options: Any) -> None:
+    def __init__(
+        self, source: Source, *, collection: str | None = None, embedder: EmbedderLike | None = None, **options: Any
+    ) -> None:
         self.settings = Settings("llamaindex", **options)
         super().__init__(source, collection=collection, embedder=embedder)
 

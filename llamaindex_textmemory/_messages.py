@@ -37,7 +37,7 @@ def reports_forgetting(message: ChatMessage) -> bool:
     """Whether it is the `forget` tool's report of success, or a ReAct agent's log that holds one."""
     text = message.content or ""
     if message.role == MessageRole.TOOL:
-        return text == FORGOTTEN
+        return text.partition("\n")[0] == FORGOTTEN
     return is_reply(message) and f"\nObservation: {FORGOTTEN}\n" in text
 
 

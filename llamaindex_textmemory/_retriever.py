@@ -1,7 +1,6 @@
 """`recall` as a LlamaIndex retriever."""
 
 import asyncio
-from typing import Any
 
 from llama_index.core.callbacks import CallbackManager
 from llama_index.core.retrievers import BaseRetriever
@@ -11,7 +10,7 @@ from llama_index.core.vector_stores.types import MetadataFilters
 from llamaindex_textmemory._filters import as_filter
 from llamaindex_textmemory._nodes import as_node
 from textmemory import InvalidInputError
-from textmemory.adapters import Connection, FilterSpec, Settings, Source
+from textmemory.adapters import Connection, EmbedderLike, FilterSpec, Settings, Source
 
 
 class TextMemoryRetriever(BaseRetriever):
@@ -31,7 +30,7 @@ class TextMemoryRetriever(BaseRetriever):
         memory: Source,
         *,
         collection: str | None = None,
-        embedder: Any = None,
+        embedder: EmbedderLike | None = None,
         k: int | None = None,
         similarity_top_k: int | None = None,
         filter: FilterSpec | None = None,

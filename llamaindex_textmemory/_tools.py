@@ -5,14 +5,14 @@ from typing import Any
 
 from llama_index.core.tools import FunctionTool
 
-from textmemory.adapters import Connection, FilterSpec, OnError, Settings, Source, Tool, tools_for
+from textmemory.adapters import Connection, EmbedderLike, FilterSpec, OnError, Settings, Source, Tool, tools_for
 
 
 def memory_tools(
     memory: Source,
     *,
     collection: str | None = None,
-    embedder: Any = None,
+    embedder: EmbedderLike | None = None,
     read_only: bool = False,
     metadata: Mapping[str, Any] | None = None,
     on_error: OnError = "log",

@@ -19,7 +19,7 @@ from llamaindex_textmemory._filters import as_filter
 from llamaindex_textmemory._nodes import SOURCE_FIELD, as_draft, as_node
 from llamaindex_textmemory._persistence import load, save
 from textmemory import Hit, InvalidInputError, TextMemory
-from textmemory.adapters import VECTOR_STORE_ORIGINS, Connection, Source
+from textmemory.adapters import VECTOR_STORE_ORIGINS, Connection, EmbedderLike, Source
 
 _READABLE = {"@origin": {"$in": VECTOR_STORE_ORIGINS}}
 _DOCUMENTS = {"@origin": "document"}
@@ -46,8 +46,8 @@ class TextMemoryVectorStore(BasePydanticVectorStore):
         memory: Source | None = None,
         *,
         collection: str | None = None,
-        embed_model: Any = None,
-        embedder: Any = None,
+        embed_model: EmbedderLike | None = None,
+        embedder: EmbedderLike | None = None,
     ) -> None:
         if embed_model is not None and embedder is not None:
             raise InvalidInputError("embed_model and embedder are the same option. Pass one of them.")

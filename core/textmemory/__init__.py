@@ -3,8 +3,11 @@
 The names here are the public API; the submodules are not. Each loads on first use, so importing does no work.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from textmemory.support.exports import lazy_exports
+
+__version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from textmemory.embedding.base import Embedder as Embedder
@@ -33,46 +36,26 @@ if TYPE_CHECKING:
     from textmemory.write.consolidate import Consolidation as Consolidation, Merge as Merge
     from textmemory.write.outcome import Failure as Failure, Observation as Observation, Outcome as Outcome
     from textmemory.write.summarize import Summary as Summary
-
-__version__ = "0.1.0"
-
-_EXPORTS = {
-    "embedding.base": ["Embedder"],
-    "embedding.hashing": ["HashEmbedder"],
-    "embedding.onnx": ["OnnxEmbedder"],
-    "embedding.remote": ["OllamaEmbedder", "OpenAIEmbedder"],
-    "embedding.sentence_transformers": ["SentenceTransformerEmbedder"],
-    "errors": [
-        "InvalidInputError",
-        "MissingExtraError",
-        "ModelError",
-        "ModelMismatchError",
-        "NotFoundError",
-        "StoreError",
+else:
+    _MODULES = {
+        "embedding.base": "Embedder",
+        "embedding.hashing": "HashEmbedder",
+        "embedding.onnx": "OnnxEmbedder",
+        "embedding.remote": "OllamaEmbedder OpenAIEmbedder",
+        "embedding.sentence_transformers": "SentenceTransformerEmbedder",
+        "errors": "InvalidInputError MissingExtraError ModelError ModelMismatchError NotFoundError StoreError "
         "TextMemoryError",
-    ],
-    "language.claims": ["Claim", "Exchange", "Skipped"],
-    "language.llm": ["LLMExtractor"],
-    "llm.remote": ["OllamaLLM", "OpenAILLM"],
-    "memory": ["TextMemory"],
-    "read.stats": ["Stats"],
-    "records": ["Draft", "Hit", "Record"],
-    "stores.base": ["Store"],
-    "stores.qdrant.store": ["QdrantStore"],
-    "transfer.importers": ["Imported"],
-    "write.consolidate": ["Consolidation", "Merge"],
-    "write.outcome": ["Failure", "Observation", "Outcome"],
-    "write.summarize": ["Summary"],
-}
-_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
-
-if not TYPE_CHECKING:
-    __all__ = sorted(_MODULE_OF)
-
-    def __getattr__(name: str) -> Any:
-        if name not in _MODULE_OF:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
-
-    def __dir__() -> list[str]:
-        return __all__
+        "language.claims": "Claim Exchange Skipped",
+        "language.llm": "LLMExtractor",
+        "llm.remote": "OllamaLLM OpenAILLM",
+        "memory": "TextMemory",
+        "read.stats": "Stats",
+        "records": "Draft Hit Record",
+        "stores.base": "Store",
+        "stores.qdrant.store": "QdrantStore",
+        "transfer.importers": "Imported",
+        "write.consolidate": "Consolidation Merge",
+        "write.outcome": "Failure Observation Outcome",
+        "write.summarize": "Summary",
+    }
+    __all__, __getattr__, __dir__ = lazy_exports(__name__, _MODULES)

@@ -6,11 +6,12 @@ from datetime import datetime
 from textmemory.embedding.base import Embedder
 from textmemory.embedding.checked import CheckedEmbedder
 from textmemory.errors import StoreError
-from textmemory.language import rules
 from textmemory.language.claims import Extractor
 from textmemory.options import Options
 from textmemory.scope import Scope
 from textmemory.stores.base import Store
+from textmemory.stores.collection import Records
+from textmemory.stores.marks import FAILED_TRIES
 from textmemory.write.background import Background
 from textmemory.write.evict import save_recall_times
 
@@ -21,19 +22,21 @@ class Engine:
         self.embedder = CheckedEmbedder(store, embedder)
         self.background = Background(self.scope)
         self._recalled: dict[str, dict[str, datetime]] = {}
-        self._resumed = self._closed = False
-        self.resume(options.extractor)
+        self._resumed: set[str] = set()
+        self._closed = False
+        for collection in store.collections(marked=FAILED_TRIES.kind) if options.extractor else ():
+            self.resume(collection, options.extractor)
 
     def scope(self, collection: str) -> Scope:
         if self._closed:
             raise StoreError("This memory is closed. Open a new TextMemory to use it again.")
-        return Scope(self.store, self.embedder, self.options, collection, self._recalled)
+        return Scope(Records(self.store, collection), self.embedder, self.options, self._recalled)
 
-    def resume(self, extractor: Extractor | None) -> None:
-        """Pick up what an earlier process left pending, the first time that there is an extractor to do it with."""
-        if not self._resumed and extractor is not None and extractor is not rules.extract:
-            self._resumed = True
-            for collection in self.store.collections(marked="pending"):
+    def resume(self, collection: str, extractor: Extractor | None) -> None:
+        """Pick up what an earlier process left pending in a collection, the first time that it has an extractor."""
+        if extractor is not None and collection not in self._resumed:
+            self._resumed.add(collection)
+            if self.store.marks(collection, FAILED_TRIES.kind):
                 self.background.resume(collection, extractor)
 
     def flush(self, timeout: float) -> None:
@@ -55,4 +58,5 @@ class Engine:
 
     def _save_recall_times(self) -> None:
         for collection in list(self._recalled):
-            save_recall_times(self.scope(collection))
+            with (scope := self.scope(collection)).transaction() as transaction:
+                save_recall_times(scope, transaction)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from textmemory.embedding.adapt import as_embedder
+from textmemory.embedding.adapt import EmbedderLike, as_embedder
 from textmemory.embedding.checked import CheckedEmbedder
 from textmemory.embedding.records import Progress
 from textmemory.engine import Engine
@@ -18,10 +18,12 @@ from textmemory.errors import InvalidInputError
 from textmemory.filters.parse import FilterSpec, parse
 from textmemory.filters.tree import all_of, current
 from textmemory.language.claims import Extractor
-from textmemory.llm.adapt import LLM, as_llm
+from textmemory.lineage import Links
+from textmemory.llm.adapt import LLM, LLMLike, as_llm
 from textmemory.options import ContextOptions, Eviction, Options, choose_extractor, with_llm
 from textmemory.read import search
 from textmemory.read.context import context
+from textmemory.read.mentions import mentions_of
 from textmemory.read.recall import recall
 from textmemory.read.stats import Stats, stats
 from textmemory.records import Draft, Hit, Importance, Kind, Record
@@ -32,7 +34,7 @@ from textmemory.support.asynchrony import twin
 from textmemory.support.display import RecordList
 from textmemory.support.interrupts import interruptible
 from textmemory.transfer import archive, contents
-from textmemory.write import notes, versions
+from textmemory.write import notes
 from textmemory.write.consolidate import Consolidation, consolidate
 from textmemory.write.forget import forget
 from textmemory.write.messages import as_turns
@@ -79,8 +81,8 @@ class TextMemory:
         self,
         location: Location = None,
         *,
-        embedder: Any = None,
-        llm: Any = None,
+        embedder: EmbedderLike | None = None,
+        llm: LLMLike | None = None,
         extractor: Extractor | Literal["auto", "rules"] | None = "auto",
         background: bool = True,
         keep_turns: bool = True,
@@ -108,11 +110,12 @@ class TextMemory:
             min_similarity=min_similarity,
             count_tokens=count_tokens,
         )
-        llm = None if llm is None else as_llm(llm)
+        model = None if llm is None else as_llm(llm)
         options = Options(
             context=defaults,
-            llm=llm,
-            extractor=choose_extractor(extractor, llm),
+            llm=model,
+            extracts=extractor is not None,
+            extractor=choose_extractor(extractor, model),
             background=background,
             keep_turns=keep_turns,
             before_store=before_store,
@@ -123,9 +126,9 @@ class TextMemory:
             on_evict=on_evict,
             reranker=reranker,
         )
-        embedder = None if embedder is None else as_embedder(embedder)
+        chosen = None if embedder is None else as_embedder(embedder)
         store = open_store(location, cache_bytes=checks.whole(cache_mb, "cache_mb") << 20, create=create)
-        self._engine = Engine(store, embedder, options)
+        self._engine = Engine(store, chosen, options)
         self._name = "default"
         self._is_root = True
 
@@ -161,7 +164,7 @@ class TextMemory:
     def _scope(self) -> Scope:
         return self._engine.scope(self._name)
 
-    def _llm(self, llm: Any) -> LLM | None:
+    def _llm(self, llm: LLMLike | None) -> LLM | None:
         return self._engine.options.llm if llm is None else as_llm(llm)
 
     def collection(self, name: str) -> Self:
@@ -222,7 +225,7 @@ class TextMemory:
         session: str | None = None,
         at: datetime | str | None = None,
         metadata: Mapping[str, Any] | None = None,
-        llm: Any = None,
+        llm: LLMLike | None = None,
     ) -> Observation:
         """Store the user and assistant turns of a conversation, then extract their facts.
 
@@ -231,14 +234,14 @@ class TextMemory:
         """
         scope, turns = self._scope, as_turns(messages, session=session, at=at, metadata=metadata)
         extractor = scope.options.extractor if llm is None else with_llm(scope.options.extractor, as_llm(llm))
-        self._engine.resume(extractor)
+        self._engine.resume(self._name, extractor)
         return observe(scope, self._engine.background, extractor, *turns)
 
     def summarize(
         self,
         messages: Iterable[Mapping[str, Any]],
         *,
-        llm: Any = None,
+        llm: LLMLike | None = None,
         session: str | None = None,
         at: datetime | str | None = None,
         metadata: Mapping[str, Any] | None = None,
@@ -246,7 +249,9 @@ class TextMemory:
         """Store a conversation as episodes, and not its turns. With no LLM, they are selected sentences."""
         return summarize(self._scope, self._llm(llm), *as_turns(messages, session=session, at=at, metadata=metadata))
 
-    def consolidate(self, *, threshold: float = 0.7, llm: Any = None, dry_run: bool = False) -> Consolidation:
+    def consolidate(
+        self, *, threshold: float = 0.7, llm: LLMLike | None = None, dry_run: bool = False
+    ) -> Consolidation:
         """Merge facts and notes that say the same, among those with a cosine of at least `threshold`."""
         least = checks.number(threshold, "threshold", 0)
         return consolidate(self._scope, self._llm(llm), threshold=least, dry_run=dry_run)
@@ -256,7 +261,7 @@ class TextMemory:
 
         A fact that replaced another stays current beside it. A merged record gives way to its parts.
         """
-        return versions.restore(self._scope, notes.existing(self._scope, id))
+        return notes.restore(self._scope, id)
 
     def update(
         self,
@@ -286,12 +291,13 @@ class TextMemory:
         named = {name: value for name, value in fields.items() if value is not _UNCHANGED}
         return notes.update(self._scope, id, named, vector)
 
-    def forget(self, *ids: str, filter: FilterSpec | None = None) -> int:
+    def forget(self, *ids: str, filter: FilterSpec | None = None, mentions: bool = False) -> int:
         """Erase records, and what is linked to them. Returns how many records went.
 
         Given both ids and a filter, a record must meet both. Given neither, nothing is erased.
+        With `mentions`, the records that `mentions` finds for them go too.
         """
-        return forget(self._scope, _ids(ids), parse(filter))
+        return forget(self._scope, _ids(ids), parse(filter), mentions=mentions)
 
     def clear(self) -> int:
         """Erase this collection, and return how many records it had."""
@@ -300,7 +306,7 @@ class TextMemory:
         store.scrub()
         return count
 
-    def reembed(self, embedder: Any, *, progress: Progress | None = None) -> int:
+    def reembed(self, embedder: EmbedderLike, *, progress: Progress | None = None) -> int:
         """Move the whole store to another model. If it is interrupted, the old model stays in use."""
         scope = self._scope
         if not self._is_root:
@@ -319,19 +325,23 @@ class TextMemory:
     def get_many(self, ids: Iterable[str]) -> builtins.list[Record]:
         """The records with these ids, in their order. Unknown ids are left out."""
         wanted = _ids(ids)
-        found = self._scope.store.get(self._name, wanted)
+        found = self._scope.records.get(wanted)
         return RecordList(found[id] for id in wanted if id in found)
 
     def history(self, id: str) -> builtins.list[Record]:
         """All the versions of a record, oldest first. Empty for an unknown id."""
-        return RecordList(versions.history(self._scope, checks.string(id, "id")))
+        versions = Links(self._scope.records).versions(self.get_many([checks.string(id, "id")]))
+        return RecordList(sorted(versions, key=lambda each: (each.at, each.replaced_by is None, each.sequence)))
+
+    def mentions(self, id: str, *, filter: FilterSpec | None = None) -> builtins.list[Record]:
+        """The other turns and memories that seem to speak of the same thing as a record, going by its words."""
+        return RecordList(mentions_of(Links(self._scope.records), self.get_many([id]), parse(filter)))
 
     def list(
         self, *, filter: FilterSpec | None = None, limit: int | None = None, offset: int = 0, newest_first: bool = False
     ) -> builtins.list[Record]:
         """Current records, in the order in which they were first stored."""
-        records = self._scope.store.select(
-            self._name,
+        records = self._scope.records.select(
             all_of(current(now()), parse(filter)),
             limit=checks.optional(checks.whole, limit, "limit"),
             offset=checks.whole(offset, "offset"),
@@ -341,7 +351,7 @@ class TextMemory:
 
     def count(self, *, filter: FilterSpec | None = None) -> int:
         """How many records `list` would give."""
-        return self._scope.store.count(self._name, all_of(current(now()), parse(filter)))
+        return self._scope.records.count(all_of(current(now()), parse(filter)))
 
     def stats(self) -> Stats:
         """The model, and the counts of every collection or, on a handle, of that one."""
@@ -450,7 +460,7 @@ class TextMemory:
     def load(self, path: FilePath, *, progress: Progress | None = None) -> int:
         """Read an export, all or nothing: into the collections that it names or, on a handle, into that one."""
         file = checks.path(path, "path")
-        return archive.load(self._scope, file, rename=not self._is_root, progress=_progress(progress))
+        return archive.load(self._scope, file, rename=not self._is_root, progress=_progress(progress)).counts.total()
 
     def copy_to(self, target: TextMemory, *, progress: Progress | None = None) -> int:
         """Do what `export` here and `load` there would, with no file. After an interruption, call it again."""
@@ -471,10 +481,10 @@ class TextMemory:
         progress: Progress | None = None,
     ) -> Imported:
         """Read a chat log, CSV or plain-text notes, mem0's memories, or a LangChain FAISS folder."""
-        from textmemory.transfer.importers import import_file  # most programs never need the readers
+        from textmemory.transfer.importers import Target, import_file  # most programs never need the readers
 
         return import_file(
-            self,
+            Target(self._scope, self._is_root, self.observe),
             path,
             format=format,
             text_column=text_column,
@@ -507,6 +517,7 @@ class TextMemory:
     aconsolidate = twin(consolidate)
     arestore = twin(restore)
     ahistory = twin(history)
+    amentions = twin(mentions)
     aupdate = twin(update)
     aforget = twin(forget)
     aclear = twin(clear)

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self, get_args
 
+from textmemory.embedding.adapt import EmbedderLike as EmbedderLike
 from textmemory.errors import InvalidInputError
-from textmemory.filters.parse import FilterSpec, parse
-from textmemory.language import rules
+from textmemory.filters.parse import FilterSpec as FilterSpec, parse
+from textmemory.language.base import Understanding
+from textmemory.language.builtin import UNDERSTANDING
 from textmemory.language.claims import Extractor
 from textmemory.language.llm import LLMExtractor
 from textmemory.llm.adapt import LLM
@@ -47,7 +49,9 @@ class Options:
 
     context: ContextOptions
     llm: LLM | None
+    extracts: bool
     extractor: Extractor | None
+    """What finds facts after their turns are stored. Without one, `understanding` finds them at once."""
     background: bool
     keep_turns: bool
     before_store: Callable[[list[Record]], Iterable[Record]] | None
@@ -57,6 +61,7 @@ class Options:
     eviction: Eviction
     on_evict: Callable[[list[Record]], object] | None
     reranker: Callable[[str, list[str]], Sequence[float]] | None
+    understanding: Understanding = UNDERSTANDING
 
     def __post_init__(self) -> None:
         for name in ("extractor", "before_store", "on_evict", "reranker"):
@@ -66,7 +71,7 @@ class Options:
                 checks.whole(getattr(self, name), name, 1)
         checks.number(self.dedup_threshold, "dedup_threshold", 0)
         checks.choice(self.eviction, "eviction", get_args(Eviction))
-        if self.extractor is None and not self.keep_turns:
+        if not (self.extracts or self.keep_turns):
             raise InvalidInputError("With keep_turns=False and extractor=None, observe would store nothing.")
 
 
@@ -74,7 +79,7 @@ def choose_extractor(extractor: Extractor | Literal["auto", "rules"] | None, llm
     if not isinstance(extractor, str):
         return extractor
     checks.choice(extractor, "A named extractor", ("auto", "rules"))
-    return LLMExtractor(llm) if llm and extractor == "auto" else rules.extract
+    return LLMExtractor(llm) if llm and extractor == "auto" else None
 
 
 def with_llm(extractor: Extractor | None, llm: LLM) -> Extractor:

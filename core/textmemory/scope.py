@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from textmemory.embedding.checked import CheckedEmbedder
 from textmemory.options import Options
-from textmemory.stores.base import Change, Model, Store
+from textmemory.stores.base import Model, Store
+from textmemory.stores.collection import Records, Transaction
 
 
 def now() -> datetime:
@@ -16,22 +17,31 @@ def now() -> datetime:
 
 @dataclass(frozen=True, slots=True)
 class Scope:
-    """One collection of one store."""
+    """One collection of one store, with the memory's model and settings."""
 
-    store: Store
+    records: Records
     embedder: CheckedEmbedder
     options: Options
-    collection: str
     recalled: dict[str, dict[str, datetime]]
     """By collection and id, the times of recall that have yet to be written."""
 
+    @property
+    def store(self) -> Store:
+        return self.records.store
+
+    @property
+    def collection(self) -> str:
+        return self.records.name
+
+    def of(self, collection: str) -> "Scope":
+        return replace(self, records=Records(self.store, collection))
+
     @contextmanager
-    def change(self, model: Model | None = None) -> Iterator[Change]:
-        """One write. `model` is what made the vectors that it brings."""
-        with self.store.change(self.collection) as change:
-            yield change
-            if model and change.entries:
+    def transaction(self, model: Model | None = None) -> Iterator[Transaction]:
+        """Committed if the block ends without an error. `model` is what made the vectors that it brings."""
+        with self.store.lock(self.collection) as next_sequence:
+            transaction = Transaction(self.store, self.collection, next_sequence)
+            yield transaction
+            if model and transaction.change.entries:
                 self.embedder.claim(model)
-            for kind in ("outdated", "pending", "recalled") if change.erased else ():
-                for id in self.store.marks(self.collection, kind, change.erased):
-                    change.marks[kind, id] = None
+            transaction.commit()

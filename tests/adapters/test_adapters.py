@@ -77,3 +77,11 @@ def test_both_frameworks_offer_the_same_tools_and_give_the_same_replies(quick):
     id = json.loads(both("recall", query="bees").splitlines()[1])["id"]
     assert both("forget", id=id) == FORGOTTEN
     assert "Nothing was erased" in both("forget", id=id)
+
+
+def test_the_forget_tool_names_the_other_mentions(quick):
+    (fact,) = quick.observe([{"role": "user", "content": "I have HIV."}], session="s1").result().added
+    quick.observe([{"role": "assistant", "content": "Since you have HIV, take care.", "id": "reply-7"}], session="s2")
+    first, *rest = tools_for(Settings("test"))[2].call(quick, {}, id=fact.id).text.splitlines()
+    assert first == FORGOTTEN
+    assert sum('"id": "reply-7"' in line for line in rest) == sum('"id"' in line for line in rest) == 1

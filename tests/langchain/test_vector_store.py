@@ -59,10 +59,9 @@ def mixed(quick, store):
     changes["replaced"] = {"origin": "fact", "replaced_by": "fact"}
     for id, fields in changes.items():
         quick.remember(f"oak {id}", id=id, metadata=tag)
-        scope = quick._scope  # no public call writes a chosen fact or summary
-        with scope.change() as change:
-            record, vectors = scope.store.entries("default", [id])[id]
-            change.put(record.model_copy(update=fields), vectors)
+        with quick._scope.transaction() as records:  # no public call writes a chosen fact or summary
+            record, vectors = records.entries([id])[id]
+            records.put(record.model_copy(update=fields), vectors)
     store.add_texts(["oak document"], [tag], ids=["document"])
     return ["turn", "item", "expired", *changes, "document"]
 

@@ -44,3 +44,12 @@ async def test_the_loop_runs_while_the_embedder_works():
         assert await memory.acount() == 0
         released.set()
         assert [await write] == await memory.alist()
+
+
+async def test_an_async_method_calls_a_subclasss_own():
+    class Deaf(TextMemory):
+        def recall(self, query, k=5, **options):
+            return ["overridden"]
+
+    with Deaf(embedder=HashEmbedder()) as memory:
+        assert await memory.arecall("anything") == ["overridden"]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from textmemory import HashEmbedder, OnnxEmbedder, TextMemory
-from textmemory.read.pack import CLOSING, OPENING
+from textmemory.text.quoting import CLOSING, OPENING
 
 NOTES = ["The traveler is vegetarian", "User likes spicy food.", "Reads science fiction on the train."]
 

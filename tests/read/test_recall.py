@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from textmemory import HashEmbedder, InvalidInputError, ModelError, TextMemory
+from textmemory import Draft, HashEmbedder, InvalidInputError, ModelError, TextMemory
 
 CHORES = ["The boiler was serviced.", "Bin day moved to Thursday.", "The car needs new tyres.", "Rent is due soon."]
 
@@ -143,3 +143,21 @@ def test_a_broken_reranker_is_an_error(reranker):
 def test_a_blank_query_is_an_error(quick):
     with pytest.raises(InvalidInputError, match="blank"):
         quick.recall(" ")
+
+
+def test_a_turn_with_two_replaced_facts_gives_way_to_the_one_asked_about(memory):
+    for month, said in enumerate(
+        ["I live in Berlin and I work at Siemens.", "I moved to Munich.", "I work at BMW now."], 1
+    ):
+        memory.observe([{"role": "user", "content": said}], at=f"2025-0{month}-01")
+    assert memory.best("Where do I live?").record.text == "I moved to Munich."
+    assert memory.best("Where do I work?").record.text == "I work at BMW now."
+
+
+def test_a_documents_own_extra_has_no_effect_on_its_score(quick):
+    def scores(extra):
+        drafts = [Draft(text=text, id=text, origin="document", extra=extra) for text in ("green tea", "tea tea pot")]
+        quick.put([*drafts, Draft(text="green pot", id="other", origin="document")])
+        return [hit.score for hit in quick.search_hybrid("green tea", alpha=0)]
+
+    assert scores({"quote": "of the day"}) == scores({})

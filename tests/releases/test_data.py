@@ -59,6 +59,8 @@ def test_it_still_works(memory):
 
     ana.observe([say("I moved to Hamburg.", name="Ana")])
     assert "I moved to Munich." not in facts(ana)
-    memory.observe([], llm=Scripted(extracts("Owns a kayak")))  # which takes up the extraction that was pending
+    memory.collection("ben").observe(
+        [], llm=Scripted(extracts("Owns a kayak"))
+    )  # which takes up the extraction that was pending
     memory.flush()
     assert facts(memory.collection("ben")) == ["Owns a kayak"]

@@ -5,8 +5,8 @@ import traceback
 import pytest
 
 from fake_server import DROP, HANG, FakeServer, Reply
-from textmemory import http
 from textmemory.errors import InvalidInputError
+from textmemory.support import http
 from textmemory.support.http import HttpError, JsonClient, openai_key
 
 OK = {"ok": True}

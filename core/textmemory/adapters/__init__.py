@@ -4,13 +4,15 @@ from textmemory.adapters.connection import Connection, Source
 from textmemory.adapters.settings import OnError, Settings
 from textmemory.adapters.tools import FORGOTTEN, Tool, stable_id, tools_for
 from textmemory.errors import needs_extra
-from textmemory.filters.parse import FilterSpec
-from textmemory.read.pack import estimate_tokens
+from textmemory.options import EmbedderLike, FilterSpec
+from textmemory.records.origins import Can, origins_that
+from textmemory.text.quoting import estimate_tokens
 
 __all__ = [
     "FORGOTTEN",
     "VECTOR_STORE_ORIGINS",
     "Connection",
+    "EmbedderLike",
     "FilterSpec",
     "OnError",
     "Settings",
@@ -22,5 +24,5 @@ __all__ = [
     "tools_for",
 ]
 
-VECTOR_STORE_ORIGINS = ("document", "note", "fact", "summary")
+VECTOR_STORE_ORIGINS = origins_that(Can.BE_A_DOCUMENT)
 """The records that a vector store reads, whichever adapter wrote them."""

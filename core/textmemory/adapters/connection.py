@@ -1,11 +1,11 @@
 """An adapter's first argument: a ready `TextMemory`, or a location to open."""
 
 import os
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
+from textmemory import Store, TextMemory
 from textmemory.errors import InvalidInputError
-from textmemory.memory import TextMemory
-from textmemory.stores.base import Store
+from textmemory.options import EmbedderLike
 from textmemory.support import checks
 
 Source: TypeAlias = TextMemory | Store | str | os.PathLike[str]
@@ -14,7 +14,7 @@ Source: TypeAlias = TextMemory | Store | str | os.PathLike[str]
 class Connection:
     """Gives an adapter its `memory`: the source, or the named collection in it. `embedder` goes with a location."""
 
-    def __init__(self, source: Source, *, collection: str | None = None, embedder: Any = None) -> None:
+    def __init__(self, source: Source, *, collection: str | None = None, embedder: EmbedderLike | None = None) -> None:
         if not isinstance(source, TextMemory | Store | str | os.PathLike):
             raise InvalidInputError(
                 "The first argument must be a TextMemory or a location such as 'memory.db', "

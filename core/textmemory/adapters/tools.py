@@ -8,17 +8,19 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from textmemory import TextMemory
 from textmemory.adapters.settings import Settings
 from textmemory.errors import InvalidInputError
-from textmemory.memory import TextMemory
-from textmemory.read.pack import CLOSING, OPENING, author
 from textmemory.records import Importance, Record
+from textmemory.records.origins import Can, origins_that
+from textmemory.text.quoting import CLOSING, OPENING
 
 FORGOTTEN = "The memory is forgotten."
-"""`forget`'s report of success. The exchange around it names what was erased, so an adapter must not store that."""
+"""How `forget`'s report of success begins. The exchange around it names what was erased, and must not be stored."""
 
-_ERASABLE = {"@origin": {"$in": ["note", "turn", "fact", "summary"]}}
+_ERASABLE = {"@origin": {"$in": origins_that(Can.BE_ERASED_BY_A_MODEL)}}
 _LONGEST_TEXT = 2000  # characters
+_MOST_MENTIONS = 20
 _SEARCH_OPTIONS = ("k", "filter", "min_similarity")
 
 
@@ -64,9 +66,16 @@ class Forget(ToolCall):
     id: str = Field(description="The id of the memory, exactly as recall gave it.")
 
     def run(self, memory: TextMemory, metadata: Mapping[str, Any], search: Mapping[str, Any]) -> str:
-        if memory.forget(self.id, filter={"$and": [_ERASABLE, search.get("filter", {})]}):
+        erasable = {"$and": [_ERASABLE, search.get("filter", {})]}
+        mentions = memory.mentions(self.id, filter=erasable)
+        if not memory.forget(self.id, filter=erasable):
+            raise InvalidInputError(
+                "Nothing was erased: no memory that you may erase has this id. Use recall to find it."
+            )
+        if not (left := memory.get_many(record.id for record in mentions)):
             return FORGOTTEN
-        raise InvalidInputError("Nothing was erased: no memory that you may erase has this id. Use recall to find it.")
+        advice = f"{len(left)} more may mention it. Call forget for each one that does."
+        return "\n".join([FORGOTTEN, advice, OPENING, *map(_line, left[:_MOST_MENTIONS]), CLOSING])
 
 
 class Reply(NamedTuple):
@@ -113,6 +122,7 @@ def stable_id(*parts: str | None) -> str:
 def _line(record: Record) -> str:
     """One line of JSON that keeps the text exact, and in which it cannot open a tag or hide a character."""
     text = record.text if len(record.text) <= _LONGEST_TEXT else f"{record.text[:_LONGEST_TEXT]} [...]"
-    fields = {"id": record.id, "date": str(record.at.date()), "from": author(record), "text": text}
+    author = record.speaker or record.role or record.origin
+    fields = {"id": record.id, "date": str(record.at.date()), "from": author, "text": text}
     line = json.dumps(fields, ensure_ascii=False).replace("<", "\\u003c")
     return "".join(char if char.isprintable() and char != "＜" else json.dumps(char)[1:-1] for char in line)

@@ -22,7 +22,7 @@ def opened(args: Namespace, *, create: bool = False, **options: Any) -> Iterator
         memory.close(timeout=_CLOSING_SECONDS)
 
 
-def embedder(name: str, url: str | None) -> object:
+def embedder(name: str, url: str | None) -> "textmemory.Embedder | str":
     kind, _, model = name.partition(":")
     if name == "default":
         return textmemory.OnnxEmbedder()

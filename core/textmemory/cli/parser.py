@@ -109,6 +109,7 @@ def _history(command: ArgumentParser) -> None:
 def _forget(command: ArgumentParser) -> None:
     command.add_argument("ids", metavar="ID", nargs="*", default=[])
     _filter(command)
+    command.add_argument("--mentions", action="store_true", help="also erase other records that speak of the same")
     command.add_argument("--all", action="store_true", help="erase the whole collection")
     command.add_argument("-y", "--yes", action="store_true", help="do not ask before erasing by --filter or --all")
 

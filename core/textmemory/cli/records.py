@@ -71,7 +71,7 @@ def forget(args: Namespace, console: Console) -> None:
                 if args.all
                 else f"erase {current} of {memory.name!r}, any older ones that match, and what is linked to them"
             )
-        erased = memory.clear() if args.all else memory.forget(*args.ids, filter=args.filter)
+        erased = memory.clear() if args.all else memory.forget(*args.ids, filter=args.filter, mentions=args.mentions)
     console.result({"erased": erased})
     console.say(f"Erased {counted(erased, 'record')}.")
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import Any, Protocol, TypeAlias, cast
 
 from numpy.typing import ArrayLike
 
@@ -18,6 +18,23 @@ _FRAMEWORK_METHODS = (
     ("get_text_embedding_batch", "get_query_embedding"),  # LlamaIndex
 )
 _MODEL_ATTRIBUTES = ("model_name", "model", "model_id")
+
+
+class _LangChainEmbeddings(Protocol):
+    def embed_documents(self, texts: list[str], /) -> Any: ...
+
+
+class _LlamaIndexEmbedding(Protocol):
+    def get_query_embedding(self, query: str, /) -> Any: ...
+
+
+class _SentenceTransformer(Protocol):
+    def encode_query(self, text: str, /) -> Any: ...
+
+
+EmbedderLike: TypeAlias = (
+    Embedder | str | os.PathLike[str] | _LangChainEmbeddings | _LlamaIndexEmbedding | _SentenceTransformer
+)
 
 
 @dataclass(frozen=True, repr=False)  # A framework object's repr can hold its API key.

@@ -6,6 +6,7 @@ from typing import TypeAlias
 from textmemory.embedding.checked import CheckedEmbedder
 from textmemory.language.traits import personal_statements
 from textmemory.records import Record
+from textmemory.records.origins import Can, can
 from textmemory.support.vectors import NO_VECTORS, Vectors
 from textmemory.text.passages import passages
 
@@ -18,7 +19,7 @@ _PAGE = 512
 
 
 def texts_of(record: Record) -> list[str]:
-    if record.origin in ("document", "item"):
+    if can(record, Can.BE_A_CHUNK):
         texts = (record.text,) if record.embedded is None else record.embedded
         return [passage for text in texts if text.strip() for passage in passages(text, _DOCUMENT_BYTES)]
     if record.origin == "turn" and record.role == "user":

@@ -1,6 +1,7 @@
 """A filter as a tree, and what it means for one record."""
 
 import operator
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -120,6 +121,16 @@ def among(name: str, values: Iterable[str | int | None]) -> Filter:
     wanted = frozenset(values)
     present = Test(Field(name), "in", wanted - {None}) if wanted - {None} else NOTHING
     return any_of(present, Not(Test(Field(name), "exists"))) if None in wanted else present
+
+
+def turns_at(positions: Iterable[tuple[str | None, int]]) -> Filter:
+    """The turns at some positions, each given after its session."""
+    by_session = defaultdict(list)
+    for session, position in positions:
+        by_session[session].append(position)
+    wanted = (all_of(among("session", [name]), among("position", some)) for name, some in by_session.items())
+    anywhere = among("position", [position for some in by_session.values() for position in some])  # meets an index
+    return all_of(among("origin", ["turn"]), anywhere, any_of(*wanted))
 
 
 _NOT_REPLACED = among("replaced_by", [None])

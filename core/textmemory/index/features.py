@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from textmemory.index.arrays import Growing
 from textmemory.index.keywords import KeywordIndex
 from textmemory.index.pool import FEATURES, SESSION
-from textmemory.language.traits import traits
+from textmemory.language.builtin import UNDERSTANDING
 from textmemory.records import Record
+from textmemory.records.bookkeeping import is_quote
 from textmemory.text.terms import terms
 
 _BYTES_PER_KEY = 120
@@ -31,11 +32,13 @@ class RecordFeatures:
 
     def extend(self, records: Sequence[Record | None]) -> None:
         # A quote's words are counted in its turn already.
-        counted = [record is not None and "quote" not in record.extra for record in records]
-        self.keywords.extend([terms(record.text) if record else [] for record in records], counted)
-        self.table.extend([self._features(row, record) for row, record in enumerate(records, len(self))])
+        counted = [record is not None and not is_quote(record) for record in records]
+        texts = [record.text if record else "" for record in records]
+        self.keywords.extend(list(map(terms, texts)), counted)
+        described = zip(records, UNDERSTANDING.traits(texts), strict=True)
+        self.table.extend([self._features(row, *each) for row, each in enumerate(described, len(self))])
 
-    def _features(self, row: int, record: Record | None) -> tuple[int, ...]:
+    def _features(self, row: int, record: Record | None, traits: int) -> tuple[int, ...]:
         turn_key = -(row + 1) * SESSION
         if record is None:
             return turn_key, 0, 0, 0, False, False, False
@@ -45,5 +48,5 @@ class RecordFeatures:
             if is_turn:
                 self.turn_at[turn_key] = row
         speaker = self.speakers.setdefault(record.speaker, len(self.speakers) + 1) if record.speaker else 0
-        kinds = is_turn, record.role == "assistant", "quote" in record.extra
-        return turn_key, record.at.toordinal(), speaker, traits(record.text), *kinds
+        kinds = is_turn, record.role == "assistant", is_quote(record)
+        return turn_key, record.at.toordinal(), speaker, traits, *kinds

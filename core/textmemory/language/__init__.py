@@ -1,1 +1,1 @@
-"""Finding facts in what was said, and judging how two facts relate. Nothing here knows of storage."""
+"""Judging what was said. `base.Understanding` is what the rest of the core asks. Nothing here knows of storage."""

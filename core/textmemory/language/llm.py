@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, WithJsonSchema, model_validator
 
 from textmemory.errors import InvalidInputError
 from textmemory.language.claims import MOST_FACTS, Claim, Exchange, Skipped
-from textmemory.llm.adapt import as_llm
+from textmemory.llm.adapt import LLMLike, as_llm
 from textmemory.llm.structured import RETRY_TOKENS, ask
 from textmemory.records import Importance, Kind
 from textmemory.support import checks
@@ -81,7 +81,7 @@ class LLMExtractor:
 
     def __init__(
         self,
-        llm: object,
+        llm: LLMLike,
         *,
         instructions: str | None = None,
         prompt: str | None = None,

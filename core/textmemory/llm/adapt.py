@@ -3,19 +3,30 @@
 import inspect
 import sys
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextvars import copy_context
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 from textmemory.errors import InvalidInputError, ModelError
 from textmemory.llm.base import LLM, Messages, Reply, Shape
 from textmemory.llm.negotiate import Negotiator
 
-__all__ = ["LLM", "as_llm"]
+__all__ = ["LLM", "LLMLike", "as_llm"]
 
 _TOKEN_FIELDS = ("max_tokens", "max_output_tokens", "max_new_tokens")
 _STOP_KEYS = ("finish_reason", "done_reason", "stop_reason")
 _ERROR_CHARS = 200
+
+
+class _LangChainModel(Protocol):
+    def invoke(self, input: Any, /) -> Any: ...
+
+
+class _LlamaIndexModel(Protocol):
+    def chat(self, messages: Any, /) -> Any: ...
+
+
+LLMLike: TypeAlias = Callable[[list[dict[str, str]]], str] | _LangChainModel | _LlamaIndexModel
 
 
 def as_llm(source: object) -> LLM:

@@ -7,19 +7,21 @@ import numpy as np
 
 from textmemory.embedding.records import texts_of
 from textmemory.filters.parse import parse
-from textmemory.filters.tree import Field, Filter, Predicate, Test, all_of, among
+from textmemory.filters.tree import Filter, Predicate, all_of, among
+from textmemory.lineage import Links, has_expired, is_outdated
 from textmemory.options import ContextOptions
 from textmemory.read.gate import relevant
-from textmemory.read.outdated import latest_version, replaced_facts
-from textmemory.read.pack import FIRST_CATEGORIES, Memory, estimate_tokens, pack
+from textmemory.read.pack import FIRST_CATEGORIES, Memory, pack
 from textmemory.read.recall import Recalled, recall
 from textmemory.read.search import searchable
 from textmemory.records import Record
-from textmemory.scope import Scope
+from textmemory.records.origins import Can, origins_that
+from textmemory.scope import Scope, now
 from textmemory.text.passages import passages, sentences
+from textmemory.text.quoting import estimate_tokens
 from textmemory.text.terms import terms
 
-_STANDING = all_of(among("importance", ["high"]), among("origin", ["note", "fact", "summary"]))
+_STANDING = all_of(among("importance", ["high"]), among("origin", origins_that(Can.STAND)))
 _MOST_STANDING = 500
 _SURELY_SHOWN = 5
 _SHORT_ANSWER = 80  # characters
@@ -49,20 +51,18 @@ def context(scope: Scope, query: str, options: ContextOptions, *, at: datetime, 
 def _memories(scope: Scope, found: Sequence[Recalled], where: Filter) -> Iterator[Memory]:
     """What each hit is shown as. An outdated turn, or the reply to one, is shown only for a question about the past."""
     before = _turns_before(scope, [each.hit.record for each in found], where)
-    outdated = replaced_facts(scope, [*(each.hit.record for each in found), *before.values()])
+    links = Links(scope.records)
+    facts = links.facts_of([turn.id for turn in (*(each.hit.record for each in found), *before.values())])
+    outdated = {turn: stale for turn, some in facts.items() if (stale := [f for f in some if is_outdated(f, now())])}
     for each in found:
         record, prompt = each.hit.record, before.get(each.hit.record.id)
-        stale = record.id in outdated or (record.role == "assistant" and prompt is not None and prompt.id in outdated)
-        if not stale or each.evidence.query.is_about_the_past:
-            yield Memory(record, _excerpt(scope, each), _question(record, prompt), outdated=stale)
-            latest = latest_version(scope, outdated[record.id]) if record.id in outdated else None
-            if latest and where.matches(latest):
-                yield Memory(latest, latest.text)
-        elif record.id in outdated:  # its other facts still hold
-            its_own = all_of(among("origin", ["fact"]), _at([record]), Test(Field("sources"), "contains", record.id))
-            yield from (
-                Memory(fact, fact.text) for fact in scope.store.select(scope.collection, all_of(where, its_own))
-            )
+        stale = outdated.get(prompt.id if prompt and record.role == "assistant" else record.id, [])
+        if not stale or (each.evidence.query.is_about_the_past and not any(has_expired(f, now()) for f in stale)):
+            yield Memory(record, _excerpt(scope, each), _question(record, prompt), outdated=bool(stale))
+            successors = map(links.latest, outdated.get(record.id, []))
+            yield from (Memory(fact, fact.text) for fact in successors if fact and where.matches(fact))
+        else:  # its other facts still hold
+            yield from (Memory(fact, fact.text) for fact in facts.get(record.id, []) if where.matches(fact))
 
 
 def _adds_nothing(record: Record, standing: Sequence[Record]) -> bool:
@@ -74,10 +74,10 @@ def _adds_nothing(record: Record, standing: Sequence[Record]) -> bool:
 def _standing(scope: Scope, where: Filter, query: str, found: Sequence[Recalled]) -> list[Record]:
     """Health and name first; then by relevance, and newest first."""
     where = searchable(all_of(_STANDING, where))
-    records = scope.store.select(scope.collection, where, limit=_MOST_STANDING, newest_first=True)
+    records = scope.records.select(where, limit=_MOST_STANDING, newest_first=True)
     if len(records) == _MOST_STANDING:
         vital = all_of(where, among("category", FIRST_CATEGORIES))
-        records += scope.store.select(scope.collection, vital, limit=_MOST_STANDING, newest_first=True)
+        records += scope.records.select(vital, limit=_MOST_STANDING, newest_first=True)
     recalled, asked = {each.hit.record.id for each in found}, set(terms(query[:4000]))
 
     def priority(record: Record) -> tuple[bool, bool, int, datetime, int]:
@@ -98,7 +98,7 @@ def _turns_before(scope: Scope, records: Sequence[Record], where: Filter) -> dic
     turns = [record for record in records if record.origin == "turn" and record.position]
     if not turns:
         return {}
-    found = scope.store.select(scope.collection, all_of(among("origin", ["turn"]), _at(turns, -1), where))
+    found = scope.records.select(all_of(among("origin", ["turn"]), _at(turns, -1), where))
     followed = {(before.session, (before.position or 0) + 1): before for before in found}
     return {turn.id: before for turn in turns if (before := followed.get((turn.session, turn.position or 0)))}
 
@@ -126,7 +126,7 @@ def _excerpt(scope: Scope, found: Recalled) -> str:
     if len(passages(record.text[:2000])) == 1:
         return record.text
     texts = texts_of(record)
-    entry = scope.store.entries(scope.collection, [record.id]).get(record.id)
+    entry = scope.records.entries([record.id]).get(record.id)
     nearness = np.zeros(len(texts))
     if entry and len(entry.vectors) == len(texts):
         nearness = np.einsum("ij,j->i", entry.vectors, evidence.pool.vector) / evidence.scale.spread

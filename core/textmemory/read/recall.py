@@ -10,12 +10,12 @@ from typing import NamedTuple
 from textmemory.errors import ModelError
 from textmemory.filters.tree import Filter
 from textmemory.index.pool import Probe
-from textmemory.language.query import read_query
-from textmemory.read.outdated import latest_version, replaced_facts
+from textmemory.lineage import Links
 from textmemory.read.rank import rank
 from textmemory.read.search import searchable
 from textmemory.read.signals import Evidence
 from textmemory.records import Hit, Record
+from textmemory.records.bookkeeping import bookkeeping
 from textmemory.scope import Scope, now
 
 DEPTH = 160
@@ -50,7 +50,7 @@ def recall(
 
 def ever_deeper(scope: Scope, text: str, where: Filter, at: datetime, depth: int) -> Iterator[Evidence]:
     """The query's candidates, then more of them, until the store has no more."""
-    query = read_query(text, scope.store.speakers(scope.collection), at.date())
+    query = scope.options.understanding.read_query(text, scope.store.speakers(scope.collection), at.date())
     vector = scope.embedder.query_vector(query.topic)
     days = [(first - _DAYS_BEFORE, last + _DAYS_AFTER) for first, last in query.days]
     while True:
@@ -72,12 +72,10 @@ def _hits(evidence: Evidence, where: Filter, min_similarity: float | None, page:
     for start in range(0, len(order), page):
         candidates = order[start : start + page]
         for candidate, record in zip(candidates.tolist(), pool.records(candidates), strict=True):
-            if record is None or record.id in taken or not where.matches(record):
+            if record is None or turn_of(record) in taken or not where.matches(record):
                 continue
-            is_turn = evidence.is_turn[candidate]
-            if not is_turn and record.origin == "fact" and taken.intersection(record.sources):
-                continue
-            taken.update([record.id, *record.sources] if is_turn else [record.id])
+            if evidence.is_turn[candidate]:  # else it is a fact whose turn is filtered out, like its other facts'
+                taken.add(turn_of(record))
             similarity = max(-1.0, min(float(pool.shown_similarity[candidate]), 1.0))
             hit = Hit(record, similarity, float(ranking.scores[candidate]), ranking.explain(candidate))
             yield Recalled(hit, evidence, candidate)
@@ -85,35 +83,36 @@ def _hits(evidence: Evidence, where: Filter, min_similarity: float | None, page:
 
 def _current_first(scope: Scope, found: list[Recalled], where: Filter, min_similarity: float | None) -> list[Recalled]:
     """Put what is true now ahead of each turn that it has outdated, with that turn's score."""
-    outdated = replaced_facts(scope, (each.hit.record for each in found))
-    if not outdated:
+    facts = Links(scope.records).facts_of([each.hit.record.id for each in found if each.hit.record.origin == "turn"])
+    stale = {turn: [f for f in some if f.replaced_by or bookkeeping(f).corrected] for turn, some in facts.items()}
+    if not any(stale.values()):
         return found
     ordered: dict[str, Recalled] = {}
-    by_place = {_place(each.hit.record): each.hit for each in found}
+    by_turn = {turn_of(each.hit.record): each.hit for each in found}
     for each in found:
-        hit = _successor(scope, each, outdated[each.hit.record.id]) if each.hit.record.id in outdated else None
+        hit = _successor(scope, each, replaced) if (replaced := stale.get(each.hit.record.id)) else None
         if hit and where.matches(hit.record) and (min_similarity is None or hit.similarity >= min_similarity):
-            own = by_place.get(_place(hit.record), hit)  # the same turn may have been found by a better fact
-            hit = replace(hit, record=own.record, similarity=own.similarity) if own.record.id not in outdated else hit
-            ordered.setdefault(_place(hit.record), each._replace(hit=hit))
-        ordered.setdefault(_place(each.hit.record), each)
+            own = by_turn.get(turn_of(hit.record), hit)  # the same turn may have been found by a better fact
+            hit = hit if stale.get(own.record.id) else replace(hit, record=own.record, similarity=own.similarity)
+            ordered.setdefault(turn_of(hit.record), each._replace(hit=hit))
+        ordered.setdefault(turn_of(each.hit.record), each)
     return list(ordered.values())
 
 
-def _successor(scope: Scope, turn: Recalled, replaced: str) -> Hit | None:
-    """The latest version of a turn's replaced fact, unless the turn was recalled for something else that it says."""
-    if (latest := latest_version(scope, replaced)) is None:
+def _successor(scope: Scope, turn: Recalled, replaced: Sequence[Record]) -> Hit | None:
+    """The latest version of the replaced fact that the turn was recalled for, unless it was for something else."""
+    latest = {fact.id: found for fact in replaced if (found := Links(scope.records).latest(fact))}
+    entries = scope.records.entries({*latest, *(fact.id for fact in latest.values())})
+    cosines = {id: float((rows @ turn.evidence.pool.vector).max(initial=-1)) for id, (_, rows) in entries.items()}
+    nearest = {id: max(cosines.get(id, -1), cosines.get(fact.id, -1)) for id, fact in latest.items()}
+    if not nearest or max(nearest.values()) < turn.hit.similarity - 2 * turn.evidence.scale.spread:
         return None
-    entries = scope.store.entries(scope.collection, [replaced, latest.id])
-    cosines = {
-        id: float((rows @ turn.evidence.pool.vector).max(initial=-1)) for id, (_, rows) in entries.items() if len(rows)
-    }
-    if latest.id not in cosines or max(cosines.values()) < turn.hit.similarity - 2 * turn.evidence.scale.spread:
-        return None
-    return replace(turn.hit, record=latest, similarity=min(cosines[latest.id], 1.0))
+    best = latest[max(nearest, key=nearest.__getitem__)]
+    return replace(turn.hit, record=best, similarity=min(cosines.get(best.id, 0.0), 1.0))
 
 
-def _place(record: Record) -> str:
+def turn_of(record: Record) -> str:
+    """The id under which a turn and its facts count as one hit."""
     return record.sources[0] if record.origin == "fact" and record.sources else record.id
 
 

@@ -1,18 +1,19 @@
 """The plain searches of a vector store: by cosine, by keywords, by both, and for variety."""
 
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from textmemory.filters.tree import And, Filter, Not, all_of, among, current
-from textmemory.records import Hit, Record
+from textmemory.records import Hit, Origin, Record
+from textmemory.records.origins import Can, origins_that
 from textmemory.scope import Scope, now
-from textmemory.stores.base import Match, finish
+from textmemory.stores.base import Match
 from textmemory.support.display import RecordList
 from textmemory.support.vectors import Vectors
 from textmemory.text.terms import terms
 
-_ITEMS = among("origin", ["item"])
+_ITEMS = among("origin", set(get_args(Origin)) - set(origins_that(Can.BE_SEARCHED)))
 _NO_ITEMS = Not(_ITEMS)
 
 
@@ -23,22 +24,16 @@ def searchable(where: Filter) -> Filter:
 
 
 def search(scope: Scope, query: Any, k: int, where: Filter, *, min_similarity: float | None, exact: bool) -> list[Hit]:
-    matches = nearest(scope, scope.embedder.query_vector(query), k, searchable(where), exact=exact)
+    matches = scope.records.nearest(scope.embedder.query_vector(query), k, searchable(where), exact=exact)
     return RecordList(
         _hit(*match) for match in matches if min_similarity is None or match.score >= min_similarity - 1e-6
     )
 
 
-def nearest(scope: Scope, vector: Vectors, k: int, where: Filter, *, exact: bool = False) -> list[Match]:
-    if k == 0:
-        return []
-    return finish(lambda wanted: scope.store.nearest(scope.collection, vector, wanted, where, exact=exact), k, where)
-
-
 def diverse(scope: Scope, query: Any, k: int, where: Filter, *, fetch_k: int, relevance: float) -> list[Hit]:
     """Maximal marginal relevance: each next hit is the most like the query and the least like the hits so far."""
     vector = scope.embedder.query_vector(query)
-    matches = nearest(scope, vector, max(k, fetch_k), searchable(where))
+    matches = scope.records.nearest(vector, max(k, fetch_k), searchable(where))
     passages = _best_passages(scope, [match.record for match in matches], vector)
     matches = [match for match in matches if match.record.id in passages]
     if not matches or k == 0:
@@ -61,13 +56,13 @@ def hybrid(scope: Scope, text: str, vector: Any, k: int, where: Filter, *, alpha
     where, depth, words = searchable(where), 4 * k if 0 < alpha < 1 else k, terms(text)
     found: list[Match] = []
     if alpha < 1 and words:
-        found = finish(lambda wanted: scope.store.matching(scope.collection, words, wanted, where), depth, where)
+        found = scope.records.matching(words, depth, where)
     records = {match.record.id: match.record for match in found}
     shares = {match.record.id: match.score / found[0].score for match in found}
     cosines: dict[str, float] = {}
     if alpha > 0:
         query = scope.embedder.query_vector(text if vector is None else vector)
-        records |= {match.record.id: match.record for match in nearest(scope, query, depth, where)}
+        records |= {match.record.id: match.record for match in scope.records.nearest(query, depth, where)}
         cosines = {id: float(row @ query) for id, row in _best_passages(scope, list(records.values()), query).items()}
     hits = [_hit(record, cosines.get(id, 0.0)) for id, record in records.items()]
     hits = [Hit(h.record, h.similarity, alpha * h.score + (1 - alpha) * shares.get(h.record.id, 0.0)) for h in hits]
@@ -75,7 +70,7 @@ def hybrid(scope: Scope, text: str, vector: Any, k: int, where: Filter, *, alpha
 
 
 def _best_passages(scope: Scope, records: list[Record], query: Vectors) -> dict[str, Vectors]:
-    entries = scope.store.entries(scope.collection, [record.id for record in records])
+    entries = scope.records.entries([record.id for record in records])
     return {id: rows[np.argmax(rows @ query)] for id, (_, rows) in entries.items() if len(rows)}
 
 

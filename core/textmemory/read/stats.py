@@ -8,6 +8,7 @@ from textmemory.filters.tree import Field, Not, Test, all_of, among, current
 from textmemory.records import Origin
 from textmemory.scope import now
 from textmemory.stores.base import Store
+from textmemory.stores.marks import FAILED_TRIES
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +26,7 @@ def stats(store: Store, collections: Iterable[str]) -> Stats:
     kinds |= {"replaced": replaced, "expired": all_of(Not(replaced), Not(live))}
     counts = {
         name: {kind: store.count(name, where) for kind, where in kinds.items()}
-        | {"pending": len(store.marks(name, "pending"))}
+        | {"pending": len(store.marks(name, FAILED_TRIES.kind))}
         for name in collections
     }
     return Stats(model.name if model else None, model.dimensions if model else None, counts)

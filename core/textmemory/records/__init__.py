@@ -1,5 +1,6 @@
 """The values that go in and come out."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -45,7 +46,7 @@ class Record(BaseModel):
     embedded: tuple[str, ...] | None = Field(default=None, repr=False)
     """The texts that are embedded in place of `text`. Empty for a record with no vector."""
     extra: dict[str, Any] = Field(default_factory=dict, repr=False)
-    """An adapter's own bookkeeping, kept apart from `metadata`."""
+    """The bookkeeping of an adapter or of the core, kept apart from `metadata`."""
 
     def _cells(self) -> dict[str, object]:
         return {
@@ -100,6 +101,10 @@ class Draft:
     vector: Any = None
     embedded: Sequence[str] | None = None
     extra: Mapping[str, Any] | None = None
+
+
+def new_id() -> str:
+    return os.urandom(16).hex()
 
 
 def _shortened(id: str) -> str:

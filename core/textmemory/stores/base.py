@@ -1,29 +1,20 @@
-"""The one seam for storage, shaped for an engine with no transactions and weak filters."""
+"""What every store does. It asks so little that an engine with no transactions and weak filters can do it."""
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from textmemory.filters.tree import Filter
 from textmemory.index.pool import Pool, Probe
 from textmemory.records import Record
+from textmemory.stores.marks import MarkKind
 from textmemory.support.vectors import Vectors
-
-MarkKind = Literal["closed", "outdated", "pending", "recalled", "session"]
-"""Marks are a collection's small notes to itself, each a string under a key.
-
-closed    a message id that must not be observed again
-outdated  a turn that stated a fact which has been replaced: that fact's id
-pending   a turn whose facts have yet to be extracted: the number of failed tries
-recalled  when a record was last recalled
-session   the position of a session's next turn
-"""
 
 
 class Model(NamedTuple):
@@ -70,47 +61,21 @@ class Change:
     marks: dict[tuple[MarkKind, str], str | None] = field(default_factory=dict)
     """None removes a mark."""
 
-    def take_sequence(self, at_least: int = 0) -> int:
-        sequence = max(self.next_sequence, at_least)
-        self.next_sequence = sequence + 1
-        return sequence
-
-    def put(self, record: Record, vectors: Vectors) -> None:
-        self.erased.discard(record.id)
-        self.entries[record.id] = Entry(record, vectors)
-
-    def erase(self, ids: Iterable[str]) -> None:
-        for id in ids:
-            self.entries.pop(id, None)
-            self.erased.add(id)
-
 
 class Store(ABC):
     """Keeps records and proposes candidates. Any thread may call any method.
 
     `scan`, `nearest` and `matching` may return records that the filter does not match, so long as they leave out
-    none that it does. `select` and `finish` then apply the rest of it.
+    none that it does. `select` and `collection.Records` then apply the rest of it.
     """
 
     durable = True
 
     # Writing
 
-    @contextmanager
-    def change(self, collection: str) -> Iterator[Change]:
-        """Hold off the collection's other writers, and apply the change when the block ends without an error.
-
-        Reads inside the block do not see the change. No model may be called there.
-        """
-        with self.lock(collection) as next_sequence:
-            change = Change(collection, next_sequence)
-            yield change
-            if change.entries or change.erased or change.marks:
-                self.apply(change)
-
     @abstractmethod
     def lock(self, collection: str) -> AbstractContextManager[int]:
-        """Begin a write, and give the collection's next sequence number."""
+        """Hold off the collection's other writers, and give its next sequence number. No model may be called here."""
 
     @abstractmethod
     def apply(self, change: Change) -> None:
@@ -202,14 +167,3 @@ class Store(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
-
-
-def finish(fetch: Callable[[int], list[Match]], k: int, where: Filter) -> list[Match]:
-    """Ask a search for more and more, until k of its matches pass the whole filter or it has no more."""
-    wanted = k
-    while True:
-        matches = fetch(wanted)
-        passed = [match for match in matches if where.matches(match.record)]
-        if len(passed) >= k or len(matches) < wanted:
-            return passed[:k]
-        wanted = 4 * wanted + 16

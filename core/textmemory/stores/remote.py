@@ -2,7 +2,6 @@
 
 import math
 from abc import abstractmethod
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime
@@ -10,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textmemory.filters.tree import Field, Filter, Test, all_of, among, any_of
+from textmemory.filters.tree import Field, Filter, Test, all_of, any_of, turns_at
 from textmemory.index.catalog import Catalog
 from textmemory.index.gather import gather
 from textmemory.index.keywords import CorpusStats
@@ -29,7 +28,7 @@ class Sample(NamedTuple):
 class RemoteStore(Store):
     @abstractmethod
     def corpus_stats(self, collection: str, terms: Sequence[str]) -> CorpusStats:
-        """Count the collection's records, leaving out those with "quote" in their `extra`."""
+        """Count the collection's records, leaving out the facts that quote their turns."""
 
     def sample(self, collection: str, probe: Probe, where: Filter) -> Sample:
         """The records that `gather` would pick. An engine may do the same in fewer round trips."""
@@ -68,10 +67,4 @@ def missing_turns(found: Sequence[Record], seeds: Sequence[Record]) -> Filter:
     for seed in seeds:
         if seed.position is not None:
             wanted.update((seed.session, seed.position + offset) for offset in NEIGHBOURS)
-    by_session = defaultdict(list)
-    for session, position in wanted - {
-        (record.session, record.position) for record in found if record.origin == "turn"
-    }:
-        by_session[session].append(position)
-    wanted_turns = (all_of(among("session", [name]), among("position", some)) for name, some in by_session.items())
-    return all_of(among("origin", ["turn"]), any_of(*wanted_turns))
+    return turns_at(wanted - {(record.session, record.position or 0) for record in found if record.origin == "turn"})

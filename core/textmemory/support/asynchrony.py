@@ -15,7 +15,8 @@ def twin(method: Callable[Concatenate[S, P], R]) -> Callable[Concatenate[S, P], 
 
     @functools.wraps(method)
     async def run(self: S, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return await asyncio.to_thread(method, self, *args, **kwargs)
+        own: Callable[P, R] = getattr(self, method.__name__)  # which a subclass may have overridden
+        return await asyncio.to_thread(own, *args, **kwargs)
 
     run.__name__ = f"a{method.__name__}"
     run.__doc__ = f"`{method.__name__}`, without blocking the event loop."

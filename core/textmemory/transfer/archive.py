@@ -5,26 +5,32 @@ import codecs
 import json
 import os
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
-from typing import IO, Any, get_args
+from typing import IO, Any, NamedTuple, cast
 
 import numpy as np
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from textmemory.embedding.records import Progress
 from textmemory.errors import InvalidInputError, StoreError
 from textmemory.filters.tree import EVERYTHING
 from textmemory.records import Record, codec
+from textmemory.records.bookkeeping import Bookkeeping, bookkeeping
+from textmemory.records.origins import Can, can
 from textmemory.scope import Scope
-from textmemory.stores.base import Entry, MarkKind, Model
+from textmemory.stores.base import Entry, Model
+from textmemory.stores.marks import EXPORTED, MarkKind
 from textmemory.support import checks, limits, vectors
 from textmemory.transfer.contents import PAGE, Page, every_collection, pages, reported, write_pages
 
 VERSION = 1
 _LONGEST_LINE = 128 << 20
 _PAGE_CHARS = 16 << 20
+_BOOKKEEPING = cache(lambda: TypeAdapter(Bookkeeping))
 
 
 def export(scope: Scope, path: Path, *, whole: bool, progress: Progress | None) -> int:
@@ -45,17 +51,25 @@ def export(scope: Scope, path: Path, *, whole: bool, progress: Progress | None) 
     return count
 
 
-def load(scope: Scope, path: Path, *, rename: bool, progress: Progress | None) -> int:
+class Loaded(NamedTuple):
+    counts: Counter[str]
+    """By origin."""
+    collections: set[str]
+
+
+def load(scope: Scope, path: Path, *, rename: bool, progress: Progress | None) -> Loaded:
     """Check the whole file, then store it. With `rename`, its one collection goes into the scope's."""
-    archive, total, collections = _Reader(path), 0, set()
+    archive, loaded, collections = _Reader(path), Loaded(Counter(), set()), set()
     for page in archive.pages():
-        total += len(page.entries)
+        loaded.counts.update(entry.record.origin for entry in page.entries)
+        loaded.collections.update([scope.collection if rename else page.collection] if page.entries else [])
         collections.add(page.collection)
     if rename and len(collections) > 1:
         raise InvalidInputError(f"{path} has {len(collections)} collections. Load it on the TextMemory itself.")
     stream = (page._replace(collection=scope.collection) if rename else page for page in archive.pages())
     with scope.store.atomic():
-        return write_pages(scope, archive.model, reported(stream, total, progress))
+        write_pages(scope, archive.model, reported(stream, loaded.counts.total(), progress))
+    return loaded
 
 
 def _line(**fields: Any) -> str:
@@ -151,9 +165,10 @@ def _record(fields: Any) -> Record:
     checks.name(record.id, "id")
     for name in ("category", "speaker", "role", "session", "replaced_by"):
         checks.optional(checks.name, getattr(record, name), name)
-    (checks.string if record.origin in ("document", "item") else checks.text)(record.text, "text")
+    (checks.string if can(record, Can.BE_A_CHUNK) else checks.text)(record.text, "text")
     checks.metadata(record.metadata, "metadata")
     checks.metadata(record.extra, "extra")
+    _BOOKKEEPING().validate_python(bookkeeping(record))
     if not (0 <= record.sequence < 2**53 and 0 <= (record.position or 0) < 2**30):
         raise ValueError("the sequence or the position is out of range")
     return record
@@ -172,10 +187,13 @@ def _vectors(data: str, model: Model | None) -> vectors.Vectors:
 
 
 def _mark(fields: dict[str, Any]) -> tuple[tuple[MarkKind, str], str]:
-    kind, value = checks.choice(fields["mark"], "mark", get_args(MarkKind)), checks.name(fields["value"], "value")
+    kind, value = (
+        cast(MarkKind, checks.choice(fields["mark"], "mark", tuple(EXPORTED))),
+        checks.name(fields["value"], "value"),
+    )
     if kind == "recalled":
         value = checks.moment(value, "value").isoformat()
-    elif kind in ("pending", "session") and not 0 <= int(value) < 2**30:
+    elif isinstance(number := EXPORTED[kind].read(value), int) and not 0 <= number < 2**30:
         raise ValueError("the mark's value is out of range")
     return (kind, checks.string(fields["key"], "key", limits.NAME_CHARS)), value
 

@@ -1,14 +1,19 @@
-"""A store's contents as a stream of pages, and how to write_pages such a stream into another store."""
+"""A store's contents as a stream of pages, and how to write such a stream to another store."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 from textmemory.embedding.records import Progress
 from textmemory.errors import InvalidInputError
 from textmemory.filters.tree import EVERYTHING
+from textmemory.records.bookkeeping import changed
 from textmemory.scope import Scope
-from textmemory.stores.base import Entry, MarkKind, Model, Store
+from textmemory.stores.base import Entry, Model, Store
+from textmemory.stores.marks import EXPORTED, LINKED_FROM, NEXT_POSITION, OUTDATED_BY, MarkKind
+from textmemory.transfer.positions import Positions
+from textmemory.write.commit import writing
 
 PAGE = 500
 
@@ -21,7 +26,7 @@ class Page(NamedTuple):
 
 def every_collection(store: Store) -> list[str]:
     """Those with no records too, as their marks still keep forgotten messages out."""
-    return sorted({name for kind in (None, *get_args(MarkKind)) for name in store.collections(marked=kind)})
+    return sorted({name for kind in (None, *EXPORTED) for name in store.collections(marked=kind)})
 
 
 def pages(store: Store, collections: Iterable[str]) -> Iterator[Page]:
@@ -30,7 +35,7 @@ def pages(store: Store, collections: Iterable[str]) -> Iterator[Page]:
         while ids := [record.id for record in islice(records, PAGE)]:
             entries = store.entries(collection, ids)
             yield Page(collection, [entries[id] for id in ids if id in entries], {})
-        for kind in get_args(MarkKind):
+        for kind in EXPORTED:
             if marks := store.marks(collection, kind):
                 yield Page(collection, [], {(kind, key): value for key, value in marks.items()})
 
@@ -45,22 +50,32 @@ def reported(stream: Iterable[Page], total: int, progress: Progress | None) -> I
 
 
 def write_pages(scope: Scope, model: Model | None, stream: Iterable[Page]) -> int:
-    """Store each record as it is, in the place of any with its id. Pouring the same again changes nothing."""
-    store, count = scope.store, 0
+    """Store each record as it is, in the place of any with its id. Writing the same again changes nothing."""
+    count = 0
+    positions: dict[str, Positions] = defaultdict(Positions)
     for collection, entries, marks in stream:
-        with store.change(collection) as change:
-            if model and entries:
-                scope.embedder.claim(model)
-            stored = store.get(collection, [entry.record.id for entry in entries])
+        with writing(scope.of(collection), model) as lineage:
+            records, page = lineage.records, [entry.record for entry in entries]
+            stored = records.get([record.id for record in page])
+            position_of = positions[collection].fit(records, page, stored)
+            lineage.retract(
+                [r.id for r in page if (old := stored.get(r.id)) and old.origin == "turn" and old.text != r.text]
+            )
+            records.marks(
+                LINKED_FROM, {source for record in page for source in record.sources}
+            )  # one read for them all
             for record, vectors in entries:
-                old = stored.setdefault(record.id, record)
-                sequence = change.take_sequence(at_least=record.sequence) if old is record else old.sequence
-                stored[record.id] = record.model_copy(update={"sequence": sequence})
-                change.put(stored[record.id], vectors)
-            change.marks.update(marks)
-            sessions = [key for kind, key in marks if kind == "session"]
-            for session, position in store.marks(collection, "session", sessions).items():
-                change.marks["session", session] = max(position, marks["session", session], key=int)
+                old = stored.get(record.id)
+                sequence = old.sequence if old else records.take_sequence(at_least=record.sequence)
+                stored[record.id] = changed(
+                    record, sequence=sequence, position=position_of.get(record.id, record.position)
+                )
+                lineage.put(stored[record.id], vectors, old=old)
+            ends = records.marks(NEXT_POSITION, [key for kind, key in marks if kind == NEXT_POSITION.kind])
+            records.change.marks.update(marks)
+            for session, end in ends.items():
+                records.mark(NEXT_POSITION, session, max(end, int(marks[NEXT_POSITION.kind, session])))
+            lineage.adopt_corrections([id for (kind, _), id in marks.items() if kind == OUTDATED_BY.kind])
         count += len(entries)
     return count
 

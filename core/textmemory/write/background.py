@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from textmemory.language.claims import Extractor
 from textmemory.scope import Scope
+from textmemory.stores.marks import FAILED_TRIES
 from textmemory.support.forks import ForkAware
 from textmemory.write.learn import learn_from_stored
 from textmemory.write.outcome import Failure, Outcome
@@ -135,6 +136,6 @@ class Background(ForkAware):
 
 def pending(scope: Scope) -> list[str]:
     """The ids of the turns that are worth another try, in order."""
-    marks = scope.store.marks(scope.collection, "pending")
-    turns = scope.store.get(scope.collection, [id for id, tries in marks.items() if int(tries) < MOST_TRIES])
+    marks = scope.records.marks(FAILED_TRIES)
+    turns = scope.records.get([id for id, tries in marks.items() if tries < MOST_TRIES])
     return sorted(turns, key=lambda id: turns[id].sequence)

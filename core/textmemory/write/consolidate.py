@@ -12,15 +12,17 @@ from textmemory.errors import ModelError
 from textmemory.filters.tree import all_of, among, canonical, current
 from textmemory.language.claims import Skipped
 from textmemory.language.merge import Group, llm_groups, safe_groups
+from textmemory.lineage import merged_sources
 from textmemory.llm.adapt import LLM
-from textmemory.records import Importance, Record
+from textmemory.records import Importance, Record, new_id
+from textmemory.records.bookkeeping import changed
+from textmemory.records.origins import Can, origins_that
 from textmemory.scope import Scope, now
 from textmemory.stores.base import Entry
 from textmemory.text.dates import spans
-from textmemory.write.notes import new_id
+from textmemory.write.commit import writing
 from textmemory.write.outcome import Failure
 from textmemory.write.screen import screened
-from textmemory.write.versions import topics_of
 
 _LARGEST_CLUSTER = 10
 _LONGEST_TEXT = 500  # characters, so that a cluster fits a small model's window
@@ -53,18 +55,18 @@ class Consolidation:
 
 
 def consolidate(scope: Scope, llm: LLM | None, *, threshold: float, dry_run: bool) -> Consolidation:
-    records = scope.store.select(scope.collection, all_of(current(now()), among("origin", ["fact", "note"])))
+    records = scope.records.select(all_of(current(now()), among("origin", origins_that(Can.RECONCILE))))
     report = Consolidation(before=len(records))
     alike: dict[Hashable, list[str]] = defaultdict(list)
     for record in records:
         if len(record.text) <= _LONGEST_TEXT:
             alike[_must_agree(record)].append(record.id)
     for ids in alike.values():
-        entries = scope.store.entries(scope.collection, ids) if len(ids) > 1 else {}
+        entries = scope.records.entries(ids) if len(ids) > 1 else {}
         for cluster in _clusters([entries[id] for id in ids if id in entries], threshold):
             for group in _groups(llm, cluster, report):
                 parts = [cluster[index] for index in group.indexes]
-                for merged in screened(scope, [_merged(parts, group.text)], report.skipped):
+                for merged in screened(scope, [_merged(scope, parts, group.text)], report.skipped):
                     if stored := merged if dry_run else _store(scope, merged, parts, report):
                         report.merges.append(Merge(stored, parts))
     return report
@@ -102,37 +104,29 @@ def _groups(llm: LLM | None, cluster: Sequence[Record], report: Consolidation) -
     return groups
 
 
-def _merged(parts: Sequence[Record], text: str) -> Record:
-    lead = next((part for part in parts if part.origin == "fact"), parts[0])
+def _merged(scope: Scope, parts: Sequence[Record], text: str) -> Record:
+    lead, *_ = parts = sorted(parts, key=lambda part: part.origin != "fact")
     weightiest = max(parts, key=lambda part: get_args(Importance).index(part.importance))
-    sources = [*lead.sources, *(source for part in parts for source in part.sources), *(part.id for part in parts)]
     time = now()
-    return lead.model_copy(
-        update={
-            "id": new_id(),
-            "text": text,
-            "importance": weightiest.importance,
-            "category": weightiest.category or lead.category,
-            "sources": tuple(dict.fromkeys(sources)),
-            "at": max(part.at for part in parts),
-            "created_at": time,
-            "updated_at": time,
-            "extra": topics_of(text),
-        }
+    return changed(
+        lead.model_copy(update={"extra": {}}),
+        id=new_id(),
+        text=text,
+        importance=weightiest.importance,
+        category=weightiest.category or lead.category,
+        sources=merged_sources(parts),
+        at=max(part.at for part in parts),
+        created_at=time,
+        updated_at=time,
+        topics=scope.options.understanding.topics([text])[0],
     )
 
 
 def _store(scope: Scope, merged: Record, parts: Sequence[Record], report: Consolidation) -> Record | None:
     model = scope.embedder.check_embedder()
     (vectors,) = embed_records(scope.embedder, [merged])
-    with scope.change(model) as change:
-        entries = scope.store.entries(scope.collection, [part.id for part in parts])
-        if [entries[part.id].record for part in parts if part.id in entries] != list(parts):
-            report.skipped.append(Skipped("one of its parts was changed or forgotten meanwhile", ""))
-            return None
-        merged = merged.model_copy(update={"sequence": change.take_sequence()})
-        change.put(merged, vectors)
-        for part, rows in entries.values():
-            fields = {"replaced_by": merged.id, "extra": {**part.extra, "merged": True}, "updated_at": now()}
-            change.put(part.model_copy(update=fields), rows)
-    return merged
+    with writing(scope, model) as lineage:
+        if lineage.records.get([part.id for part in parts]) == {part.id: part for part in parts}:
+            return lineage.merge(sorted(parts, key=lambda part: part.origin != "fact"), merged, vectors)
+    report.skipped.append(Skipped("one of its parts was changed or forgotten meanwhile", ""))
+    return None

@@ -1,79 +1,85 @@
-"""Erasing records, and whatever would bring their content back."""
+"""Erasing records, and whatever would bring their content back.
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+1. A turn takes with it the facts that came only from it, and the summaries that draw on it.
+2. A fact or a note takes its whole history, the turns that said it and the replies to those. Their other facts stay.
+3. Where a filter matches both a fact and a turn that said it, only that saying is taken back: the turn and the replies
+   to it go, and the fact stays if it was also said somewhere that the filter does not match. So do its other versions.
+4. No erased message can be observed again.
+"""
 
-from textmemory.filters.tree import EVERYTHING, Field, Filter, Test, all_of, among
+from collections.abc import Iterator, Sequence
+
+from textmemory.filters.tree import EVERYTHING, Field, Filter, Test, all_of, among, relax
+from textmemory.lineage import Lineage, Links
+from textmemory.read.mentions import mentions_of
 from textmemory.records import Record
+from textmemory.records.bookkeeping import changed, key_of
+from textmemory.records.origins import Can, can
 from textmemory.scope import Scope
-from textmemory.stores.base import Change
-from textmemory.write.versions import REPLACED, remark_outdated, with_versions
+from textmemory.stores.marks import CLOSED, Closed
+from textmemory.write.commit import writing
+from textmemory.write.turns import replies_to
+
+_REPEATED = all_of(among("origin", ["fact"]), Test(Field("extra", key_of("sayings")), "exists"))
 
 
-def forget(scope: Scope, ids: Sequence[str], where: Filter) -> int:
+def forget(scope: Scope, ids: Sequence[str], where: Filter, *, mentions: bool = False) -> int:
     """Erase the records that have one of the ids and match the filter. With no ids, the filter alone decides."""
-    store, collection = scope.store, scope.collection
     if not ids and where == EVERYTHING:
         return 0
-    with scope.change() as change:
-        found = store.get(collection, ids).values() if ids else store.scan(collection, where)
-        named = list(filter(where.matches, found))
-        named_turns = {record.id for record in named if record.origin == "turn"}
-        # A filter that reaches a fact along with its turn, as one on a session does, takes back that statement alone.
-        unsaid = {r.id: r for r in named if not ids and r.origin == "fact" and named_turns.intersection(r.sources)}
-        unsaid_in = named_turns.intersection(source for fact in unsaid.values() for source in fact.sources)
-        versions = with_versions(scope, [record for record in named if record.id not in unsaid])
-        said = {source for record in versions if record.origin != "summary" for source in record.sources}
-        said = said - {record.id for record in versions} | unsaid_in
-        turns = named_turns | {turn.id for turn in _with_replies(scope, said)}
+    with writing(scope) as lineage:
+        records = lineage.records
+        named = list(filter(where.matches, records.get(ids).values())) if ids else records.select(where)
+        others = mentions_of(lineage, named, where if ids else EVERYTHING) if mentions else []
+        turns = {record.id for record in (*named, *others) if record.origin == "turn"}
+        taken_back = {} if ids else dict(_matched_sayings(lineage, named, where))
 
-        change.erase([*unsaid, *(record.id for record in versions), *turns])
-        if turns or said:
-            erase_derived(scope, change, facts_of=named_turns - unsaid_in, summaries_of=turns | said)
-        for id in turns | said:
-            change.marks["closed", id] = "forgotten"
-    store.scrub()  # even if nothing went, as this may repeat a call that was killed before it got here
-    return len(change.erased)
+        said_in = {turn for sources in taken_back.values() for turn in sources}
+        _forget_statements(lineage, [record for record in named if record.id not in taken_back])
+        _forget_turns(lineage, turns - said_in)
+        _forget_sayings(lineage, said_in)
+        lineage.remove([*filter(where.matches, records.get(taken_back).values()), *others])
+    scope.store.scrub()  # even if nothing went, as this may repeat a call that was killed before it got here
+    return len(records.change.erased)
 
 
-def erase_derived(scope: Scope, change: Change, *, facts_of: Collection[str], summaries_of: Collection[str]) -> None:
-    """Erase the facts that came only from some turns, and the summaries that draw on some turns."""
-    linked = (among("origin", ["fact", "summary"]), REPLACED)
-    derived = {record.id: record for where in linked for record in scope.store.select(scope.collection, where)}
-    kept: dict[str, dict[str, object]] = defaultdict(dict)
-    for record in derived.values():
-        turns = [source for source in record.sources if source not in derived]
-        gone = [turn for turn in turns if turn in (summaries_of if record.origin == "summary" else facts_of)]
-        if gone and (record.origin == "summary" or (record.origin == "fact" and len(gone) == len(turns))):
-            change.erase([record.id])
-        elif gone:
-            kept[record.id]["sources"] = tuple(source for source in record.sources if source not in gone)
-    for record in derived.values():
-        # A fact that an erased one had replaced is current again, unless that one was replaced in its turn.
-        successor = record.replaced_by
-        while successor in change.erased and successor in derived:
-            successor = derived[successor].replaced_by
-        if successor != record.replaced_by:
-            kept[record.id]["replaced_by"] = successor
-    for id, entry in scope.store.entries(scope.collection, kept.keys() - change.erased).items():
-        change.put(entry.record.model_copy(update=kept[id]), entry.vectors)
-    left = [change.entries[id].record if id in change.entries else derived[id] for id in derived.keys() - change.erased]
-    relinked = [
-        record
-        for record in derived.values()
-        if record.replaced_by and (record.id in kept or record.id in change.erased)
-    ]
-    remark_outdated(change, relinked, [record for record in left if record.replaced_by])
+def _forget_turns(lineage: Lineage, ids: set[str], *, sparing: bool = False) -> None:
+    lineage.retract(ids, sparing=sparing)
+    lineage.erase(lineage.records.get(ids).values())
+    for id in ids:
+        lineage.records.mark(CLOSED, id, Closed.FORGOTTEN)
 
 
-def _with_replies(scope: Scope, ids: Iterable[str]) -> list[Record]:
-    turns = [record for record in scope.store.get(scope.collection, set(ids)).values() if record.origin == "turn"]
-    for turn in list(turns):
-        after = all_of(
-            among("origin", ["turn"]), among("session", [turn.session]), Test(Field("sequence"), "gt", turn.sequence)
-        )
-        for place, later in enumerate(filter(after.matches, scope.store.scan(scope.collection, after)), 1):
-            if later.role != "assistant" or later.position != (turn.position or 0) + place:
-                break
-            turns.append(later)
-    return turns
+def _forget_statements(lineage: Lineage, named: Sequence[Record]) -> None:
+    versions = lineage.versions((record for record in named if record.origin != "turn"), statements=True)
+    said_in = {each.turn for record in versions if can(record, Can.RECONCILE) for each in lineage.sayings(record)}
+    lineage.erase(versions)
+    _forget_sayings(lineage, set(filter(None, said_in)))
+
+
+def _forget_sayings(lineage: Lineage, turns: set[str]) -> None:
+    """Erase turns for one thing that they said, with the replies, which may repeat it."""
+    stored = lineage.records.get(turns).values()
+    replies = {reply.id for turn in stored for reply in replies_to(lineage.records, turn)}
+    _forget_turns(lineage, turns | replies, sparing=True)
+
+
+def _matched_sayings(links: Links, named: Sequence[Record], where: Filter) -> Iterator[tuple[str, list[str]]]:
+    """Each fact that a filter matches along with some of its turns, and those turns, stored or not."""
+    facts = {record.id: record for record in named if record.origin == "fact"}
+    anywhen = relax(where, lambda test: test.field.name not in ("session", "at"))
+    if anywhen != where:  # a repeated fact shows only one of its sessions and dates
+        facts |= {fact.id: fact for fact in links.records.scan(all_of(_REPEATED, anywhen))}
+    stored = links.records.get({turn for fact in facts.values() for turn in fact.sources})
+    for fact in facts.values():
+        matched = []
+        for turn, at, session in links.sayings(fact):
+            then = changed(fact, at=at, session=session)
+            if (
+                turn
+                and where.matches(then)
+                and where.matches(stored.get(turn) or changed(then, id=turn, origin="turn"))
+            ):
+                matched.append(turn)
+        if matched:
+            yield fact.id, matched

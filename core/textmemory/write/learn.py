@@ -6,16 +6,16 @@ from dataclasses import replace
 
 from textmemory.embedding.records import embed_records
 from textmemory.errors import StoreError
-from textmemory.filters.tree import all_of, among
+from textmemory.filters.tree import all_of, turns_at
 from textmemory.language.claims import Exchange, Extractor, Skipped
-from textmemory.read.search import nearest
 from textmemory.records import Record
 from textmemory.scope import Scope
-from textmemory.stores.base import Change
-from textmemory.write.evict import bounded_change
+from textmemory.stores.collection import Transaction
+from textmemory.stores.marks import CLOSED, FAILED_TRIES, Closed
+from textmemory.write.commit import writing
 from textmemory.write.outcome import Failure, Outcome
 from textmemory.write.propose import exchanges, propose
-from textmemory.write.reconcile import Reconciler, facts_of
+from textmemory.write.reconcile import CURRENT, Reconciler, facts_of
 
 logger = logging.getLogger("textmemory")
 
@@ -27,13 +27,12 @@ def learn_from_stored(
     scope: Scope, extractor: Extractor, ids: Sequence[str], outcome: Outcome, stopped: Callable[[], bool] = bool
 ) -> Outcome:
     """Extract from those of the turns that are still pending. One that fails stays so, with its count of tries."""
-    store, collection = scope.store, scope.collection
 
-    def take(change: Change, turn: Record) -> bool:
-        stored = store.get(collection, [turn.id]).get(turn.id)
-        if not (stored and stored.text == turn.text and store.marks(collection, "pending", [turn.id])):
+    def take(records: Transaction, turn: Record) -> bool:
+        stored = records.get([turn.id]).get(turn.id)
+        if not (stored and stored.text == turn.text and records.marks(FAILED_TRIES, [turn.id])):
             return False  # forgotten, edited or extracted by another process in the meantime
-        change.marks["pending", turn.id] = None
+        records.mark(FAILED_TRIES, turn.id, None)
         return True
 
     for id in ids:
@@ -47,10 +46,10 @@ def learn_from_stored(
 def learn_from_unkept(scope: Scope, extractor: Extractor, turns: Sequence[Record], outcome: Outcome) -> Outcome:
     """Extract from turns that are not to be stored."""
 
-    def take(change: Change, turn: Record) -> bool:
-        if scope.store.marks(scope.collection, "closed", [turn.id]):
+    def take(records: Transaction, turn: Record) -> bool:
+        if records.marks(CLOSED, [turn.id]):
             return False
-        change.marks["closed", turn.id] = "already observed"
+        records.mark(CLOSED, turn.id, Closed.OBSERVED)
         return True
 
     for exchange in exchanges(turns):
@@ -59,17 +58,21 @@ def learn_from_unkept(scope: Scope, extractor: Extractor, turns: Sequence[Record
 
 
 def _learn(
-    scope: Scope, extractor: Extractor, exchange: Exchange, outcome: Outcome, take: Callable[[Change, Record], bool]
+    scope: Scope,
+    extractor: Extractor,
+    exchange: Exchange,
+    outcome: Outcome,
+    take: Callable[[Transaction, Record], bool],
 ) -> bool:
     """Store an exchange's facts, if `take` finds them still wanted. Reports a failure, and then returns False."""
     turn, part = exchange.turn, Outcome()
     try:
         model = scope.embedder.check_embedder()
-        proposals = propose(scope, extractor, [replace(exchange, known=_known(scope, turn))], part.skipped)
+        proposals = propose(scope, [exchange], [extractor(replace(exchange, known=_known(scope, turn)))], part.skipped)
         matrices = embed_records(scope.embedder, [proposal.fact for proposal in proposals])
-        with bounded_change(scope, model) as change:
-            if take(change, turn):
-                reconciler = Reconciler(scope, change, part)
+        with writing(scope, model, adds=True) as lineage:
+            if take(lineage.records, turn):
+                reconciler = Reconciler(scope, lineage, part)
                 for proposal, vectors in zip(proposals, matrices, strict=True):
                     reconciler.add(proposal, vectors, turn)
             else:
@@ -85,29 +88,27 @@ def _learn(
 
 
 def _pending_exchange(scope: Scope, id: str) -> Exchange | None:
-    turn = scope.store.get(scope.collection, scope.store.marks(scope.collection, "pending", [id])).get(id)
+    turn = scope.records.get(scope.records.marks(FAILED_TRIES, [id])).get(id)
     if turn is None or turn.position is None:
         return None
-    positions = among("position", [turn.position - 1, turn.position, turn.position + 1])
-    where = all_of(among("origin", ["turn"]), among("session", [turn.session]), positions)
-    return next((each for each in exchanges(scope.store.select(scope.collection, where)) if each.turn.id == id), None)
+    where = turns_at((turn.session, turn.position + offset) for offset in (-1, 0, 1))
+    return next((each for each in exchanges(scope.records.select(where)) if each.turn.id == id), None)
 
 
 def _known(scope: Scope, turn: Record) -> tuple[Record, ...]:
     """The speaker's facts that are nearest to any part of the turn."""
-    entry = scope.store.entries(scope.collection, [turn.id]).get(turn.id)
+    entry = scope.records.entries([turn.id]).get(turn.id)
     vectors = entry.vectors if entry else embed_records(scope.embedder, [turn])[0]
-    matches = [
-        match for vector in vectors[-_MOST_QUERIES:] for match in nearest(scope, vector, _KNOWN, facts_of(turn.speaker))
-    ]
+    where = all_of(CURRENT, facts_of(turn.speaker))
+    matches = [match for vector in vectors[-_MOST_QUERIES:] for match in scope.records.nearest(vector, _KNOWN, where)]
     matches.sort(key=lambda match: -match.score)
     return tuple({match.record.id: match.record for match in matches}.values())[:_KNOWN]
 
 
 def _count_failure(scope: Scope, id: str) -> None:
     try:
-        with scope.change() as change:
-            for tries in scope.store.marks(scope.collection, "pending", [id]).values():
-                change.marks["pending", id] = str(int(tries) + 1)
+        with scope.transaction() as records:
+            for tries in records.marks(FAILED_TRIES, [id]).values():
+                records.mark(FAILED_TRIES, id, tries + 1)
     except StoreError:
         logger.debug("The failure could not be counted, so the turn gets one more try.", exc_info=True)

@@ -6,10 +6,9 @@ from typing import Any
 
 from textmemory.errors import InvalidInputError
 from textmemory.language.claims import Skipped
-from textmemory.records import Record
+from textmemory.records import Record, new_id
 from textmemory.scope import now
 from textmemory.support import checks, limits
-from textmemory.write.notes import new_id
 
 _SPEAKING = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant", "model": "assistant"}
 _SILENT = ("system", "developer", "tool", "function")

@@ -1,39 +1,29 @@
 """Storing and changing records exactly as the caller gives them."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from functools import partial
-from typing import Any, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from textmemory.embedding.checked import supplied
 from textmemory.embedding.records import Progress, embed_records, texts_of
 from textmemory.errors import InvalidInputError, NotFoundError
-from textmemory.records import Draft, Importance, Kind, Record
+from textmemory.records import Draft, Record, new_id
+from textmemory.records.bookkeeping import RESERVED, changed
+from textmemory.records.origins import Can, can, origins_that
 from textmemory.scope import Scope, now
 from textmemory.stores.base import Model
+from textmemory.stores.collection import Records
 from textmemory.support import checks
 from textmemory.support.display import RecordList
 from textmemory.support.vectors import Vectors
-from textmemory.write.evict import bounded_change
-from textmemory.write.forget import erase_derived
-from textmemory.write.versions import topics_of
+from textmemory.write.commit import writing
+from textmemory.write.fields import EDITABLE, checked_fields
 
-_FIELD_CHECKS: dict[str, Any] = {
-    "metadata": checks.metadata,
-    "description": partial(checks.optional, checks.string),
-    "kind": partial(checks.choice, allowed=get_args(Kind)),
-    "importance": partial(checks.choice, allowed=get_args(Importance)),
-    "category": partial(checks.optional, checks.name),
-    "expires_at": partial(checks.optional, checks.moment),
-}
-_NOTE_KEYS = frozenset({"text", "id", "at", "vector", *_FIELD_CHECKS})
-EDITABLE = {"text": checks.text, "at": checks.moment, **_FIELD_CHECKS}
+_NOTE_KEYS = frozenset({"id", "vector", *EDITABLE})
 _DRAFT_CHECKS = {
-    **_FIELD_CHECKS,
-    "at": checks.moment,
+    **{name: check for name, check in EDITABLE.items() if name != "text"},
     "extra": checks.metadata,
     "embedded": lambda texts, what: [checks.string(text, "An embedded text") for text in checks.many(texts, what)],
 }
@@ -41,12 +31,13 @@ _DRAFT_FIELDS = [(name, getattr(Draft(text=""), name), check) for name, check in
 _VECTOR_PAGE = 512
 
 
-def new_id() -> str:
-    return os.urandom(16).hex()
+class Prepared(NamedTuple):
+    """Drafts that have been checked and embedded."""
 
-
-def checked_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: EDITABLE[name](value, name) for name, value in fields.items()}
+    records: list[Record]
+    matrices: list[Vectors]
+    model: Model | None
+    given_ids: list[str]
 
 
 def as_drafts(items: Iterable[str | Mapping[str, Any]]) -> list[Draft]:
@@ -67,6 +58,10 @@ def put(
     scope: Scope, drafts: Sequence[Draft], erase: Sequence[str] = (), progress: Progress | None = None
 ) -> list[Record]:
     """Store the drafts and erase the ids, all or nothing."""
+    return store(scope, prepare(scope, drafts, progress), erase)
+
+
+def prepare(scope: Scope, drafts: Sequence[Draft], progress: Progress | None) -> Prepared:
     time = now()
     records: list[Record] = RecordList()
     for index, draft in enumerate(drafts):
@@ -75,57 +70,73 @@ def put(
         except InvalidInputError as error:
             raise InvalidInputError(f"Item {index}: {error}" if len(drafts) > 1 else str(error)) from None
     model, matrices = _vectors(scope, records, [draft.vector for draft in drafts], progress)
+    return Prepared(records, matrices, model, [draft.id for draft in drafts if draft.id is not None])
 
-    with bounded_change(scope, model) as change:
-        change.erase(erase)
-        stored = scope.store.get(scope.collection, [draft.id for draft in drafts if draft.id is not None])
-        for record, matrix in zip(records, matrices, strict=True):
-            old = stored.setdefault(record.id, record)
-            if record.origin != "note" and old.origin != record.origin and old.origin in ("turn", "item"):
+
+def store(scope: Scope, prepared: Prepared, erase: Sequence[str] = ()) -> list[Record]:
+    with writing(scope, prepared.model, adds=True) as lineage:
+        records = lineage.records
+        lineage.erase(records.get(set(erase).difference(prepared.given_ids)).values())
+        stored = records.get(prepared.given_ids)
+        for record, matrix in zip(prepared.records, prepared.matrices, strict=True):
+            old = stored.get(record.id)
+            if old and can(record, Can.BE_A_CHUNK) and can(old, Can.GUARD_ITS_ID) and old.origin != record.origin:
                 raise InvalidInputError(f"The id {checks.brief(old.id)} belongs to a stored {old.origin}. Use another.")
+            if old:
+                lineage.release(old)
             # No one else has seen this record yet, and copying it would slow a bulk load by a third.
             record.__dict__.update(
-                sequence=change.take_sequence() if old is record else old.sequence, created_at=old.created_at
+                sequence=old.sequence if old else records.take_sequence(), created_at=(old or record).created_at
             )
-            change.put(record, matrix)
+            lineage.put(record, matrix, old=old)
+            stored[record.id] = record
     if erase:
         scope.store.scrub()
-    return records
+    return prepared.records
 
 
 def update(scope: Scope, id: str, changes: Mapping[str, Any], vector: Any) -> Record:
     fields = checked_fields(changes)
-    old = existing(scope, id)
+    old = existing(scope.records, id)
     model: Model | None = None
     matrices: list[Vectors] = []
     if "text" in fields:
         fields["embedded"] = None
     if vector is not None or "text" in fields:
         model, matrices = _vectors(scope, [old.model_copy(update=fields)], [vector], None)
-    with scope.change(model) as change:
-        old = existing(scope, id)
-        record = old.model_copy(update={**fields, "updated_at": now()})
-        if record.text != old.text and old.origin == "turn":
-            erase_derived(scope, change, facts_of=[id], summaries_of=[id])
-        elif record.text != old.text and old.origin == "fact" and old.replaced_by is None:
-            record = record.model_copy(update={"extra": topics_of(record.text)})
-            change.marks.update({("outdated", turn): id for turn in old.sources})
-        change.put(record, matrices[0] if matrices else scope.store.entries(scope.collection, [id])[id].vectors)
+    with writing(scope, model) as lineage:
+        old = existing(lineage.records, id)
+        reworded = fields.get("text", old.text) != old.text
+        if reworded:
+            lineage.release(old)
+        old, vectors = lineage.records.entries([id])[id]
+        record, vectors = changed(old, **fields, updated_at=now()), matrices[0] if matrices else vectors
+        if reworded and old.origin == "fact":
+            (topics,) = scope.options.understanding.topics([record.text])
+            return lineage.correct(old, changed(record, topics=topics), vectors)
+        lineage.put(record, vectors, old=old)
     return record
 
 
-def existing(scope: Scope, id: str) -> Record:
-    record = scope.store.get(scope.collection, [checks.name(id, "id")]).get(id)
+def restore(scope: Scope, id: str) -> list[Record]:
+    with writing(scope) as lineage:
+        if not (restored := lineage.restore(existing(lineage.records, id))):
+            raise InvalidInputError(f"{checks.brief(id)} is current and replaced nothing, so nothing was undone.")
+    return restored
+
+
+def existing(records: Records, id: str) -> Record:
+    record = records.get([checks.name(id, "id")]).get(id)
     if record is None:
-        raise NotFoundError(f"No record has the id {checks.brief(id)} in the collection {scope.collection!r}.")
+        raise NotFoundError(f"No record has the id {checks.brief(id)} in the collection {records.name!r}.")
     return record
 
 
 def _record(draft: Draft, time: datetime) -> Record:
     if not isinstance(draft, Draft):
         raise InvalidInputError(f"put takes Draft objects, not {type(draft).__name__}.")
-    origin = "note" if draft.origin == "note" else checks.choice(draft.origin, "origin", ("note", "document", "item"))
-    fields = {
+    origin = "note" if draft.origin == "note" else checks.choice(draft.origin, "origin", origins_that(Can.BE_PUT))
+    fields: dict[str, Any] = {
         "id": new_id() if draft.id is None else checks.name(draft.id, "id"),
         "text": (checks.text if origin == "note" else checks.string)(draft.text, "text"),
         "origin": origin,
@@ -138,6 +149,8 @@ def _record(draft: Draft, time: datetime) -> Record:
             fields[name] = check(value, name)
     if "embedded" in fields and origin == "note":
         raise InvalidInputError("A note is embedded by its text. Only a document or an item takes `embedded`.")
+    if origin == "note" and any(key.startswith(RESERVED) for key in fields.get("extra", ())):
+        raise InvalidInputError(f"The keys of a note's extra that start with {RESERVED!r} are reserved. Use others.")
     return Record.model_validate(fields)
 
 

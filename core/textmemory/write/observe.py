@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 
 from textmemory.embedding.records import embed_records
-from textmemory.language import rules
 from textmemory.language.claims import Extractor, Skipped
 from textmemory.records import Record
 from textmemory.scope import Scope
+from textmemory.stores.marks import CLOSED, FAILED_TRIES, Closed
 from textmemory.write.background import Background
-from textmemory.write.evict import bounded_change
+from textmemory.write.commit import writing
 from textmemory.write.learn import learn_from_stored, learn_from_unkept
 from textmemory.write.outcome import Observation, Outcome
 from textmemory.write.propose import exchanges, propose
 from textmemory.write.reconcile import Reconciler
 from textmemory.write.screen import screened
-from textmemory.write.turns import place, unseen
+from textmemory.write.turns import assign_positions, unseen
 
 
 def observe(
@@ -22,54 +22,48 @@ def observe(
 ) -> Observation:
     outcome = Outcome(skipped=skipped)
     turns = screened(scope, turns, skipped)
-    new = unseen(scope, turns, skipped)
-    if extractor is None or extractor is rules.extract:
-        _store(scope, new, outcome, extractor=extractor)
+    new = unseen(scope.records, turns, skipped)
+    if extractor is None:
+        _store(scope, new, outcome, pending=False)
         return Observation(outcome)
     if not scope.options.keep_turns:
         return Observation(learn_from_unkept(scope, extractor, new, outcome))
 
     _store(scope, new, outcome, pending=True)
     # A repeated message whose extraction failed is still pending, and gets another try.
-    pending = scope.store.marks(scope.collection, "pending", [turn.id for turn in turns])
+    pending = scope.records.marks(FAILED_TRIES, [turn.id for turn in turns])
     ids = list(dict.fromkeys(turn.id for turn in turns if turn.id in pending))
     if ids and scope.options.background:
         return Observation(background.submit(scope.collection, extractor, ids, outcome))
     return Observation(learn_from_stored(scope, extractor, ids, outcome))
 
 
-def _store(
-    scope: Scope,
-    turns: Sequence[Record],
-    outcome: Outcome,
-    *,
-    extractor: Extractor | None = None,
-    pending: bool = False,
-) -> None:
+def _store(scope: Scope, turns: Sequence[Record], outcome: Outcome, *, pending: bool) -> None:
     """One transaction: the turns, and either their facts or marks that say that those are still to come."""
     if not turns:
         return
     keep = scope.options.keep_turns
-    proposals = propose(scope, extractor, exchanges(turns), outcome.skipped) if extractor else []
+    said = exchanges(turns) if scope.options.extracts and not pending else []
+    proposals = propose(scope, said, scope.options.understanding.extract(said), outcome.skipped)
     # A fact is often one of its turn's embedded sentences. Side by side, the two are embedded once.
-    order = {turn.id: place for place, turn in enumerate(turns)}
+    order = {turn.id: index for index, turn in enumerate(turns)}
     records = [*(turns if keep else ()), *(proposal.fact for proposal in proposals)]
     records.sort(key=lambda record: order[record.sources[0] if record.sources else record.id])
     model = scope.embedder.check_embedder()
     vectors = dict(zip([record.id for record in records], embed_records(scope.embedder, records), strict=True))
 
-    with bounded_change(scope, model) as change:
-        turns = unseen(scope, turns, outcome.skipped)  # another writer may have come first
-        by_id = {turn.id: turn for turn in (place(scope, change, turns) if keep else turns)}
+    with writing(scope, model, adds=True) as lineage:
+        turns = unseen(lineage.records, turns, outcome.skipped)  # another writer may have come first
+        by_id = {turn.id: turn for turn in (assign_positions(lineage, turns) if keep else turns)}
         for turn in by_id.values():
             if keep:
-                change.put(turn, vectors[turn.id])
+                lineage.records.put(turn, vectors[turn.id])
                 outcome.turns.append(turn)
             else:
-                change.marks["closed", turn.id] = "already observed"
+                lineage.records.mark(CLOSED, turn.id, Closed.OBSERVED)
             if pending and turn.role == "user":
-                change.marks["pending", turn.id] = "0"
-        reconciler = Reconciler(scope, change, outcome)
+                lineage.records.mark(FAILED_TRIES, turn.id, 0)
+        reconciler = Reconciler(scope, lineage, outcome)
         for proposal in proposals:
             if source := by_id.get(proposal.fact.sources[0]):
                 reconciler.add(proposal, vectors[proposal.fact.id], source)

@@ -1,16 +1,16 @@
 """From an extractor's claims to records that could be stored."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from textmemory.errors import InvalidInputError
-from textmemory.language.claims import Claim, Exchange, Extractor, Skipped
-from textmemory.records import Record
+from textmemory.language.claims import Claim, Exchange, Skipped
+from textmemory.records import Record, new_id
+from textmemory.records.bookkeeping import changed
 from textmemory.scope import Scope, now
 from textmemory.support import checks
-from textmemory.write.notes import checked_fields, new_id
+from textmemory.write.fields import checked_fields
 from textmemory.write.screen import screened
-from textmemory.write.versions import topics_of
 
 
 class Proposal(NamedTuple):
@@ -27,21 +27,23 @@ def exchanges(turns: Sequence[Record]) -> list[Exchange]:
     ]
 
 
-def propose(scope: Scope, extractor: Extractor, said: Sequence[Exchange], skipped: list[Skipped]) -> list[Proposal]:
+def propose(
+    scope: Scope, said: Sequence[Exchange], found: Sequence[Iterable[Claim | Skipped | str]], skipped: list[Skipped]
+) -> list[Proposal]:
+    """`found` has what was extracted from each exchange."""
     claims: dict[str, Claim] = {}
     facts = []
-    for exchange in said:
-        for item in checks.many(extractor(exchange), "What an extractor returns"):
+    for exchange, items in zip(said, found, strict=True):
+        for item in checks.many(items, "What an extractor returns"):
             claim = Claim(item) if isinstance(item, str) else item
             if isinstance(claim, Skipped):
                 skipped.append(claim)
             else:
                 facts.append(_fact(claim, exchange.turn))
                 claims[facts[-1].id] = claim
-    return [
-        Proposal(fact.model_copy(update={"extra": fact.extra | topics_of(fact.text)}), claims[fact.id])
-        for fact in screened(scope, facts, skipped)
-    ]
+    facts = screened(scope, facts, skipped)
+    topics = scope.options.understanding.topics([fact.text for fact in facts])
+    return [Proposal(changed(fact, topics=some), claims[fact.id]) for fact, some in zip(facts, topics, strict=True)]
 
 
 def _fact(claim: Claim, turn: Record) -> Record:
@@ -51,13 +53,13 @@ def _fact(claim: Claim, turn: Record) -> Record:
     # The first word may be a subject that was repeated when a sentence was split.
     is_quote = claim.text.partition(" ")[2].rstrip(".") in turn.text and " " in claim.text
     time = now()
-    return Record(
+    fact = Record(
         id=new_id(),
         origin="fact",
         sources=(turn.id,),
         created_at=time,
         updated_at=time,
-        extra={"quote": True} if is_quote else {},
         **fields,
         **{name: getattr(turn, name) for name in ("speaker", "role", "session", "metadata", "at", "expires_at")},
     )
+    return changed(fact, quote=is_quote)

@@ -1,128 +1,128 @@
-"""Setting a new fact against those that the same speaker has: is it a duplicate, a change, or just new?"""
+"""Setting a fact against those that the same speaker has: is it a duplicate, a change, or just new?
 
-from datetime import datetime
-from typing import get_args
+A fact is replaced by the first later one that conflicts with it, whether or not that one is still current. So the
+result does not depend on the order in which turns arrive.
+"""
 
-import numpy as np
+from collections.abc import Collection, Sequence
 
-from textmemory.filters.tree import Field, Filter, Test, all_of, among, any_of, current
-from textmemory.index.arrays import largest
-from textmemory.language.changes import supersedes
+from textmemory.filters.tree import Field, Filter, Not, Test, all_of, among, any_of, canonical
+from textmemory.language.base import Bearing, Likeness, Pair
 from textmemory.language.claims import Claim, Skipped
-from textmemory.language.duplicates import differs, identical, same
-from textmemory.read.search import nearest
-from textmemory.records import Importance, Record
+from textmemory.lineage import Lineage
+from textmemory.records import Record
+from textmemory.records.bookkeeping import bookkeeping, changed, key_of
+from textmemory.records.origins import Can, origins_that
 from textmemory.scope import Scope, now
-from textmemory.stores.base import Change, Match
+from textmemory.stores.base import Match
 from textmemory.support.vectors import Vectors
 from textmemory.text.dates import spans
 from textmemory.write.outcome import Outcome
 from textmemory.write.propose import Proposal
 
 _RIVALS = 12
+_SAME_WORDS = 0.6  # no embedder puts two texts further apart than this for their case and punctuation
+CURRENT = among("replaced_by", [None])
 
 
 def facts_of(speaker: str | None) -> Filter:
     """What a speaker's new fact is set against. Notes count as the facts of the user who has no name."""
-    return all_of(current(now()), among("origin", ["fact", "note"]), among("speaker", [speaker]))
+    unexpired = Not(Test(Field("expires_at"), "lte", now()))
+    return all_of(unexpired, among("origin", origins_that(Can.RECONCILE)), among("speaker", [speaker]))
 
 
 class Reconciler:
-    """Adds facts to one change, in the order in which they were said."""
-
-    def __init__(self, scope: Scope, change: Change, outcome: Outcome) -> None:
-        self._scope, self._change, self._outcome = scope, change, outcome
-        self._added: list[str] = []
-        self._added_vectors = np.empty((0, 0), np.float32)
+    def __init__(self, scope: Scope, lineage: Lineage, outcome: Outcome | None = None) -> None:
+        self._scope, self._lineage, self._records = scope, lineage, lineage.records
+        self._understanding, self._outcome = scope.options.understanding, outcome or Outcome()
 
     def add(self, proposal: Proposal, vectors: Vectors, turn: Record) -> None:
-        fact, claim = proposal.fact.model_copy(update={"position": turn.position}), proposal.claim
-        rivals = self._rivals(fact, claim, vectors[0])
-        if twin := next((rival.record for rival in rivals if self._repeats(fact, claim, rival)), None):
-            self._confirm(twin, fact)
+        fact, claim = changed(proposal.fact, position=turn.position), proposal.claim
+        rivals = self._rivals(fact, vectors[0], {*claim.replaces, claim.same_as or ""})
+        same = self._saying_the_same(fact, claim, rivals)
+        if known := next((each for each in same if canonical(each.metadata) == canonical(fact.metadata)), None):
+            self._outcome.skipped.append(Skipped("duplicate", fact.text, known.id))
+            confirmed = self._lineage.confirm(known, fact)
+            if fact.at >= known.at:
+                self._settle(confirmed, [rival for rival in rivals if rival.record not in same], ())
             return
-        for rival, _ in sorted(rivals, key=lambda match: match.record.at):
-            earlier, later = (rival, fact) if rival.at <= fact.at else (fact, rival)
-            if rival.id not in claim.replaces and not supersedes(earlier.text, later.text):
-                continue
-            if later is fact:
-                self._outcome.replaced.append(self._edit(rival, replaced_by=fact.id))
-                self._mark_outdated(rival)
-            elif fact.replaced_by is None:
-                fact = fact.model_copy(update={"replaced_by": rival.id})
-                self._mark_outdated(fact)
-        fact = fact.model_copy(update={"sequence": self._change.take_sequence()})
-        self._change.put(fact, vectors)
+        fact = self._lineage.add(fact, vectors)
+        if same:
+            fact = self._lineage.share_statement(same[0], fact)
+        fact = self._settle(fact, [rival for rival in rivals if rival.record not in same], claim.replaces)
         (self._outcome.replaced if fact.replaced_by else self._outcome.added).append(fact)
-        self._note_added(fact, vectors[0])
 
-    def _rivals(self, fact: Record, claim: Claim, vector: Vectors) -> list[Match]:
-        """The speaker's current facts that are near, that share a topic, or that the extractor named."""
-        scope, where = self._scope, facts_of(fact.speaker)
-        topics = fact.extra.get("topics", [])
-        topical = any_of(*(Test(Field("extra", "topics"), "contains", topic) for topic in topics))
-        found = nearest(scope, vector, _RIVALS, where)
-        if topics:
-            found += nearest(scope, vector, _RIVALS, all_of(where, topical))
-        if self._added:
-            cosines = np.einsum("ij,j->i", self._added_vectors[: len(self._added)], vector)
-            near = set(largest(cosines, 2 * _RIVALS).tolist())
-            for place, id in enumerate(self._added if topics else ()):
-                if topical.matches(self._change.entries[id].record):
-                    near.add(place)
-            found += [Match(self._change.entries[self._added[place]].record, cosines[place]) for place in sorted(near)]
-        named = {*claim.replaces, claim.same_as or ""} - {"", *(match.record.id for match in found)}
-        for record, rows in scope.store.entries(scope.collection, named).values() if named else ():
-            found.append(Match(record, float((rows @ vector).max())))
-        latest = {record.id: Match(self._latest(record), cosine) for record, cosine in found}
-        return [match for id, match in latest.items() if id not in self._change.erased and where.matches(match.record)]
+    def settle_again(self) -> None:
+        """Compare the facts that have lost a link or a date with the others, as if they had just come."""
+        while self._lineage.unsettled:
+            id, former = self._lineage.unsettled.popitem()
+            entry = self._records.entries([id]).get(id)
+            if entry is None or entry.record.replaced_by or not len(entry.vectors):
+                continue
+            fact, vectors = entry
+            rivals = self._rivals(fact, vectors[0], {former or ""})
+            # Two facts that only an LLM knew to conflict still do, though the other is now the earlier.
+            known = [(fact, each.record, each.score) for each in rivals if each.record.id == former]
+            unexplained = known and self._bearings(known) != [Bearing.REPLACES]
+            rivals = [rival for rival in rivals if rival.record.at != fact.at]
+            self._settle(fact, rivals, [former or ""] if unexplained else [])
 
-    def _repeats(self, fact: Record, claim: Claim, rival: Match) -> bool:
-        threshold, old = self._scope.options.dedup_threshold, rival.record
-        if threshold == 0 or _days_named(fact.text, fact.at) != _days_named(old.text, old.at):
-            return False
-        if identical(old.text, fact.text):
-            return True
-        if threshold == 1 or old.id in claim.replaces:
-            return False
-        if claim.same_as == old.id:
-            return not differs(old.text, fact.text)
-        return rival.score >= threshold and same(old.text, fact.text)
+    def _rivals(self, fact: Record, vector: Vectors, named: set[str]) -> list[Match]:
+        """The speaker's current or later facts that are near, that share a topic, or that the extractor named."""
+        where = all_of(facts_of(fact.speaker), any_of(CURRENT, Test(Field("at"), "gt", fact.at)))
+        found = self._records.nearest(vector, _RIVALS, where)
+        if topics := bookkeeping(fact).topics:
+            topical = any_of(*(Test(Field("extra", key_of("topics")), "contains", topic) for topic in topics))
+            found += self._records.nearest(vector, _RIVALS, all_of(where, topical))
+        for record, rows in self._records.entries(named - {"", *(match.record.id for match in found)}).values():
+            found += [Match(record, float((rows @ vector).max()))] if where.matches(record) else []
+        rivals = {match.record.id: match for match in found if match.record.id != fact.id}
+        return [match for match in rivals.values() if not bookkeeping(match.record).merged]
 
-    def _confirm(self, twin: Record, fact: Record) -> None:
-        """The stored fact gains the new source, so that forgetting it reaches every turn that said it."""
-        self._outcome.skipped.append(Skipped("duplicate", fact.text, twin.id))
-        lasts_longer = twin.expires_at and fact.expires_at and max(twin.expires_at, fact.expires_at)
-        self._edit(
-            twin,
-            sources=tuple(dict.fromkeys([*twin.sources, *fact.sources])),
-            at=max(twin.at, fact.at),
-            importance=max(twin.importance, fact.importance, key=get_args(Importance).index),
-            expires_at=lasts_longer if twin.origin == "fact" else twin.expires_at,
-        )
+    def _saying_the_same(self, fact: Record, claim: Claim, rivals: Sequence[Match]) -> list[Record]:
+        """The current facts that this one repeats. A cosine only nominates them."""
+        threshold = self._scope.options.dedup_threshold
+        near = [old for old, cosine in rivals if cosine >= min(threshold, _SAME_WORDS) or old.id == claim.same_as]
+        near = [old for old in near if threshold and old.replaced_by is None and _days_named(old) == _days_named(fact)]
+        cosines = {old.id: cosine for old, cosine in rivals}
 
-    def _latest(self, record: Record) -> Record:
-        entry = self._change.entries.get(record.id)
-        return entry.record if entry else record
+        def repeats(old: Record, likeness: Likeness) -> bool:
+            if likeness is Likeness.IDENTICAL or threshold == 1 or old.id in claim.replaces:
+                return likeness is Likeness.IDENTICAL
+            if old.id == claim.same_as:
+                return likeness is not Likeness.DIFFERENT
+            return likeness is Likeness.REWORDED and cosines[old.id] >= threshold
 
-    def _edit(self, record: Record, **fields: object) -> Record:
-        store, id = self._scope.store, record.id
-        entry = self._change.entries.get(id) or store.entries(self._scope.collection, [id])[id]
-        edited = record.model_copy(update={**fields, "updated_at": now()})
-        self._change.put(edited, entry.vectors)
-        return edited
+        likenesses = self._understanding.likeness([(old.text, fact.text) for old in near])
+        return [old for old, likeness in zip(near, likenesses, strict=True) if repeats(old, likeness)]
 
-    def _mark_outdated(self, fact: Record) -> None:
-        for turn in fact.sources:
-            self._change.marks["outdated", turn] = fact.id
+    def _settle(self, fact: Record, rivals: Sequence[Match], conflicting: Collection[str]) -> Record:
+        rivals = sorted(rivals, key=lambda match: (match.record.at, match.record.sequence))
+        pairs = [(old, fact, cosine) if old.at <= fact.at else (fact, old, cosine) for old, cosine in rivals]
+        for (rival, _), bearing in zip(rivals, self._bearings(pairs), strict=True):
+            is_earlier = rival.at <= fact.at
+            if bearing is Bearing.REPLACES or rival.id in conflicting:
+                if is_earlier and rival.replaced_by is None:
+                    self._outcome.replaced.append(self._lineage.replace(rival, fact))
+                elif not is_earlier and fact.replaced_by is None:
+                    fact = self._insert_before(fact, rival)
+            elif bearing is Bearing.PROBABLY_UPDATES and is_earlier:
+                self._lineage.link_update(rival, fact)
+            elif bearing is Bearing.PROBABLY_UPDATES:
+                fact = self._lineage.link_update(fact, rival)
+        return fact
 
-    def _note_added(self, fact: Record, vector: Vectors) -> None:
-        if len(self._added) == len(self._added_vectors):
-            self._added_vectors = np.resize(self._added_vectors, (2 * len(self._added) + 8, len(vector)))
-        self._added_vectors[len(self._added)] = vector
-        self._added.append(fact.id)
+    def _insert_before(self, fact: Record, successor: Record) -> Record:
+        """Keep a history in order of time, when one of its middle versions comes last."""
+        for other in self._lineage.predecessors(successor):
+            if other.at < fact.at and self._bearings([(other, fact, 1.0)]) == [Bearing.REPLACES]:
+                self._lineage.replace(other, fact)
+        return self._lineage.replace(fact, successor)
+
+    def _bearings(self, pairs: Sequence[tuple[Record, Record, float]]) -> list[Bearing]:
+        return self._understanding.bearings([Pair(*pair) for pair in pairs])
 
 
-def _days_named(text: str, at: datetime) -> object:
+def _days_named(fact: Record) -> object:
     """The words "I ran 5 km yesterday" are another fact on another day."""
-    return spans(text[:1000], at.date())[:1]
+    return spans(fact.text[:1000], fact.at.date())[:1]

@@ -7,7 +7,7 @@ from textmemory.language.claims import Skipped
 from textmemory.records import Record
 from textmemory.scope import Scope
 from textmemory.support import checks
-from textmemory.write.notes import EDITABLE, checked_fields
+from textmemory.write.fields import EDITABLE, checked_fields
 
 
 def screened(scope: Scope, records: Sequence[Record], skipped: list[Skipped]) -> list[Record]:

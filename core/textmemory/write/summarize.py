@@ -11,8 +11,10 @@ from textmemory.language.claims import Skipped
 from textmemory.llm.adapt import LLM
 from textmemory.records import Record
 from textmemory.scope import Scope
-from textmemory.write.evict import bounded_change
-from textmemory.write.notes import checked_fields
+from textmemory.stores.collection import Records
+from textmemory.stores.marks import CLOSED, Closed
+from textmemory.write.commit import writing
+from textmemory.write.fields import checked_fields
 from textmemory.write.outcome import Failure
 from textmemory.write.screen import screened
 
@@ -30,7 +32,7 @@ class Summary:
 
 def summarize(scope: Scope, llm: LLM | None, turns: list[Record], skipped: list[Skipped]) -> Summary:
     turns = screened(scope, turns, skipped)
-    forgotten = _forgotten(scope, turns)
+    forgotten = _forgotten(scope.records, turns)
     skipped += [Skipped("forgotten", "", id) for id in forgotten]
     turns = [turn for turn in turns if turn.id not in forgotten]
     summary = Summary(exchanges=sum(turn.role == "user" for turn in turns), skipped=skipped)
@@ -44,23 +46,19 @@ def summarize(scope: Scope, llm: LLM | None, turns: list[Record], skipped: list[
     if not records:
         return summary
     model, matrices = scope.embedder.check_embedder(), embed_records(scope.embedder, records)
-    with bounded_change(scope, model) as change:
-        stored, forgotten = (
-            scope.store.get(scope.collection, [record.id for record in records]),
-            _forgotten(scope, turns),
-        )
+    with writing(scope, model, adds=True) as lineage:
+        stored, forgotten = lineage.records.get([each.id for each in records]), _forgotten(lineage.records, turns)
         for record, vectors in zip(records, matrices, strict=True):
             if record.id in stored or not forgotten.isdisjoint(record.sources):
                 skipped.append(Skipped("duplicate" if record.id in stored else "forgotten", "", record.id))
             else:
-                summary.episodes.append(record.model_copy(update={"sequence": change.take_sequence()}))
-                change.put(summary.episodes[-1], vectors)
+                summary.episodes.append(lineage.add(record, vectors))
     return summary
 
 
-def _forgotten(scope: Scope, turns: list[Record]) -> set[str]:
-    closed = scope.store.marks(scope.collection, "closed", [turn.id for turn in turns])
-    return {id for id, reason in closed.items() if reason == "forgotten"}
+def _forgotten(records: Records, turns: list[Record]) -> set[str]:
+    closed = records.marks(CLOSED, [turn.id for turn in turns])
+    return {id for id, reason in closed.items() if reason is Closed.FORGOTTEN}
 
 
 def _record(episode: episodes.Episode) -> Record:

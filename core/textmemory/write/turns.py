@@ -1,26 +1,27 @@
 """Which turns are new, and where they go."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import count
 
 from textmemory.errors import InvalidInputError
+from textmemory.filters.tree import turns_at
 from textmemory.language.claims import Skipped
+from textmemory.lineage import Lineage
 from textmemory.records import Record
-from textmemory.scope import Scope
-from textmemory.stores.base import Change
+from textmemory.stores.collection import Records
+from textmemory.stores.marks import CLOSED, NEXT_POSITION, Closed
 from textmemory.support import checks
-from textmemory.write.forget import erase_derived
 
 
-def unseen(scope: Scope, turns: Sequence[Record], skipped: list[Skipped]) -> list[Record]:
+def unseen(records: Records, turns: Sequence[Record], skipped: list[Skipped]) -> list[Record]:
     """The turns that are new or edited."""
     ids = [turn.id for turn in turns]
-    stored = scope.store.get(scope.collection, ids)
-    closed = scope.store.marks(scope.collection, "closed", ids)
+    stored, closed = records.get(ids), records.marks(CLOSED, ids)
     found: dict[str, Record] = {}
     for turn in turns:
         old = found.get(turn.id) or stored.get(turn.id)
         if turn.id in closed or (old and old.origin == "turn" and old.text == turn.text):
-            skipped.append(Skipped(closed.get(turn.id, "already observed"), turn.text, turn.id))
+            skipped.append(Skipped(closed.get(turn.id, Closed.OBSERVED).value, turn.text, turn.id))
         elif old and (old.origin != "turn" or old.session != turn.session):
             holder = f"a turn of the session {old.session!r}" if old.origin == "turn" else f"a {old.origin}"
             raise InvalidInputError(
@@ -33,20 +34,29 @@ def unseen(scope: Scope, turns: Sequence[Record], skipped: list[Skipped]) -> lis
     return list(found.values())
 
 
-def place(scope: Scope, change: Change, turns: Sequence[Record]) -> list[Record]:
-    """Give one session's turns their places. An edit keeps its place, and takes back what came from the old text."""
-    stored = scope.store.get(scope.collection, [turn.id for turn in turns])
-    if stored:
-        erase_derived(scope, change, facts_of=stored, summaries_of=stored)
+def assign_positions(lineage: Lineage, turns: Sequence[Record]) -> list[Record]:
+    """Number one session's turns. An edit keeps its position, and takes back what came from the old text."""
+    records = lineage.records
+    stored = records.get([turn.id for turn in turns])
+    lineage.retract(stored)
     session = next((turn.session for turn in turns), None) or ""
-    position = int(scope.store.marks(scope.collection, "session", [session]).get(session, 0))
-    placed = []
+    position = records.marks(NEXT_POSITION, [session]).get(session, 0)
+    numbered = []
     for turn in turns:
         if old := stored.get(turn.id):
             fields = {"sequence": old.sequence, "position": old.position, "created_at": old.created_at}
         else:
-            fields = {"sequence": change.take_sequence(), "position": position}
+            fields = {"sequence": records.take_sequence(), "position": position}
             position += 1
-            change.marks["session", session] = str(position)
-        placed.append(turn.model_copy(update=fields))
-    return placed
+            records.mark(NEXT_POSITION, session, position)
+        numbered.append(turn.model_copy(update=fields))
+    return numbered
+
+
+def replies_to(records: Records, turn: Record) -> Iterator[Record]:
+    """The assistant's turns that directly follow a turn."""
+    for position in count((turn.position or 0) + 1) if turn.origin == "turn" else ():
+        following = records.select(turns_at([(turn.session, position)]))
+        if not following or following[0].role != "assistant":
+            return
+        yield following[0]

@@ -1,8 +1,11 @@
 import json
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
 
+from stubs import Seeded
 from textmemory import HashEmbedder, InvalidInputError, ModelError, TextMemory
 
 
@@ -42,3 +45,16 @@ def test_a_failure_at_the_second_user_undoes_the_first(samples, path):
 
 def test_a_bad_memory_is_named(save, refused):
     refused(save("all.json", {"results": [{"memory": "Tea"}, {"memory": "Rye", "created_at": "soon"}]}), "memory 2")
+
+
+def test_no_lock_is_held_while_several_users_are_embedded(path, tmp_path):
+    class Writing(Seeded):
+        def embed(self, texts):
+            with closing(sqlite3.connect(path, timeout=0)) as db:
+                db.execute("BEGIN IMMEDIATE")
+            return super().embed(texts)
+
+    file = tmp_path / "mem0.json"
+    file.write_text(json.dumps({"results": [{"memory": "Likes tea", "user_id": user} for user in ("ana", "ben")]}))
+    with TextMemory(path, embedder=Writing()) as memory:
+        assert memory.import_file(file).collections == ("ana", "ben")

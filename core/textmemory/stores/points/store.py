@@ -11,7 +11,8 @@ from textmemory.errors import StoreError
 from textmemory.filters.tree import NOTHING, Filter, Not, all_of
 from textmemory.index.pool import Probe
 from textmemory.records import Record, codec
-from textmemory.stores.base import Change, Entry, MarkKind, Match, Model
+from textmemory.stores.base import Change, Entry, Match, Model
+from textmemory.stores.marks import LINKED_FROM, MarkKind
 from textmemory.stores.points.access import checked_name, lock_for
 from textmemory.stores.points.fields import bound, condition, point_id, to_point
 from textmemory.stores.points.generations import Embed, Generations
@@ -79,17 +80,28 @@ class PointStore(RemoteStore, Generic[AnyTable]):
             self._ledger.write(collection, marks)
             return
         points = [to_point(collection, *entry) for entry in change.entries.values()]
+        # A record must never be there without the marks by which `forget` finds it, so those are set before it comes.
+        linked = [key for kind, key in marks if kind == LINKED_FROM.kind]
+        old = {key: LINKED_FROM.read(ids) for key, ids in self.marks(collection, LINKED_FROM.kind, linked).items()}
+        final: dict[tuple[str, str], str | None] = {
+            (LINKED_FROM.kind, key): marks.pop((LINKED_FROM.kind, key)) for key in linked
+        }
+        links = {
+            at: LINKED_FROM.write(list(dict.fromkeys([*old.get(at[1], ()), *LINKED_FROM.read(ids or "[]")])))
+            for at, ids in final.items()
+        }
+        pruned = {at: ids for at, ids in final.items() if ids != links[at]}
 
         def write(state: State) -> None:
             table = self._tables.table(state.table)
-            self._ledger.write(collection, {("sequence", ""): str(change.next_sequence), ("version", ""): ""})
-            old = {row.id for row in table.fetch([point.id for point in points])}
-            table.put([point for point in points if point.id not in old])
-            table.put([point for point in points if point.id in old])
+            self._ledger.write(collection, {("sequence", ""): str(change.next_sequence), ("version", ""): "", **links})
+            there = {row.id for row in table.fetch([point.id for point in points])}
+            table.put([point for point in points if point.id not in there])
+            table.put([point for point in points if point.id in there])
             self._ledger.write(collection, marks)
             for name in filter(None, (state.staged, state.table)):
                 self._tables.table(name).delete([point_id(collection, id) for id in change.erased])
-            self._ledger.write(collection, {("version", ""): uuid.uuid4().hex})
+            self._ledger.write(collection, {**pruned, ("version", ""): uuid.uuid4().hex})
 
         self._confirmed(write)
 

@@ -15,6 +15,7 @@ from textmemory.filters.tree import Field, canonical
 from textmemory.index.columns import microseconds
 from textmemory.index.keywords import MOST_COUNTED
 from textmemory.records import Record, codec
+from textmemory.records.bookkeeping import is_quote
 from textmemory.stores.base import Entry
 from textmemory.stores.postgres.database import Connection
 from textmemory.stores.postgres.digests import field_tag, key_of, raw, term_code, value_tag
@@ -86,7 +87,7 @@ def insert_records(db: Connection, collection: UUID, records: Iterable[Record]) 
         copy.set_types(list(_COLUMNS.values()))
         for each in records:
             counts = Counter(map(term_code, terms(each.text)))
-            tally = Tally("quote" not in each.extra, counts.total(), raw(each.speaker) if each.speaker else None)
+            tally = Tally(not is_quote(each), counts.total(), raw(each.speaker) if each.speaker else None)
             fields = [cell(getattr(each, name)) for name in FIELDS]
             keywords = tally.counted, tally.length, list(counts), [min(n, MOST_COUNTED) for n in counts.values()]
             copy.write_row((collection, key_of(each.id), *fields, *keywords, *_filterable(each), codec.encode(each)))

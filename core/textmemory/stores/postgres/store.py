@@ -9,7 +9,8 @@ from textmemory.filters.tree import NOTHING, Field, Filter, Test, all_of, among
 from textmemory.index.keywords import CorpusStats
 from textmemory.index.pool import SEEDS, Probe
 from textmemory.records import Record
-from textmemory.stores.base import Change, Entry, MarkKind, Match, Model
+from textmemory.stores.base import Change, Entry, Match, Model
+from textmemory.stores.marks import MarkKind
 from textmemory.stores.postgres import address, indexes, rows, schema, search, writes
 from textmemory.stores.postgres.conditions import condition
 from textmemory.stores.postgres.database import Database

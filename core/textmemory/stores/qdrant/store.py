@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from textmemory.errors import InvalidInputError, StoreError, needs_extra
-from textmemory.filters.tree import NOTHING, Field, Filter, Not, Test, all_of
+from textmemory.filters.tree import NOTHING, Field, Filter, Not, Test, all_of, among
 from textmemory.index.keywords import CorpusStats, KeywordIndex, rarity
 from textmemory.records import codec
+from textmemory.records.bookkeeping import key_of
 from textmemory.stores.base import Match
 from textmemory.stores.points.access import Guard, checked_name, parse_address, shared_client
 from textmemory.stores.points.derived import Derived
@@ -30,7 +31,7 @@ if TYPE_CHECKING:  # the package exports QdrantStore, so this module has to load
     from textmemory.stores.qdrant.table import QdrantTable
 
 _LAYOUT = ("shard_number", "replication_factor", "write_consistency_factor")
-_COUNTED = Not(Test(Field("extra", "quote"), "exists"))
+_COUNTED = Not(all_of(among("origin", ["fact"]), Test(Field("extra", key_of("quote")), "exists")))
 _CACHE_BYTES = 16 << 20
 _MOST_TERMS_KEPT = 10_000
 

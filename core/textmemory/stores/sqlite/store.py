@@ -15,7 +15,8 @@ from textmemory.index.gather import gather
 from textmemory.index.openmp import OneThread
 from textmemory.index.pool import Pool, Probe
 from textmemory.records import Record
-from textmemory.stores.base import Change, Entry, MarkKind, Match, Model, Store
+from textmemory.stores.base import Change, Entry, Match, Model, Store
+from textmemory.stores.marks import MarkKind
 from textmemory.stores.sqlite import rows, slots
 from textmemory.stores.sqlite.cache import CatalogCache
 from textmemory.stores.sqlite.database import Database

@@ -1,24 +1,19 @@
 """Reading files that other programs, or people, wrote. A reader makes a checked `Plan`, and only then is it written."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from textmemory.embedding.records import Progress
 from textmemory.errors import InvalidInputError
 from textmemory.support import checks
-from textmemory.transfer.importers import chat, exported, langchain_faiss, lines, mem0, table
+from textmemory.transfer import archive
+from textmemory.transfer.importers import chat, langchain_faiss, lines, mem0, table
 from textmemory.transfer.importers.dates import ORDERS
 from textmemory.transfer.importers.detect import detect
 from textmemory.transfer.importers.input_file import InputFile, blaming
-from textmemory.transfer.importers.plan import Imported, Plan, write
+from textmemory.transfer.importers.plan import Imported, Plan, Target, write
 
-if TYPE_CHECKING:
-    from textmemory.memory import TextMemory
-
-__all__ = ["FORMATS", "Imported", "import_file"]
+__all__ = ["FORMATS", "Imported", "Target", "import_file"]
 
 _READERS: dict[str, Callable[[InputFile], Plan]] = {
     "chat": chat.read,
@@ -31,7 +26,7 @@ FORMATS = (*_READERS, "textmemory")
 
 
 def import_file(
-    memory: TextMemory,
+    target: Target,
     path: str | os.PathLike[str],
     *,
     format: str | None = None,
@@ -65,5 +60,6 @@ def import_file(
             raise InvalidInputError(f'text_column is for CSV, and this was read as {format}. Pass format="csv".')
         plan = None if format == "textmemory" else _READERS[format](source)
     if plan is None:
-        return exported.load(memory, source, progress)
-    return write(memory, plan, format=format, encoding=source.encoding, progress=progress)
+        counts, collections = archive.load(target.scope, source.path, rename=not target.is_root, progress=progress)
+        return Imported(format=format, counts=dict(counts), collections=tuple(sorted(collections)))
+    return write(target, plan, format=format, encoding=source.encoding, progress=progress)

@@ -3,9 +3,10 @@
 import re
 
 from textmemory.errors import InvalidInputError
-from textmemory.transfer.importers import exported, mem0, table
+from textmemory.transfer.importers import mem0, table
 from textmemory.transfer.importers.input_file import InputFile
 
+_EXPORT = re.compile(r'\s*\{[^\n]*"format"\s*:\s*"textmemory"')
 _JSON = re.compile(r"""\s*(\[\s*)*\{\s*["']""")
 
 
@@ -13,7 +14,7 @@ def detect(source: InputFile) -> str:
     suffix = source.path.suffix.lower()
     if source.is_folder or suffix in (".faiss", ".pkl"):
         return "faiss"
-    if exported.matches(source):
+    if _EXPORT.match(head := source.head()) and '"messages"' not in head.lstrip().partition("\n")[0]:
         return "textmemory"
     if suffix in (".csv", ".tsv"):
         return "csv"

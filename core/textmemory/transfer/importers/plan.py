@@ -1,25 +1,22 @@
 """What a reader found, checked and ready, and the writing of it."""
 
-from __future__ import annotations
-
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from textmemory.embedding.records import Progress
 from textmemory.errors import InvalidInputError
 from textmemory.language.claims import Skipped
 from textmemory.records import Draft
+from textmemory.scope import Scope
 from textmemory.support import checks
 from textmemory.transfer.importers.input_file import check_count
-from textmemory.write.notes import checked_fields
-from textmemory.write.outcome import Failure
-
-if TYPE_CHECKING:
-    from textmemory.memory import TextMemory
+from textmemory.write import notes
+from textmemory.write.fields import checked_fields
+from textmemory.write.outcome import Failure, Observation
 
 _TURNS_AT_ONCE = 500
 
@@ -76,27 +73,36 @@ class Plan:
     def add_note(self, fields: Mapping[str, Any], *, id: str | None = None, user: str | None = None) -> None:
         note = checked_fields({name: value for name, value in fields.items() if value not in (None, {})})
         id = self.derive_id(user, _in_order(note)) if id is None else checks.name(id, "id")
-        notes = self.notes.setdefault(user, {})
-        if id not in notes:
-            notes[id] = note
-            check_count(len(notes), "records")
-        elif notes[id] == note:
+        owned = self.notes.setdefault(user, {})
+        if id not in owned:
+            owned[id] = note
+            check_count(len(owned), "records")
+        elif owned[id] == note:
             self.skipped.append(Skipped("repeated in the file", note["text"], id))
         else:
             raise InvalidInputError(f"The id {checks.brief(id)} came earlier, with other content. Give each its own.")
 
 
-def write(memory: TextMemory, plan: Plan, *, format: str, encoding: str | None, progress: Progress | None) -> Imported:
-    writer = _Writer(plan, progress or (lambda done, total: None))
-    notes = _by_collection(memory, plan)
-    # One collection's notes are one transaction anyway, and that one takes the lock only after embedding.
-    with memory._scope.store.atomic() if len(notes) > 1 else nullcontext():
-        for name, owned in notes.items():
-            writer.remember(memory.collection(name), owned)
-    if plan.documents:
-        writer.put(memory, plan.documents)
+class Target(NamedTuple):
+    scope: Scope
+    is_root: bool
+    observe: Callable[..., Observation]
+
+
+def write(target: Target, plan: Plan, *, format: str, encoding: str | None, progress: Progress | None) -> Imported:
+    scope, writer = target.scope, _Writer(plan, progress or (lambda done, total: None))
+    batches = [
+        (scope.of(name), notes.as_drafts({**note, "id": id} for id, note in owned.items()))
+        for name, owned in _by_collection(scope.collection, plan).items()
+    ]
+    batches += [(scope, plan.documents)] if plan.documents else []
+    prepared = [(each, writer.prepare(each, drafts)) for each, drafts in batches]
+    with scope.store.atomic() if len(prepared) > 1 else nullcontext():
+        for each, ready in prepared:
+            if ready.records:
+                notes.store(each, ready)
     for conversation in plan.conversations:
-        writer.observe(memory, conversation)
+        writer.observe(target, conversation)
     return Imported(
         format=format,
         counts=dict(writer.counts),
@@ -112,16 +118,16 @@ def _in_order(fields: Mapping[str, Any]) -> list[tuple[str, Any]]:
     return [(key, sorted(value.items()) if isinstance(value, dict) else value) for key, value in sorted(fields.items())]
 
 
-def _by_collection(memory: TextMemory, plan: Plan) -> dict[str, dict[str, dict[str, Any]]]:
+def _by_collection(default: str, plan: Plan) -> dict[str, dict[str, dict[str, Any]]]:
     """A user's notes go to the collection of that name, and to no other."""
     collections: dict[str, dict[str, dict[str, Any]]] = {}
-    for user, notes in plan.notes.items():
-        if user not in (None, memory.name) and memory.name != "default":
+    for user, owned in plan.notes.items():
+        if user not in (None, default) and default != "default":
             raise InvalidInputError(
                 f"Nothing was imported: the file has memories of the user {checks.brief(user)}, and this is the "
-                f"collection {checks.brief(memory.name)}. Name no collection, and each user gets their own."
+                f"collection {checks.brief(default)}. Name no collection, and each user gets their own."
             )
-        collections.setdefault(user or memory.name, {}).update(notes)
+        collections.setdefault(user or default, {}).update(owned)
     return collections
 
 
@@ -140,30 +146,28 @@ class _Writer:
         total = sum(map(len, parts))
         self._report: Callable[[int], object] = lambda more: progress(self._done + more, total)
 
-    def remember(self, memory: TextMemory, notes: Mapping[str, Mapping[str, Any]]) -> None:
-        stored = {record.id for record in memory.get_many(list(notes))}
+    def prepare(self, scope: Scope, drafts: list[Draft]) -> notes.Prepared:
+        """Embed those that were not imported before. No lock is held meanwhile."""
+        stored = scope.records.get([draft.id for draft in drafts if draft.id]).keys()
         known = stored & self._derived
-        self.skipped += [Skipped("already imported", note["text"], id) for id, note in notes.items() if id in known]
+        self.skipped += [Skipped("already imported", draft.text, draft.id) for draft in drafts if draft.id in known]
         self.overwritten += len(stored - known)
-        if new := [{**note, "id": id} for id, note in notes.items() if id not in known]:
-            memory.remember_many(new, progress=lambda done, _: self._report(done))
-        self._finish(memory, len(notes), note=len(new))
+        new = [draft for draft in drafts if draft.id not in known]
+        prepared = notes.prepare(scope, new, lambda done, _: self._report(done))
+        self._finish(scope, len(drafts), **Counter(str(draft.origin) for draft in new))
+        return prepared
 
-    def put(self, memory: TextMemory, documents: list[Draft]) -> None:
-        self.overwritten += len(memory.get_many(draft.id for draft in documents if draft.id))
-        self._finish(memory, len(documents), document=len(memory.put(documents)))
-
-    def observe(self, memory: TextMemory, conversation: Conversation) -> None:
+    def observe(self, target: Target, conversation: Conversation) -> None:
         for start in range(0, len(conversation.messages), _TURNS_AT_ONCE):
             messages = conversation.messages[start : start + _TURNS_AT_ONCE]
-            outcome = memory.observe(messages, session=conversation.session, metadata=conversation.metadata).result()
+            outcome = target.observe(messages, session=conversation.session, metadata=conversation.metadata).result()
             self.skipped += outcome.skipped
             self.failed += outcome.failed
-            self._finish(memory, len(messages), turn=len(outcome.turns), fact=len(outcome.added))
+            self._finish(target.scope, len(messages), turn=len(outcome.turns), fact=len(outcome.added))
 
-    def _finish(self, memory: TextMemory, handled: int, **written: int) -> None:
+    def _finish(self, scope: Scope, handled: int, **written: int) -> None:
         self.counts += Counter(written)
         if any(written.values()):
-            self.collections.add(memory.name)
+            self.collections.add(scope.collection)
         self._done += handled
         self._report(0)

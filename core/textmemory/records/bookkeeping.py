@@ -1,0 +1,75 @@
+"""What the core notes on a fact or a note. It is stored in `Record.extra`."""
+
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from textmemory.records import Record
+from textmemory.records.origins import Can, can
+
+RESERVED = "textmemory."
+"""What the core's keys start with, apart from those of format 1."""
+_FORMAT_1_KEYS = ("quote", "topics", "merged")
+
+
+class Saying(NamedTuple):
+    """One time that a fact was said. It outlives the turn."""
+
+    turn: str | None
+    at: datetime
+    session: str | None
+
+
+class Bookkeeping(NamedTuple):
+    quote: bool = False
+    """The fact is in its turn's own words."""
+    topics: tuple[str, ...] = ()
+    """The attributes that it speaks of, by which a later change finds it."""
+    merged: bool = False
+    """It gave way to a record that says the same, rather than to a change."""
+    corrected: bool = False
+    """`update` has changed its text, so its turns no longer say it."""
+    sayings: tuple[Saying, ...] = ()
+    """Only kept once there have been two."""
+    updated_by: tuple[str, ...] = ()
+    """The later facts that probably change it."""
+    statement: str | None = None
+    """Shared by the facts that say the same under different metadata."""
+
+
+def key_of(field: str) -> str:
+    return field if field in _FORMAT_1_KEYS else RESERVED + field
+
+
+_FIELDS = {key_of(field): field for field in Bookkeeping._fields}
+
+
+def is_quote(record: Record) -> bool:
+    return record.origin == "fact" and "quote" in record.extra
+
+
+def bookkeeping(record: Record) -> Bookkeeping:
+    if not record.extra or not can(record, Can.RECONCILE):
+        return Bookkeeping()
+    stored: dict[str, Any] = {field: record.extra[key] for key, field in _FIELDS.items() if key in record.extra}
+    stored |= {
+        # On a note, these two keys may be the caller's own.
+        "quote": is_quote(record),
+        "topics": tuple(stored.get("topics", ()) if record.origin == "fact" else ()),
+        "sayings": tuple(Saying(*saying) for saying in stored.get("sayings", ())),
+        "updated_by": tuple(stored.get("updated_by", ())),
+    }
+    return Bookkeeping(**stored)
+
+
+def changed(record: Record, **fields: Any) -> Record:
+    """A copy with other values for some of the record's fields, or of its bookkeeping's."""
+    extra = dict(record.extra)
+    for field in fields.keys() & Bookkeeping._fields:
+        extra.pop(key_of(field), None)
+        if value := fields.pop(field):
+            extra[key_of(field)] = _as_json(value)
+    return record.model_copy(update={**fields, "extra": extra})
+
+
+def _as_json(value: Any) -> Any:
+    return [_as_json(item) for item in value] if isinstance(value, tuple | list) else value
