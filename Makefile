@@ -3,13 +3,20 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 
-.PHONY: demo test lint
+.PHONY: demo test lint benchmark weights
 
 demo: .venv/.demo
 	$(BIN)/python examples/demo.py
 
 test: .venv/.dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 $(ARGS)
+
+benchmark: .venv/.demo
+	$(BIN)/python benchmarks/everyday.py $(ARGS)
+
+# Refits the built-in language model on the data in training/.
+weights: .venv/.dev
+	$(BIN)/python training/fit.py $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -15,11 +15,10 @@ import numpy as np
 from histories import CachedEmbedder, History, arguments, load_sets, observe, table, turn_of
 from textmemory import TextMemory
 from textmemory.filters.tree import EVERYTHING
-from textmemory.options import ContextOptions
 from textmemory.read import weights
 from textmemory.read.gate import gate_signals
 from textmemory.read.rank import rank
-from textmemory.read.recall import DEPTH, ever_deeper
+from textmemory.read.recall import DEPTH, ever_deeper, understand
 from textmemory.read.search import searchable
 from textmemory.read.signals import SIGNALS, Evidence
 
@@ -81,7 +80,8 @@ def _log_softmax(scores: Any) -> Any:
 
 def evidence_for(memory: TextMemory, question: dict[str, Any]) -> Evidence:
     at = datetime.fromisoformat(question["time"]) if question["time"] else datetime.now(UTC)
-    return next(ever_deeper(memory._scope, question["text"], searchable(EVERYTHING), at, DEPTH))
+    request = understand(memory._scope, question["text"], EVERYTHING, at.replace(tzinfo=UTC))
+    return next(ever_deeper(memory._scope, request, searchable(EVERYTHING), DEPTH))
 
 
 def collect(memory: TextMemory, sets: dict[str, list[History]]) -> Questions:
@@ -141,7 +141,7 @@ def fit_gate(memory: TextMemory, sets: dict[str, list[History]]) -> dict[str, fl
 
 
 def _best_hits(evidence: Evidence) -> dict[str, Any]:
-    best = rank(evidence).order[: ContextOptions().k]
+    best = rank(evidence).order[:8]
     return {name: np.broadcast_to(values, len(evidence.pool))[best] for name, values in gate_signals(evidence).items()}
 
 
@@ -163,6 +163,7 @@ def main() -> None:
     parser.add_argument("--write", action="store_true", help="rewrite textmemory/read/weights.py")
     args = parser.parse_args()
     sets = load_sets(args.data, args.sets)
+    sets.pop("periods", None)  # its questions are answered from sessions and dates, and are not ranked
     memory = TextMemory(embedder=CachedEmbedder(args.embedder, args.cache))
     for histories in sets.values():
         for history in histories:

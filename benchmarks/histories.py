@@ -30,12 +30,26 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def rows(path: Path) -> list[Any]:
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def everyday_sets() -> dict[str, list[History]]:
+    """The model-labelled chats in data/. They are for measuring, and nothing is fitted on them."""
+    sets: dict[str, list[History]] = {}
+    for path in sorted(Path(__file__).parent.glob("data/*.jsonl.gz")):
+        for history in rows(path):
+            group = "English" if history["language"] == "en" else "other languages"
+            sets.setdefault(f"{path.name.split('.')[0]}, {group}", []).append(history)
+    return sets
+
+
 def load_sets(folder: Path, names: list[str] | None = None) -> dict[str, list[History]]:
     sets = {}
     for path in sorted(folder.glob("recall/*.jsonl.gz")):
         if not names or path.name.split(".")[0] in names:
-            with gzip.open(path, "rt", encoding="utf-8") as lines:
-                sets[path.name.split(".")[0]] = [json.loads(line) for line in lines]
+            sets[path.name.split(".")[0]] = rows(path)
     if not sets:
         raise SystemExit(f"No recall/NAME.jsonl.gz in {folder}.")
     return sets

@@ -82,7 +82,8 @@ class TextMemoryChainMemory(BaseMemory):
             filter=self.filter,
             min_similarity=self.min_similarity,
             count_tokens=self.count_tokens,
-            seen=[query, *(turn.text for turn in turns)],
+            seen=[query],
+            recent=[{"role": "user" if turn.by_user else "assistant", "content": turn.text} for turn in turns],
         )
         blocks = [recalled] if recalled else []
         if self.return_messages:

@@ -6,16 +6,23 @@ from pathlib import Path
 DEMO = Path(__file__).parent.parent / "examples" / "demo.py"
 
 
-def test_the_second_process_gives_both_models_the_name(tmp_path):
+NEEDED = {
+    "what do you know about me?": ["David", "shellfish", "Bristol", "Quillon"],
+    "where did we leave off?": ["retry storms", "The ending is still to do"],
+    "anything coming up?": ["piano exam", "Lisbon"],
+}
+
+
+def test_the_second_process_gives_both_models_what_they_need(tmp_path):
     run = subprocess.run([sys.executable, DEMO], cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     told, asked = run.stdout.split("Process 2")
     assert "scripted" in told
-    prompts = dict(re.findall(r"Through (\w+), the LLM is given:\n((?:  \|.*\n)+)", asked))
-    assert prompts.keys() == {"LangChain", "LlamaIndex"}
-    for prompt in prompts.values():
+    prompts = re.findall(r"Through (\w+), the LLM is given:\n((?:  \|.*\n)+)", asked)
+    assert [framework for framework, _ in prompts] == ["LangChain", "LlamaIndex"] * 3
+    for _, prompt in prompts:
         recalled = re.search(r"<memories>.*</memories>", prompt, re.DOTALL)[0]
-        assert "David" in recalled
-        assert "David" not in prompt.replace(recalled, "")
-        assert "What is my name?" in prompt
+        (needed,) = [words for question, words in NEEDED.items() if question in prompt]
+        assert [word for word in needed if word not in recalled] == []
+        assert "beekeeper" not in recalled
     assert not list(tmp_path.iterdir())

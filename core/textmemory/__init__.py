@@ -28,10 +28,13 @@ if TYPE_CHECKING:
     from textmemory.language.llm import LLMExtractor as LLMExtractor
     from textmemory.llm.remote import OllamaLLM as OllamaLLM, OpenAILLM as OpenAILLM
     from textmemory.memory import TextMemory as TextMemory
+    from textmemory.read.briefing import Briefing as Briefing, LeftOut as LeftOut, Line as Line
+    from textmemory.read.sessions import Session as Session
     from textmemory.read.stats import Stats as Stats
     from textmemory.records import Draft as Draft, Hit as Hit, Record as Record
     from textmemory.stores.base import Store as Store
     from textmemory.stores.qdrant.store import QdrantStore as QdrantStore
+    from textmemory.text.secrets import mask_secrets as mask_secrets
     from textmemory.transfer.importers import Imported as Imported
     from textmemory.write.consolidate import Consolidation as Consolidation, Merge as Merge
     from textmemory.write.outcome import Failure as Failure, Observation as Observation, Outcome as Outcome
@@ -47,8 +50,11 @@ else:
         "TextMemoryError",
         "language.claims": "Claim Exchange Skipped",
         "language.llm": "LLMExtractor",
+        "text.secrets": "mask_secrets",
         "llm.remote": "OllamaLLM OpenAILLM",
         "memory": "TextMemory",
+        "read.briefing": "Briefing LeftOut Line",
+        "read.sessions": "Session",
         "read.stats": "Stats",
         "records": "Draft Hit Record",
         "stores.base": "Store",

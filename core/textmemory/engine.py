@@ -14,6 +14,7 @@ from textmemory.stores.collection import Records
 from textmemory.stores.marks import FAILED_TRIES
 from textmemory.write.background import Background
 from textmemory.write.evict import save_recall_times
+from textmemory.write.language_watch import LanguageWatch
 
 
 class Engine:
@@ -21,6 +22,7 @@ class Engine:
         self.store, self.options = store, options
         self.embedder = CheckedEmbedder(store, embedder)
         self.background = Background(self.scope)
+        self.language_watch = LanguageWatch()
         self._recalled: dict[str, dict[str, datetime]] = {}
         self._resumed: set[str] = set()
         self._closed = False

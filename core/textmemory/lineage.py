@@ -6,6 +6,7 @@ source       A fact or a summary points to each turn that it came from. A turn t
 replacement  A fact points to the later one that made it untrue. It is then not current, and stays in the history.
 update       A fact points to later ones that probably change it. It stays current, and is never shown without them.
 merge        Each part points to the merged record, as if replaced. That record has all its parts' turns as sources.
+question     A short answer points to the turn that asked for it, and holds the question. It goes with that turn.
 statement    Facts that say the same under different metadata are stored apart, so that each filter finds its own.
              They share a key, and are forgotten together.
 
@@ -159,8 +160,13 @@ class Lineage(Links):
         self._index(record.id, _targets(old), _targets(record))
 
     def edit(self, record: Record, **fields: Any) -> Record:
+        return self.annotate(record, updated_at=now(), **fields)
+
+    def annotate(self, record: Record, **fields: Any) -> Record:
+        """An edit that does not count as a change to the record."""
         old, vectors = self.records.entries([record.id])[record.id]
-        self.put(new := changed(old, updated_at=now(), **fields), vectors, old=old)
+        if (new := changed(old, **fields)) != old:
+            self.put(new, vectors, old=old)
         return new
 
     def confirm(self, known: Record, repeat: Record) -> Record:
@@ -176,14 +182,14 @@ class Lineage(Links):
         )
 
     def share_statement(self, known: Record, repeat: Record) -> Record:
-        key = bookkeeping(known).statement or bookkeeping(self.edit(known, statement=new_id())).statement
-        return self.edit(repeat, statement=key)
+        key = bookkeeping(known).statement or bookkeeping(self.annotate(known, statement=new_id())).statement
+        return self.annotate(repeat, statement=key)
 
     def replace(self, old: Record, new: Record) -> Record:
         return self.edit(old, replaced_by=new.id)
 
     def link_update(self, old: Record, new: Record) -> Record:
-        return self.edit(old, updated_by=list(dict.fromkeys([*bookkeeping(old).updated_by, new.id])))
+        return self.annotate(old, updated_by=list(dict.fromkeys([*bookkeeping(old).updated_by, new.id])))
 
     def correct(self, old: Record, new: Record, vectors: Vectors) -> Record:
         """Give a fact another text. The old one stays in its history, under a new id."""
@@ -221,6 +227,10 @@ class Lineage(Links):
         """Take turns out of all that came from them. With `sparing`, a fact stays even when its last source goes."""
         gone, doomed, redated = set(turns), [], []
         for record in self.dependants(gone):
+            if bookkeeping(record).asked_in in gone:
+                needed = record.importance == "high"  # "yes" says nothing of an allergy without its question
+                self.edit(record, asked_in=None, **({} if needed else {"description": None, "embedded": None}))
+                doomed += [] if sparing else [record]
             if gone.isdisjoint(record.sources):
                 continue
             sources = tuple(id for id in record.sources if id not in gone)
@@ -281,7 +291,7 @@ class Lineage(Links):
             self._index(record.id, _targets(record), set())
         for record in self.dependants(linked):
             if linked.keys() & (updates := bookkeeping(record).updated_by):
-                self.edit(record, updated_by=[id for id in updates if id not in linked])
+                self.annotate(record, updated_by=[id for id in updates if id not in linked])
 
     def _restate(self, record: Record, sources: tuple[str, ...], sayings: Sequence[Saying]) -> Record:
         fields: dict[str, Any] = {"sources": sources, "at": max(saying.at for saying in sayings)}
@@ -302,4 +312,4 @@ def _targets(record: Record | None) -> set[str]:
     if record is None or not (record.sources or record.replaced_by or record.extra):
         return set()
     notes = bookkeeping(record)
-    return {*record.sources, *notes.updated_by, *filter(None, (record.replaced_by, notes.statement))}
+    return {*record.sources, *notes.updated_by, *filter(None, (record.replaced_by, notes.statement, notes.asked_in))}

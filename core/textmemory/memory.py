@@ -7,7 +7,7 @@ import copy
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta, tzinfo
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from textmemory.embedding.adapt import EmbedderLike, as_embedder
@@ -22,9 +22,13 @@ from textmemory.lineage import Links
 from textmemory.llm.adapt import LLM, LLMLike, as_llm
 from textmemory.options import ContextOptions, Eviction, Options, choose_extractor, with_llm
 from textmemory.read import search
-from textmemory.read.context import context
+from textmemory.read.agenda import Agenda
+from textmemory.read.briefing import Briefing
 from textmemory.read.mentions import mentions_of
-from textmemory.read.recall import recall
+from textmemory.read.profile import profile
+from textmemory.read.recall import recall, understand
+from textmemory.read.select import brief
+from textmemory.read.sessions import Session, sessions
 from textmemory.read.stats import Stats, stats
 from textmemory.records import Draft, Hit, Importance, Kind, Record
 from textmemory.scope import Scope, now
@@ -37,10 +41,11 @@ from textmemory.transfer import archive, contents
 from textmemory.write import notes
 from textmemory.write.consolidate import Consolidation, consolidate
 from textmemory.write.forget import forget
-from textmemory.write.messages import as_turns
+from textmemory.write.messages import Message, as_turns, read_history
 from textmemory.write.observe import observe
-from textmemory.write.outcome import Observation
+from textmemory.write.outcome import Observation, Outcome
 from textmemory.write.reembed import reembed
+from textmemory.write.relearn import relearn
 from textmemory.write.summarize import Summary, summarize
 
 if TYPE_CHECKING:
@@ -61,9 +66,10 @@ class TextMemory:
 
     Args:
         location: A file path, a postgresql://, qdrant:// or chroma:// URL, a `QdrantClient`, or a `Store`.
-        embedder: The model that makes vectors. By default all-MiniLM-L6-v2, run locally.
-        llm: A model for extraction, `consolidate` and `summarize`. Without one they work by rules.
-        extractor: What finds facts: "auto" for the LLM if there is one, "rules", your own function, or None.
+        embedder: The model that makes vectors. By default all-MiniLM-L6-v2, which reads English, or "multilingual".
+        llm: A model for extraction, `consolidate` and `summarize`. They also work without one.
+        extractor: What finds facts: "auto" for the LLM if there is one, "rules" for the built-in model,
+            your own function, or None.
         background: Whether `observe` returns before an LLM, or your own extractor, has finished.
         keep_turns: With False, `observe` stores only the facts.
         before_store: Is given new turns, then new facts, and returns those to store, edited if need be.
@@ -75,6 +81,7 @@ class TextMemory:
         cache_mb: How much RAM the search indexes of a SQLite store may take.
         create: With False, a location that holds no store is an error.
         k, max_tokens, header, filter, min_similarity, count_tokens: Defaults for `context`, and for no other method.
+        timezone: Where the users are, such as "Europe/Berlin", for times that have no offset of their own.
     """
 
     def __init__(
@@ -101,6 +108,7 @@ class TextMemory:
         filter: FilterSpec | None = None,
         min_similarity: float | None = None,
         count_tokens: Callable[[str], int] | None = None,
+        timezone: str | tzinfo | None = None,
     ) -> None:
         defaults = ContextOptions().but(
             k=k,
@@ -109,6 +117,7 @@ class TextMemory:
             filter=filter,
             min_similarity=min_similarity,
             count_tokens=count_tokens,
+            timezone=timezone,
         )
         model = None if llm is None else as_llm(llm)
         options = Options(
@@ -220,26 +229,30 @@ class TextMemory:
 
     def observe(
         self,
-        messages: Iterable[Mapping[str, Any]],
+        messages: Iterable[Message],
         *,
         session: str | None = None,
         at: datetime | str | None = None,
         metadata: Mapping[str, Any] | None = None,
         llm: LLMLike | None = None,
+        timezone: str | tzinfo | None = None,
     ) -> Observation:
         """Store the user and assistant turns of a conversation, then extract their facts.
 
         A message has `role` and `content`, and may have `name`, `id` and `at`. Repeating an id adds nothing.
         `llm` extracts in place of the memory's own model or rules.
         """
-        scope, turns = self._scope, as_turns(messages, session=session, at=at, metadata=metadata)
+        scope = self._scope
+        zone = scope.options.context.but(timezone=timezone).zone
+        turns = as_turns(messages, session=session, at=at, metadata=metadata, zone=zone)
         extractor = scope.options.extractor if llm is None else with_llm(scope.options.extractor, as_llm(llm))
         self._engine.resume(self._name, extractor)
+        self._engine.language_watch.notice(scope, turns[0])
         return observe(scope, self._engine.background, extractor, *turns)
 
     def summarize(
         self,
-        messages: Iterable[Mapping[str, Any]],
+        messages: Iterable[Message],
         *,
         llm: LLMLike | None = None,
         session: str | None = None,
@@ -247,7 +260,8 @@ class TextMemory:
         metadata: Mapping[str, Any] | None = None,
     ) -> Summary:
         """Store a conversation as episodes, and not its turns. With no LLM, they are selected sentences."""
-        return summarize(self._scope, self._llm(llm), *as_turns(messages, session=session, at=at, metadata=metadata))
+        turns = as_turns(messages, session=session, at=at, metadata=metadata, zone=self._scope.options.context.zone)
+        return summarize(self._scope, self._llm(llm), *turns)
 
     def consolidate(
         self, *, threshold: float = 0.7, llm: LLMLike | None = None, dry_run: bool = False
@@ -255,6 +269,16 @@ class TextMemory:
         """Merge facts and notes that say the same, among those with a cosine of at least `threshold`."""
         least = checks.number(threshold, "threshold", 0)
         return consolidate(self._scope, self._llm(llm), threshold=least, dry_run=dry_run)
+
+    def relearn(self, *, progress: Progress | None = None) -> Outcome:
+        """Extract again from the stored turns of the whole store or, on a handle, of its collection.
+
+        Facts that you have edited stay as they are. It is safe to interrupt and to repeat.
+        """
+        scope = self._scope
+        if not scope.options.extracts:
+            raise InvalidInputError("This memory has extractor=None, so there is nothing to relearn with.")
+        return relearn(list(map(scope.of, self.collections())) if self._is_root else [scope], _progress(progress))
 
     def restore(self, id: str) -> builtins.list[Record]:
         """Undo a replacement or a merge, named by either side of it. Returns the records that are current again.
@@ -406,9 +430,9 @@ class TextMemory:
     ) -> builtins.list[Hit]:
         """The memories that best answer a query, best first. `at` is when it is asked."""
         least = checks.optional(checks.number, min_similarity, "min_similarity")
-        text = checks.text(query, "The query")
-        found = recall(self._scope, text, checks.whole(k, "k"), parse(filter), min_similarity=least, at=_asked(at))
-        return RecordList(each.hit for each in found)
+        scope, where, k = self._scope, parse(filter), checks.whole(k, "k")
+        request = understand(scope, checks.text(query, "The query"), where, _asked(at, scope.options.context))
+        return RecordList(recall(scope, request, k, where, min_similarity=least))
 
     def best(
         self,
@@ -433,23 +457,64 @@ class TextMemory:
         count_tokens: Callable[[str], int] | None = None,
         at: datetime | str | None = None,
         seen: Iterable[str] = (),
+        recent: Iterable[Message] = (),
+        timezone: str | tzinfo | None = None,
     ) -> str:
-        """A block for the system prompt: standing facts, then up to `k` relevant memories. It may be empty.
+        """The block for the prompt, which may be empty: the text of `brief`."""
+        limits: dict[str, Any] = {"k": k, "max_tokens": max_tokens, "filter": filter, "min_similarity": min_similarity}
+        return self.brief(
+            query,
+            header=header,
+            count_tokens=count_tokens,
+            at=at,
+            seen=seen,
+            recent=recent,
+            timezone=timezone,
+            **limits,
+        ).text
 
-        It fits `max_tokens`, as `count_tokens` counts them. `seen` holds the texts of messages that the model
-        is given anyway, whose turns are left out.
+    def brief(
+        self,
+        query: str,
+        *,
+        k: int | None = None,
+        max_tokens: int | None = None,
+        header: str | None = None,
+        filter: FilterSpec | None = None,
+        min_similarity: float | None = None,
+        count_tokens: Callable[[str], int] | None = None,
+        at: datetime | str | None = None,
+        seen: Iterable[str] = (),
+        recent: Iterable[Message] = (),
+        timezone: str | tzinfo | None = None,
+    ) -> Briefing:
+        """What a model needs to answer a message, and why: what stands, the best matches, and then the profile.
+
+        It fits `max_tokens`, as `count_tokens` counts them. `k` limits the lines besides the standing ones.
+        `recent` is the chat so far, oldest first and without the query. It tells what the query means. Neither it nor
+        the texts in `seen` are repeated.
         """
         scope = self._scope
-        options = scope.options.context.but(
-            k=k,
-            max_tokens=max_tokens,
-            header=header,
-            filter=filter,
-            min_similarity=min_similarity,
-            count_tokens=count_tokens,
-        )
-        texts = {checks.string(text, "A seen text") for text in checks.many(seen, "seen")}
-        return context(scope, checks.string(query, "The query"), options, at=_asked(at), seen=texts)
+        limits: dict[str, Any] = {"k": k, "max_tokens": max_tokens, "filter": filter, "min_similarity": min_similarity}
+        options = scope.options.context.but(header=header, count_tokens=count_tokens, timezone=timezone, **limits)
+        turns, texts = read_history(recent, seen)
+        return brief(scope, checks.string(query, "The query"), options, _asked(at, options), recent=turns, seen=texts)
+
+    def profile(self, *, filter: FilterSpec | None = None) -> builtins.list[Record]:
+        """The current facts and notes that say who this is, most central first."""
+        return RecordList(profile(self._scope, parse(filter), now()))
+
+    def sessions(self, *, filter: FilterSpec | None = None) -> builtins.list[Session]:
+        """The conversations, oldest first. Where `observe` was given no session, a long pause starts one."""
+        return RecordList(sessions(self._scope, parse(filter)))
+
+    def upcoming(
+        self, at: datetime | str | None = None, days: float | None = None, *, filter: FilterSpec | None = None
+    ) -> builtins.list[Record]:
+        """The facts and notes on what is still ahead at `at`, soonest first. `days` limits how far ahead."""
+        start = _asked(at, self._scope.options.context)
+        end = None if days is None else start + timedelta(checks.number(days, "days", 0, 36_500))
+        return RecordList(Agenda(self._scope, parse(filter)).ahead(start, end))
 
     # Moving in and out
 
@@ -515,6 +580,7 @@ class TextMemory:
     aobserve = twin(observe)
     asummarize = twin(summarize)
     aconsolidate = twin(consolidate)
+    arelearn = twin(relearn)
     arestore = twin(restore)
     ahistory = twin(history)
     amentions = twin(mentions)
@@ -532,6 +598,10 @@ class TextMemory:
     arecall = twin(recall)
     abest = twin(best)
     acontext = twin(context)
+    abrief = twin(brief)
+    aprofile = twin(profile)
+    asessions = twin(sessions)
+    aupcoming = twin(upcoming)
     astats = twin(stats)
     aexport = twin(export)
     aload = twin(load)
@@ -557,5 +627,5 @@ def _seconds(timeout: float | None) -> float:
     return _FOR_EVER if timeout is None else min(checks.number(timeout, "timeout", 0, math.inf), _FOR_EVER)
 
 
-def _asked(at: datetime | str | None) -> datetime:
-    return now() if at is None else checks.moment(at, "at")
+def _asked(at: datetime | str | None, options: ContextOptions) -> datetime:
+    return checks.local_moment(now() if at is None else at, "at", options.zone)

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import tzinfo
 from typing import Any, Literal, Self, get_args
 
 from textmemory.embedding.adapt import EmbedderLike as EmbedderLike
@@ -23,15 +24,21 @@ DEFAULT_HEADER = "Relevant memories from past interactions:"
 
 @dataclass(frozen=True, kw_only=True)
 class ContextOptions:
-    k: int = 8
+    k: int | None = None
     max_tokens: int = 1000
     header: str = DEFAULT_HEADER
     filter: FilterSpec | None = None
     min_similarity: float | None = None
     count_tokens: Callable[[str], int] | None = None
+    timezone: str | tzinfo | None = None
+
+    @property
+    def zone(self) -> tzinfo | None:
+        return checks.optional(checks.zone, self.timezone, "timezone")
 
     def __post_init__(self) -> None:
-        checks.whole(self.k, "k")
+        checks.optional(checks.zone, self.timezone, "timezone")
+        checks.optional(checks.whole, self.k, "k")
         checks.whole(self.max_tokens, "max_tokens")
         checks.string(self.header, "header")
         parse(self.filter)

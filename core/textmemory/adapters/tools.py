@@ -14,6 +14,7 @@ from textmemory.errors import InvalidInputError
 from textmemory.records import Importance, Record
 from textmemory.records.origins import Can, origins_that
 from textmemory.text.quoting import CLOSING, OPENING
+from textmemory.text.secrets import masked
 
 FORGOTTEN = "The memory is forgotten."
 """How `forget`'s report of success begins. The exchange around it names what was erased, and must not be stored."""
@@ -122,7 +123,8 @@ def stable_id(*parts: str | None) -> str:
 def _line(record: Record) -> str:
     """One line of JSON that keeps the text exact, and in which it cannot open a tag or hide a character."""
     text = record.text if len(record.text) <= _LONGEST_TEXT else f"{record.text[:_LONGEST_TEXT]} [...]"
+    text = masked(text) if record.origin == "turn" else text
     author = record.speaker or record.role or record.origin
-    fields = {"id": record.id, "date": str(record.at.date()), "from": author, "text": text}
+    fields = {"id": record.id, "date": str(record.local_at.date()), "from": author, "text": text}
     line = json.dumps(fields, ensure_ascii=False).replace("<", "\\u003c")
     return "".join(char if char.isprintable() and char != "＜" else json.dumps(char)[1:-1] for char in line)

@@ -53,7 +53,7 @@ class _Session:
     def exchange(self, text: str) -> None:
         """Recall, answer and learn. A failed extraction is logged, and tried again in the next chat."""
         console, window, question = self.console, self._window(), {"role": "user", "content": text}
-        context = self.memory.context(text, seen=[message["content"] for message in window])
+        context = self.memory.context(text, recent=window)
         recalled = [line.removeprefix("- ") for line in context.split("\n") if line.startswith("- ")]
         for line in recalled:
             console.say(line, label="  recalled  ")

@@ -105,5 +105,5 @@ def _plain(value: Any) -> object:
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if hasattr(value, "model_dump"):
-        return value.model_dump(exclude={"sequence", "position", "embedded", "extra"})
+        return value.model_dump(exclude={"sequence", "position", "utc_offset", "embedded", "extra"})
     return dict(value)

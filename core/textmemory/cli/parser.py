@@ -7,11 +7,11 @@ from datetime import datetime
 from typing import Any, NoReturn
 
 from textmemory import __version__
-from textmemory.cli import chat, records, stores
+from textmemory.cli import briefing, chat, records, stores
 from textmemory.cli.console import Console
 from textmemory.errors import TextMemoryError
 
-_EMBEDDERS = "default, hash, a model folder, a sentence-transformers name, ollama:NAME or openai:NAME"
+_EMBEDDERS = "default, multilingual, hash, a model folder, a sentence-transformers name, ollama:NAME or openai:NAME"
 _SERVERS = ("ollama:", "openai:")
 _ONE = "the collection (default: default)"
 _ALL = "only this collection (default: all)"
@@ -95,6 +95,26 @@ def _recall(command: ArgumentParser) -> None:
     _embedder(command)
 
 
+def _context(command: ArgumentParser) -> None:
+    command.add_argument("query", metavar="QUERY")
+    command.add_argument("--explain", action="store_true", help="show why each line is there, and the nearest misses")
+    command.add_argument("-k", metavar="N", type=_count, help="the most lines besides the standing ones")
+    command.add_argument("--max-tokens", metavar="N", type=_count, help="the budget (default: 1000)")
+    command.add_argument(
+        "--recent", metavar="TEXT", action="append", default=[], help="an earlier message of this chat"
+    )
+    command.add_argument("--at", metavar="TIME", type=_time, help="when the question is asked (default: now)")
+    command.add_argument("--timezone", metavar="ZONE", help="where it is asked, such as Europe/Berlin")
+    _filter(command)
+    _embedder(command)
+
+
+def _upcoming(command: ArgumentParser) -> None:
+    command.add_argument("--at", metavar="TIME", type=_time, help="from when (default: now)")
+    command.add_argument("--days", metavar="N", type=_count, help="how far ahead (default: all)")
+    _filter(command)
+
+
 def _list(command: ArgumentParser) -> None:
     command.add_argument("-n", "--limit", metavar="N", type=_count, help="how many to show (default: all)")
     command.add_argument("--offset", metavar="N", type=_count, default=0, help="how many to skip")
@@ -134,6 +154,11 @@ def _consolidate(command: ArgumentParser) -> None:
     command.add_argument(
         "--threshold", metavar="COSINE", type=float, default=0.7, help="compare records this similar (default: 0.7)"
     )
+    _llm(command, required=False)
+    _embedder(command)
+
+
+def _relearn(command: ArgumentParser) -> None:
     _llm(command, required=False)
     _embedder(command)
 
@@ -222,6 +247,10 @@ def _served(text: str) -> str:
 _COMMANDS: dict[str, tuple[Callable[[Namespace, Console], None], str, str | None, Callable[[ArgumentParser], None]]] = {
     "add": (records.add, "Store a note, and print its id.", _ONE, _add),
     "recall": (records.recall, "Find the memories that best answer a query.", _ONE, _recall),
+    "context": (briefing.context, "Show the block that a model would be given.", _ONE, _context),
+    "profile": (briefing.profile, "Show what is known of a person, most central first.", _ONE, _filter),
+    "sessions": (briefing.sessions, "Show the conversations, oldest first.", _ONE, _filter),
+    "upcoming": (briefing.upcoming, "Show what is still ahead, soonest first.", _ONE, _upcoming),
     "list": (records.list_records, "Show current records.", _ONE, _list),
     "history": (records.history, "Show the versions of a record, oldest first.", _ONE, _history),
     "forget": (records.forget, "Erase records, and what is linked to them.", _ONE, _forget),
@@ -229,6 +258,7 @@ _COMMANDS: dict[str, tuple[Callable[[Namespace, Console], None], str, str | None
     "import": (stores.import_file, "Read chat logs, notes, an export or another tool's memory.", _ONE, _import),
     "export": (stores.export, "Write everything to JSON Lines, history and vectors too.", _ALL, _export),
     "consolidate": (records.consolidate, "Merge facts and notes that say the same.", _ONE, _consolidate),
+    "relearn": (stores.relearn, "Extract facts again from the stored turns.", _ALL, _relearn),
     "reembed": (stores.reembed, "Move the whole store to another embedding model.", None, _reembed),
     "chat": (chat.chat, "Talk to a model that recalls and learns.", _ONE, _chat),
     "copy": (stores.copy, "Copy a store into another, without embedding again.", _ALL, _copy),

@@ -16,7 +16,7 @@ from textmemory.errors import InvalidInputError, NotFoundError
 if TYPE_CHECKING:
     from textmemory import Record, TextMemory
 
-_COLUMNS = ("ID", "DATE", "ORIGIN", "TEXT")
+COLUMNS = ("ID", "DATE", "ORIGIN", "TEXT")
 _SMALLEST_PART = 0.005  # anything less would show as 0.00
 
 
@@ -38,10 +38,10 @@ def recall(args: Namespace, console: Console) -> None:
             console.note(_nothing_in(memory))
     console.result(hits)
     rows = [
-        Row((f"{hit.score:.2f}", *_cells(hit.record)), _why(hit.similarity, hit.explanation) if args.explain else "")
+        Row((f"{hit.score:.2f}", *cells(hit.record)), _why(hit.similarity, hit.explanation) if args.explain else "")
         for hit in hits
     ]
-    console.table(("SCORE", *_COLUMNS), rows)
+    console.table(("SCORE", *COLUMNS), rows)
 
 
 def list_records(args: Namespace, console: Console) -> None:
@@ -50,7 +50,7 @@ def list_records(args: Namespace, console: Console) -> None:
         if not records:
             console.note(_nothing_in(memory))
     console.result(records)
-    console.table(_COLUMNS, [Row(_cells(record)) for record in records])
+    console.table(COLUMNS, [Row(cells(record)) for record in records])
 
 
 def history(args: Namespace, console: Console) -> None:
@@ -58,7 +58,7 @@ def history(args: Namespace, console: Console) -> None:
         _require(memory, [args.id])
         versions = memory.history(args.id)
     console.result(versions)
-    console.table(("STATE", *_COLUMNS), [Row((_state(record), *_cells(record))) for record in versions])
+    console.table(("STATE", *COLUMNS), [Row((_state(record), *cells(record))) for record in versions])
 
 
 def forget(args: Namespace, console: Console) -> None:
@@ -106,9 +106,9 @@ def _nothing_in(memory: TextMemory) -> str:
     return f"The collection {memory.name!r} is empty. Choose one with -c; `textmemory stats` lists them."
 
 
-def _cells(record: Record) -> tuple[str, ...]:
+def cells(record: Record) -> tuple[str, ...]:
     who = record.speaker or (record.role if record.origin == "turn" else None)
-    return record.id, record.at.date().isoformat(), record.origin, f"{who}: {record.text}" if who else record.text
+    return record.id, record.local_at.date().isoformat(), record.origin, f"{who}: {record.text}" if who else record.text
 
 
 def _state(record: Record) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 import textmemory
 from textmemory.cli.console import CommandError, Console, counted
 from textmemory.cli.layout import Row
-from textmemory.cli.opening import embedder, opened
+from textmemory.cli.opening import embedder, llm, opened
 from textmemory.errors import InvalidInputError
 
 _IMPORT_OPTIONS = ("format", "text_column", "encoding", "date_order")
@@ -59,6 +59,16 @@ def export(args: Namespace, console: Console) -> None:
     with opened(args) as memory, console.progress("Exporting") as progress:
         count = memory.export(args.file, progress=progress)
     _report(console, "exported", count)
+
+
+def relearn(args: Namespace, console: Console) -> None:
+    model = llm(args.llm, args.llm_url) if args.llm else None
+    with opened(args, llm=model) as memory, console.progress("Relearning") as progress:
+        outcome = memory.relearn(progress=progress)
+    console.result({name: getattr(outcome, name) for name in ("added", "replaced", "failed")})
+    console.say(f"Added {counted(len(outcome.added), 'fact')}, and replaced {len(outcome.replaced):,}.")
+    if outcome.failed:
+        raise CommandError(f"{counted(len(outcome.failed), 'turn')} failed. Run it again. {outcome.failed[0].reason}")
 
 
 def reembed(args: Namespace, console: Console) -> None:

@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeAlias, cast
 from numpy.typing import ArrayLike
 
 from textmemory.embedding.base import Embedder
+from textmemory.embedding.multilingual import MultilingualEmbedder
 from textmemory.embedding.onnx import OnnxEmbedder, holds_onnx_model
 from textmemory.embedding.sentence_transformers import SentenceTransformerEmbedder
 from textmemory.errors import InvalidInputError
@@ -64,6 +65,8 @@ def as_embedder(source: object) -> Embedder:
 
 
 def _from_name(source: str | os.PathLike[str]) -> Embedder:
+    if source == "multilingual":
+        return MultilingualEmbedder()
     folder = Path(os.path.expanduser(source))  # noqa: PTH111 - Path.expanduser raises on an unknown user.
     if source and holds_onnx_model(folder):
         return OnnxEmbedder(folder)

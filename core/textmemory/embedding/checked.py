@@ -32,6 +32,14 @@ class CheckedEmbedder:
         self._scale: CosineScale | None = None
         self._agreed: tuple[Model, Model] | None = None
 
+    @property
+    def name(self) -> str:
+        return self._embedder.name
+
+    @property
+    def is_default(self) -> bool:
+        return self.name == DEFAULT_MODEL
+
     def model(self) -> Model:
         """The embedder's identity, which takes one call to it."""
         if self._model is None:
@@ -44,6 +52,10 @@ class CheckedEmbedder:
         if self._scale is None:
             self._scale = CosineScale.of(self.embed(UNRELATED))
         return self._scale
+
+    def known_scale(self) -> CosineScale:
+        """For use under a lock, where no model is called. Until it has been measured, it is the default model's."""
+        return self._scale or CosineScale()
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """Embed texts, with no model check."""

@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from textmemory.embedding import hub
 from textmemory.errors import InvalidInputError, ModelError
 from textmemory.support import checks
 
@@ -173,28 +174,16 @@ def _load_session(file: Path) -> Any:
 
 def _default_folder(quantized: bool) -> Path:
     """The default model's place in the Hugging Face cache, downloading it if it is not there."""
-    from huggingface_hub import constants
-
-    folder = Path(constants.HF_HUB_CACHE, f"models--{_REPOSITORY.replace('/', '--')}", "snapshots", _REVISION)
     files = (*_SETTINGS, f"onnx/{_GRAPHS[quantized]}")
-    if all((folder / file).is_file() for file in files):
-        return folder
-
-    from huggingface_hub import hf_hub_download
-
-    telemetry_was_off, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
     try:
-        paths = [hf_hub_download(_REPOSITORY, file, revision=_REVISION) for file in files]
-    except Exception as error:  # The hub's errors depend on its version and its HTTP client.
+        return hub.cached(_REPOSITORY, _REVISION, files) or hub.download(_REPOSITORY, _REVISION, files)
+    except Exception as error:
         raise ModelError(
             f"The default embedding model {_REPOSITORY} could not be downloaded from Hugging Face. "
             f"Check the connection and try again; or copy {', '.join(files)} from that repository into a folder and "
             "pass embedder=OnnxEmbedder(folder); or pass embedder=HashEmbedder(), which needs no download. "
             f"The cause: {error}"
         ) from error
-    finally:
-        constants.HF_HUB_DISABLE_TELEMETRY = telemetry_was_off
-    return Path(paths[0]).parent
 
 
 def _pools_first_token(folder: Path) -> bool:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
+import numpy as np
+
 from textmemory.embedding.checked import CheckedEmbedder
 from textmemory.language.traits import personal_statements
 from textmemory.records import Record
@@ -25,11 +27,24 @@ def texts_of(record: Record) -> list[str]:
     if record.origin == "turn" and record.role == "user":
         # What people say of themselves is often an aside, which the vector of the whole turn would drown.
         return list(dict.fromkeys([*passages(record.text), *personal_statements(record.text)]))
-    return passages(record.text)
+    return [passage for text in record.embedded or [record.text] for passage in passages(text)]
+
+
+class Remembering:
+    """Embeds each text once, for as long as one write takes."""
+
+    def __init__(self, embedder: CheckedEmbedder) -> None:
+        self._embedder = embedder
+        self._vectors: dict[str, Vectors] = {}
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        if new := [text for text in dict.fromkeys(texts) if text not in self._vectors]:
+            self._vectors.update(zip(new, self._embedder.embed(new), strict=True))
+        return np.array([self._vectors[text] for text in texts])
 
 
 def embed_records(
-    embedder: CheckedEmbedder, records: Sequence[Record], progress: Progress | None = None
+    embedder: CheckedEmbedder | Remembering, records: Sequence[Record], progress: Progress | None = None
 ) -> list[Vectors]:
     matrices: list[Vectors] = []
     for start in range(0, len(records), _PAGE):

@@ -14,11 +14,14 @@ from textmemory.support.http import OPENAI_URL, JsonClient, openai_key
 class _RemoteEmbedder(ABC):
     _path: str
 
-    def __init__(self, model: str, client: JsonClient, batch_size: int, max_chars: int) -> None:
+    def __init__(
+        self, model: str, client: JsonClient, batch_size: int, max_chars: int, prefixes: tuple[str, str]
+    ) -> None:
         if not isinstance(model, str) or not model.strip():
             raise InvalidInputError(f"model must be the name of one of the server's models, not {model!r}.")
         self.name = model
         self._client = client
+        self._query_prefix, self._document_prefix = (checks.string(prefix, "A prefix") for prefix in prefixes)
         self._batch_size = checks.whole(batch_size, "batch_size", 1)
         self._max_chars = checks.whole(max_chars, "max_chars", 1)
 
@@ -29,11 +32,14 @@ class _RemoteEmbedder(ABC):
         """A vector for each text, made from its first `max_chars` characters."""
         if not texts:
             return np.empty((0, 0), np.float32)
-        size = self._batch_size
+        texts, size = [self._document_prefix + text for text in texts], self._batch_size
         batches = [self._embed_batch(texts[start : start + size]) for start in range(0, len(texts), size)]
         if len({batch.shape[1] for batch in batches}) > 1:
             raise ModelError(f"{self._client.url} gave vectors of different sizes. Check that it serves one model.")
         return np.concatenate(batches)
+
+    def embed_query(self, text: str) -> NDArray[np.float32]:
+        return self._embed_batch([self._query_prefix + text]).ravel()
 
     def _embed_batch(self, texts: list[str]) -> NDArray[np.float32]:
         inputs = [text[: self._max_chars] or " " for text in texts]  # OpenAI refuses an empty string.
@@ -68,8 +74,12 @@ class OllamaEmbedder(_RemoteEmbedder):
         timeout: float = 120.0,
         batch_size: int = 32,
         max_chars: int = 8000,
+        query_prefix: str = "",
+        document_prefix: str = "",
     ) -> None:
-        super().__init__(model, JsonClient(base_url, timeout=timeout), batch_size, max_chars)
+        super().__init__(
+            model, JsonClient(base_url, timeout=timeout), batch_size, max_chars, (query_prefix, document_prefix)
+        )
 
     def _vectors_in(self, reply: Any) -> Any:
         return reply["embeddings"]
@@ -89,9 +99,11 @@ class OpenAIEmbedder(_RemoteEmbedder):
         timeout: float = 60.0,
         batch_size: int = 32,
         max_chars: int = 8000,
+        query_prefix: str = "",
+        document_prefix: str = "",
     ) -> None:
         client = JsonClient(base_url, api_key=openai_key(base_url, api_key), timeout=timeout)
-        super().__init__(model, client, batch_size, max_chars)
+        super().__init__(model, client, batch_size, max_chars, (query_prefix, document_prefix))
 
     def _vectors_in(self, reply: Any) -> Any:
         items = reply["data"]

@@ -40,3 +40,7 @@ class CosineScale(NamedTuple):
         if cosines.std() < _LEAST_SPREAD:  # it cannot tell these texts apart, so they say nothing of its scale
             return cls()
         return cls(float(cosines.mean()), min(float(cosines.std()), _MOST_SPREAD))
+
+    def nearness(self, cosine: float) -> float:
+        """0 for unrelated texts and 1 for the same text, whatever the model."""
+        return (cosine - self.mean) / (1 - self.mean)

@@ -1,6 +1,7 @@
 """Any sentence-transformers model as an embedder."""
 
 import os
+import sys
 import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -54,6 +55,9 @@ class SentenceTransformerEmbedder:
         with needs_extra("sentence-transformers"):
             from sentence_transformers import SentenceTransformer
 
+        if sys.platform == "darwin":
+            # There FAISS and torch each bring their own OpenMP, and the process can crash once both start threads.
+            sys.modules["torch"].set_num_threads(1)
         try:
             return SentenceTransformer(self._source, device=self._device)
         except Exception as error:

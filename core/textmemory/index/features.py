@@ -41,7 +41,7 @@ class RecordFeatures:
     def _features(self, row: int, record: Record | None, traits: int) -> tuple[int, ...]:
         turn_key = -(row + 1) * SESSION
         if record is None:
-            return turn_key, 0, 0, 0, False, False, False
+            return turn_key, 0, 0, 0, 0, False, False, False
         is_turn = record.origin == "turn"
         if record.position is not None:
             turn_key = self._sessions.setdefault(record.session, len(self._sessions)) * SESSION + record.position
@@ -49,4 +49,4 @@ class RecordFeatures:
                 self.turn_at[turn_key] = row
         speaker = self.speakers.setdefault(record.speaker, len(self.speakers) + 1) if record.speaker else 0
         kinds = is_turn, record.role == "assistant", is_quote(record)
-        return turn_key, record.at.toordinal(), speaker, traits, *kinds
+        return turn_key, record.at.toordinal(), speaker, hash(record.text), traits, *kinds

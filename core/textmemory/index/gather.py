@@ -16,6 +16,11 @@ from textmemory.text.terms import terms
 def gather(catalog: Catalog, probe: Probe, where: Filter, corpus: CorpusStats | None = None) -> Pool:
     """The best by meaning, by keywords and among those said on the probe's days, and the turns around the very best."""
     features, allowed = catalog.features(), catalog.allowed(where)
+    if probe.seen:
+        table = features.table.values
+        seen = table["turn"] & np.isin(table["text"], np.fromiter(map(hash, probe.seen), np.int64))
+        unseen = ~np.isin(table["turn_key"], table["turn_key"][seen])
+        allowed = unseen if allowed is None else allowed & unseen
     keywords = features.keywords.match(probe.terms, catalog.alive, corpus)
 
     nearest, cosines = catalog.nearest(probe.vector, probe.depth, allowed)

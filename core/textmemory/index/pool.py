@@ -1,6 +1,6 @@
 """What recall asks of a store, and what it gets back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -22,7 +22,8 @@ FEATURES = np.dtype(
         ("turn_key", np.int64),  # negative outside a conversation
         ("day", np.int32),  # when it was said, as an ordinal
         ("speaker", np.int32),  # 0 for no name
-        ("traits", np.uint8),
+        ("text", np.int64),  # its hash
+        ("traits", np.uint16),
         ("turn", bool),
         ("assistant", bool),
         ("quote", bool),  # a fact in its turn's own words
@@ -40,6 +41,8 @@ class Probe(NamedTuple):
     """Runs of days, as ordinals, in which the answer was probably said."""
     depth: int
     """How many candidates to take by meaning, and again by keywords."""
+    seen: Collection[str] = ()
+    """The texts of turns that need not be found, nor their facts. A store may pass over this."""
 
 
 @dataclass(frozen=True, slots=True)

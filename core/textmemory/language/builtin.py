@@ -1,28 +1,39 @@
 """The understanding that needs no LLM."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
-from textmemory.language import changes, duplicates, rules
-from textmemory.language.base import Bearing, Likeness, Pair, Understanding
-from textmemory.language.claims import Claim, Exchange, Skipped
+from textmemory.language import bearing, changes, duplicates, statements, timing
+from textmemory.language.base import Likeness, Understanding
+from textmemory.language.classifiers import is_english
 from textmemory.language.query import read_query
 from textmemory.language.traits import traits
+from textmemory.records import Record
+from textmemory.records.bookkeeping import text_of
 
 
 class _BuiltIn:
+    extract = staticmethod(statements.extract)
+    bearings = staticmethod(bearing.bearings)
     read_query = staticmethod(read_query)
 
-    def extract(self, exchanges: Sequence[Exchange]) -> list[list[Claim | Skipped]]:
-        return list(map(rules.extract, exchanges))
+    def framings(self, texts: Sequence[str]) -> list[str | None]:
+        return [statements.framing(text[:600]) for text in texts]
 
     def topics(self, texts: Sequence[str]) -> list[tuple[str, ...]]:
         return list(map(changes.topics, texts))
 
+    def happenings(self, records: Sequence[Record]) -> list[tuple[datetime, datetime] | None]:
+        return list(map(timing.happening, records))
+
+    def urgencies(self, facts: Sequence[Record]) -> list[float]:
+        return [bearing.urgency(text_of(fact)[:400]) for fact in facts]
+
     def likeness(self, pairs: Sequence[tuple[str, str]]) -> list[Likeness]:
         return [_likeness(*pair) for pair in pairs]
 
-    def bearings(self, pairs: Sequence[Pair]) -> list[Bearing]:
-        return [Bearing.REPLACES if changes.supersedes(old.text, new.text) else Bearing.NONE for old, new, _ in pairs]
+    def are_english(self, texts: Sequence[str]) -> list[bool]:
+        return list(map(is_english, texts))
 
     def traits(self, texts: Sequence[str]) -> list[int]:
         return list(map(traits, texts))

@@ -35,6 +35,8 @@ class Claim:
     """The ids of known facts that cannot be true along with this one."""
     same_as: str | None = None
     """The id of a known fact that says the same."""
+    question: str | None = None
+    """What it answers, if it makes no sense alone. It becomes the fact's `description`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from textmemory.language.wording import PLACES, VERBS, plain
-from textmemory.text.dates import MONTHS, WEEKDAYS
+from textmemory.text.date_words import MONTHS, WEEKDAYS
 from textmemory.text.terms import terms, vocabulary
 
 _REWORDINGS = [

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from textmemory.language.secrets import has_secret
 from textmemory.language.traits import Trait, traits
 from textmemory.llm.adapt import LLM
 from textmemory.llm.structured import ask
 from textmemory.records import Record
 from textmemory.text.passages import passages, sentences
+from textmemory.text.secrets import has_secret
 from textmemory.text.terms import terms
 
 _PART_BYTES = 5000  # with the prompt and the reply, this fits a window of 4,096 tokens in any script
@@ -53,7 +53,7 @@ def parts(turns: Sequence[Record]) -> Iterator[list[Line]]:
 
 
 def written(llm: LLM, part: Sequence[Line]) -> list[Episode]:
-    lines = [{"date": str(turn.at.date()), "from": _who(turn)[:40], "said": text} for turn, text in part]
+    lines = [{"date": str(turn.local_at.date()), "from": _who(turn)[:40], "said": text} for turn, text in part]
     messages = [
         {"role": "system", "content": _PROMPT},
         {"role": "user", "content": json.dumps(lines, ensure_ascii=False)},

@@ -124,7 +124,7 @@ class LLMExtractor:
 def _present(exchange: Exchange, room: int) -> tuple[dict[str, Any], dict[str, str]]:
     """What the model is shown, in at most `room` bytes, and the ids of the known facts by their numbers there."""
     turn = exchange.turn
-    data: dict[str, Any] = {"date": f"{turn.at.date().isoformat()} ({_WEEKDAYS[turn.at.weekday()]})"}
+    data: dict[str, Any] = {"date": f"{turn.local_at.date().isoformat()} ({_WEEKDAYS[turn.local_at.weekday()]})"}
     if turn.speaker:
         data["speaker"] = _clip(turn.speaker, _SPEAKER_BYTES)
     data |= {"known": {}, "before": "", "turn": "", "reply": ""}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from textmemory.language.wording import CHATTER, LANGUAGES, PLACES, VERBS
-from textmemory.text.dates import MONTHS, WEEKDAYS
+from textmemory.text.date_words import MONTHS, WEEKDAYS
 from textmemory.text.terms import vocabulary
 
 # In a pattern, each of these words in capitals stands for its own pattern.

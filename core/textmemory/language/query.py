@@ -1,13 +1,17 @@
-"""Reading a query: whom and when it asks about, and what kind of answer it wants. The cues are English."""
+"""Reading a message: what it asks for, and whom and when it asks about. The ranker's extra cues are English."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from difflib import SequenceMatcher
 from functools import lru_cache
 
-from textmemory.text.dates import spans
+from textmemory.language import ngrams
+from textmemory.language.classifiers import Embed, classifiers, is_english
+from textmemory.language.ngrams import Features
+from textmemory.text.date_words import in_english
+from textmemory.text.dates import Mention, Span, mentions
 from textmemory.text.terms import STOP_WORDS, terms
 
 _LONGEST = 4000  # characters read from each end: a question comes before or after what is pasted with it
@@ -18,7 +22,7 @@ _CUES = {
     "amount": r"how (?:many|much|long|old|often)|what time",
     "advice": r"\b(?:suggest|recommend|should i|help me|tips|advice|ideas|how (?:do|can) i|best\b|good\b)",
     "assistant": r"\byou(?:'ve| have| had)? (?:\w+ly )?(?:\w+ed|said|told|gave|wrote|made)\b|\b(?:did|have) you\b"
-    r"|\byour (?:\w+ )?(?:advice|suggestion|recommendation|answer|reply)|remind me"
+    r"|\byour (?:\w+ )?(?:advice|suggestion|recommendation|answer|reply|idea|tip|fix|plan)|remind me"
     r"|(?:previous|last|earlier) (?:conversation|chat)",
     "past": r"\b(?:did|was|were|had|used to|before|earlier|previous(?:ly)?"
     r"|former(?:ly)?|originally|ever|old|history)\b",
@@ -28,41 +32,87 @@ _CUE_PATTERNS = {cue: re.compile(pattern) for cue, pattern in _CUES.items()}
 _WORD = re.compile(r"(\w+)(?:['’]s\b)? ?")
 
 
+_ORDINAL = r"(\d{1,3})(?:st|nd|rd|th)"
+_NUMBERED_SESSIONS = re.compile(
+    rf"(?:{_ORDINAL} (?:session )?(?:to|and) (?:the |our )?)?{_ORDINAL} session"
+    r"|session #?(\d{1,3})(?: (?:to|and|-) (\d{1,3}))?"
+)
+_SESSIONS_AGO = re.compile(r"(\d{1,3}) session (?:ago|back)|(session|time) before last|last (\d{1,2}) session")
+_FOLLOWS_UP = 0.12
+_EARLIER_CHARS = 200
+
+
 @dataclass(frozen=True, slots=True)
 class Query:
+    text: str
     topic: str
-    """The text without speakers' names, which would match every turn that greets them."""
+    """What to search for: without speakers' names, which would match every turn that greets them, and for a
+    follow-up, with the exchange that it follows."""
     terms: list[str]
     speakers: list[str]
-    days: list[tuple[int, int]]
-    """The dates that it names, each as its first and last ordinal."""
+    dates: list[Mention]
+    sessions: range
+    """The sessions that it names by number, as indexes into a list of them, oldest first."""
     cues: frozenset[str]
+    intents: Mapping[str, float]
+    """The chance of each label that training/README.md describes."""
+    is_english: bool
+    days: tuple[Span, ...]
+    """When the answer was probably said."""
+
+    def asks(self, *intents: str) -> float:
+        return sum(self.intents[intent] for intent in intents)
 
     @property
     def is_about_the_past(self) -> bool:
-        return bool(self.cues & {"past", "when"})
+        return bool(self.cues & {"past", "when"}) or self.asks("past") > 0.5
 
 
-def read_query(text: str, speakers: Collection[str], today: date) -> Query:
+def read_query(text: str, earlier: Sequence[str], speakers: Collection[str], today: date, embed: Embed | None) -> Query:
     if len(text) > 2 * _LONGEST:
         text = f"{text[:_LONGEST]}\n{text[-_LONGEST:]}"
     topic, named = _without_names(text, tuple(speakers)) if speakers else (text, [])
+    topic = topic if terms(topic) else text
+    english = is_english(text)
+    features = _features(text, topic, embed if english else None)
+    intents = classifiers()["intent"].chances(features)
+    if (
+        earlier
+        and (classifiers()["follow_up"].chance(features) > _FOLLOWS_UP or not terms(text))
+        and not _looks_back(intents)
+    ):
+        topic = " ".join([*(each[:_EARLIER_CHARS] for each in earlier), topic])
+        together = classifiers()["intent"].chances(_features(topic, topic, embed if english else None))
+        intents = {name: (chance + together[name]) / 2 for name, chance in intents.items()}
     found = list(dict.fromkeys(terms(topic)))
-    if named and not found:
-        topic, found = text, list(dict.fromkeys(terms(text)))
     if len(found) > _MOST_TERMS:
         found = found[: _MOST_TERMS // 2] + found[-_MOST_TERMS // 2 :]
-    lower = text.lower()
+    lower, dates = text.lower(), mentions(text, today)
     cues = frozenset(cue for cue, pattern in _CUE_PATTERNS.items() if pattern.search(lower))
     # "Suggest a dinner for tonight" does not ask what was said today.
-    dates = [span for span in spans(text, today) if span.last < today or "advice" not in cues]
-    return Query(
-        topic=topic,
-        terms=found,
-        speakers=named,
-        days=[(span.first.toordinal(), span.last.toordinal()) for span in dates],
-        cues=cues,
-    )
+    days = tuple(span for each in dates for span in each.readings if span.last < today or "advice" not in cues)
+    return Query(text, topic, found, named, dates, _sessions(text), cues, intents, english, days)
+
+
+def _features(text: str, topic: str, embed: Embed | None) -> Features:
+    ends = text if len(text) <= 600 else f"{text[:300]} {text[-300:]}"
+    return ngrams.with_vector(ngrams.of_text(ends), embed([topic])[0] if embed else None)
+
+
+def _looks_back(intents: Mapping[str, float]) -> bool:
+    """Such a message has no subject, and needs none."""
+    return sum(intents[name] for name in ("profile", "resume", "period", "agenda")) > 0.6
+
+
+def _sessions(text: str) -> range:
+    text = in_english(text[:600])
+    if found := _NUMBERED_SESSIONS.search(text):
+        numbers = [int(number) for number in found.groups() if number]
+        return range(max(min(numbers) - 1, 0), max(numbers))
+    if found := _SESSIONS_AGO.search(text):
+        ago = int(found[1] or found[3] or 2)
+        return range(-ago, 0 if found[3] else min(1 - ago, 0))
+    return range(0)
 
 
 def _without_names(text: str, speakers: tuple[str, ...]) -> tuple[str, list[str]]:

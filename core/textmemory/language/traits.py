@@ -3,7 +3,7 @@
 import re
 from enum import IntEnum
 
-from textmemory.text.dates import MONTHS, WEEKDAYS
+from textmemory.text.date_words import MONTHS, WEEKDAYS
 from textmemory.text.passages import sentences
 from textmemory.text.terms import vocabulary
 
@@ -18,6 +18,8 @@ class Trait(IntEnum):
     PAST = 16
     ASKS = 32
     ONLY_ASKS = 64
+    ADDRESSES = 128
+    EXPLAINS = 256
 
 
 LEAD = 600  # characters: a long message says what it is at its start, before anything that is pasted in
@@ -32,6 +34,8 @@ _SIGNS = {
         """yesterday today tonight tomorrow ago last next recently weekend week weeks month months year years morning
         since earlier just"""
     ).union(WEEKDAYS, set(MONTHS) - {"may"}),
+    Trait.ADDRESSES: vocabulary("you your u hey hi thanks wow"),
+    Trait.EXPLAINS: vocabulary("because since after so why"),
     Trait.NUMBER: vocabulary("0 1 2 3 4 5 6 7 8 9 two three four five six seven eight nine ten once twice"),
 }
 _WORD = re.compile(r"[a-z]+|\d")

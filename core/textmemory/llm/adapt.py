@@ -1,6 +1,7 @@
 """Make an `LLM` of whatever was passed as `llm=`. Frameworks' objects are known by their methods."""
 
 import inspect
+import math
 import sys
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
@@ -85,8 +86,17 @@ class _Foreign(LLM):
 
     def _limits(self, shape: Shape) -> dict[str, Any]:
         """The temperature and the token limit, under whichever names the model declares."""
-        limits = {"temperature": 0} | dict.fromkeys(_TOKEN_FIELDS, shape.max_tokens)
-        return {name: value for name, value in limits.items() if self._has_field(name)}
+        limits = {name: shape.max_tokens for name in _TOKEN_FIELDS if self._own_limit(name) < shape.max_tokens}
+        return {name: value for name, value in ({"temperature": 0} | limits).items() if self._has_field(name)}
+
+    def _own_limit(self, name: str) -> float:
+        """The user's limit on tokens, which is never lowered. A negative one means that there is none."""
+        limit = getattr(self._model, name, None) or (getattr(self._model, "additional_kwargs", None) or {}).get(name)
+        return 0 if not isinstance(limit, int) else math.inf if limit < 0 else limit
+
+    def _ollama_limits(self, shape: Shape) -> dict[str, Any]:
+        is_lower = self._own_limit("num_predict") < shape.max_tokens
+        return {"temperature": 0} | ({"num_predict": shape.max_tokens} if is_lower else {})
 
 
 class _Function(_Foreign):
@@ -104,7 +114,7 @@ class _LangChain(_Foreign):
     def _held_to(self, shape: Shape) -> tuple[Any, dict[str, Any]]:
         """The model to call, and the options to call it with."""
         if self._comes_from("langchain_ollama"):  # It reads these two from its fields alone.
-            model = self._model.model_copy(update={"temperature": 0, "num_predict": shape.max_tokens})
+            model = self._model.model_copy(update=self._ollama_limits(shape))
             return model, {"format": shape.schema}
         options = self._limits(shape)
         if self._comes_from("langchain_openai.chat_models"):
@@ -132,7 +142,7 @@ class _LlamaIndex(_Foreign):
 
     def _options(self, shape: Shape) -> dict[str, Any]:
         if self._comes_from("llama_index.llms.ollama"):
-            limits = {"temperature": 0, "num_predict": shape.max_tokens}
+            limits = self._ollama_limits(shape)
             return {"format": shape.schema, "additional_kwargs": self._model.additional_kwargs | limits}
         if not self._comes_from("llama_index.llms"):  # A model of the user's own may keep state that a copy would lose.
             return {}

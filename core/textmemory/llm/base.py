@@ -32,6 +32,9 @@ class Reply:
 class LLM(ABC):
     """A language model: a callable from a list of message dicts to a string."""
 
+    needed_tokens = 0
+    """A limit under which a reply has been cut off is not tried again."""
+
     def __call__(self, messages: Messages) -> str:
         return self.complete(messages).text
 

@@ -28,7 +28,9 @@ class Negotiator:
             except Exception as error:
                 said, status = str(error).lower(), status_of(error)
                 named = (
-                    _named(said, options) if status in (400, 422, 500, 501) or isinstance(error, TypeError) else None
+                    _named(said, options)
+                    if status in (400, 422, 500, 501) or isinstance(error, TypeError | ValueError)
+                    else None
                 )
                 suspect = next((name for name in _SCHEMA_OPTIONS if name in options and status in (400, 422)), None)
                 if (dropped := named or suspect) is None:

@@ -42,6 +42,7 @@ class OllamaLLM(_RemoteLLM):
 
     def __init__(self, model: str, *, base_url: str = "http://localhost:11434", timeout: float = 300.0) -> None:
         super().__init__(model, JsonClient(base_url, timeout=timeout))
+        self._must_think = "gpt-oss" in self.name  # such a model only takes a level, and says nothing for `false`
 
     def complete(self, messages: Messages, shape: Shape | None = None) -> Reply:
         wanted: dict[str, Any] = {}
@@ -49,11 +50,14 @@ class OllamaLLM(_RemoteLLM):
             # Thinking would use up the token limit before the answer began.
             wanted = {
                 "format": shape.schema,
-                "think": False,
+                "think": "low" if self._must_think else False,
                 "options": {"temperature": 0, "num_predict": shape.max_tokens},
             }
         reply = self._negotiator.send(lambda options: self._post("api/chat", messages, options), wanted)
-        return self._read(reply, "done_reason")
+        read = self._read(reply, "done_reason")
+        if shape and not read.text and reply["message"].get("thinking"):
+            self._must_think = True
+        return read
 
 
 class OpenAILLM(_RemoteLLM):

@@ -16,6 +16,7 @@ RETRY_TOKENS = 64
 """The most that a retry adds to the prompt."""
 
 _ATTEMPTS = 3
+_MOST_TOKENS = 16_384
 _REPLY_CHARS = 200_000
 _MOST_OBJECTS = 50  # Trying one can cost a pass over the reply, so this keeps the search linear.
 _LANDMARK = re.compile(r'\{\s*"|</?think(?:ing)?>')
@@ -33,7 +34,7 @@ def ask(llm: LLM, messages: Messages, schema: type[M], *, max_tokens: int) -> M:
 
     Not every model can be held to a schema, so the messages must describe it too.
     """
-    shape = Shape(_strict(schema.model_json_schema()), max_tokens)
+    shape = Shape(_strict(schema.model_json_schema()), max(max_tokens, llm.needed_tokens))
     sent = messages
     for attempt in range(1, _ATTEMPTS + 1):
         try:
@@ -43,12 +44,17 @@ def ask(llm: LLM, messages: Messages, schema: type[M], *, max_tokens: int) -> M:
                 raise
             continue
         try:
-            return _read(reply.text, schema)  # A reply can be whole and still be marked as cut off.
+            answer = _read(reply.text, schema)  # A reply can be whole and still be marked as cut off.
         except _UnusableError as error:
             if reply.cut_off:
-                problem = f"was cut off at {max_tokens} tokens. Raise max_tokens, which must cover any reasoning too"
+                problem = f"was cut off at {shape.max_tokens} tokens or more. Try a model that reasons less"
+                # Reasoning counts against the limit.
+                shape = Shape(shape.schema, max(shape.max_tokens, min(4 * shape.max_tokens, _MOST_TOKENS)))
             else:
                 problem = f"{error}. Try a more capable model"
+        else:
+            llm.needed_tokens = shape.max_tokens if shape.max_tokens > max_tokens else 0
+            return answer
         # At temperature 0, the same prompt would only bring the same reply.
         fault = "too long. Be much briefer" if reply.cut_off else "not in the form asked for"
         note = f"Reply {attempt} was {fault}. Answer with one JSON object and nothing else."

@@ -1,26 +1,32 @@
 """Recall: read the query, draw candidates, rank them, and fetch the best."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
 
+from textmemory.embedding.records import Remembering
 from textmemory.errors import ModelError
 from textmemory.filters.tree import Filter
 from textmemory.index.pool import Probe
+from textmemory.language.query import Query
 from textmemory.lineage import Links
 from textmemory.read.rank import rank
 from textmemory.read.search import searchable
+from textmemory.read.sessions import asked_about, days_of, highlights
 from textmemory.read.signals import Evidence
 from textmemory.records import Hit, Record
 from textmemory.records.bookkeeping import bookkeeping
 from textmemory.scope import Scope, now
+from textmemory.support.vectors import Vectors
 
 DEPTH = 160
 _RERANKED = 30
 _DAYS_BEFORE, _DAYS_AFTER = 1, 7
+_MOST_DAYS = 24
+_OVERVIEW, _NAMED_OVERVIEW = 0.45, 0.35
 
 
 class Recalled(NamedTuple):
@@ -29,37 +35,93 @@ class Recalled(NamedTuple):
     candidate: int
 
 
-def recall(
-    scope: Scope, text: str, k: int, where: Filter, *, min_similarity: float | None, at: datetime
+class Request(NamedTuple):
+    """A message, as it is understood."""
+
+    query: Query
+    vector: Vectors
+    at: datetime
+    """On the clock of whoever asks."""
+    seen: Collection[str] = ()
+    chats: Sequence[Sequence[Record]] = ()
+    """The sessions that it asks about."""
+
+    @property
+    def wants_an_overview(self) -> bool:
+        """Whether it asks about some sessions or days, and not about a subject."""
+        query = self.query
+        return query.asks("period", "resume") > (_NAMED_OVERVIEW if query.dates or query.sessions else _OVERVIEW)
+
+
+def understand(
+    scope: Scope, text: str, where: Filter, at: datetime, *, earlier: Sequence[str] = (), seen: Collection[str] = ()
+) -> Request:
+    scope.embedder.check_embedder()
+    embed = Remembering(scope.embedder).embed if scope.embedder.is_default else None
+    speakers = scope.store.speakers(scope.collection)
+    query = scope.options.understanding.read_query(text, earlier, speakers, at.date(), embed)
+    vector = embed([query.topic])[0] if embed else scope.embedder.embed_queries([query.topic])[0]
+    request = Request(query, vector, at, seen)
+    if not (request.wants_an_overview or query.sessions):
+        return request
+    chats = asked_about(scope, query, where, at.date(), {*seen, text})
+    return request._replace(
+        chats=chats, query=replace(query, days=days_of(chats)[:_MOST_DAYS] if query.sessions else query.days)
+    )
+
+
+def recall(scope: Scope, request: Request, k: int, where: Filter, *, min_similarity: float | None) -> list[Hit]:
+    if request.wants_an_overview and request.chats and min_similarity is None:
+        hits = _overview(scope, request, k)
+    else:
+        hits = [each.hit for each in ranked(scope, request, k, where, min_similarity=min_similarity)]
+    note_recalled(scope, (hit.record for hit in hits))
+    return hits
+
+
+def ranked(
+    scope: Scope, request: Request, k: int, where: Filter, *, min_similarity: float | None, rounds: int | None = None
 ) -> list[Recalled]:
+    """The best k. Where a filter leaves too few, the search goes deeper, at most `rounds` times."""
     reranker = scope.options.reranker
     wanted = max(k, _RERANKED) if reranker else k
     where = searchable(where)
     found: list[Recalled] = []
-    for evidence in ever_deeper(scope, text, where, at, max(DEPTH, 2 * wanted)) if k else ():
+    for evidence in islice(ever_deeper(scope, request, where, max(DEPTH, 2 * wanted)), rounds) if k else ():
         found = list(islice(_hits(evidence, where, min_similarity, wanted), wanted))
         if len(found) == wanted or (min_similarity is not None and evidence.pool.beyond < min_similarity):
             break
-    if found and not found[0].evidence.query.is_about_the_past:
+    if found and not request.query.is_about_the_past:
         found = _current_first(scope, found, where, min_similarity)
-    found = (_reranked(reranker, text, found) if reranker and found else found)[:k]
-    if found and scope.options.eviction == "least_recalled":
-        scope.recalled.setdefault(scope.collection, {}).update({each.hit.record.id: now() for each in found})
-    return found
+    return (_reranked(reranker, request.query.text, found) if reranker and found else found)[:k]
 
 
-def ever_deeper(scope: Scope, text: str, where: Filter, at: datetime, depth: int) -> Iterator[Evidence]:
+def note_recalled(scope: Scope, records: Iterable[Record]) -> None:
+    if scope.options.eviction == "least_recalled":
+        for record in records:
+            scope.recalled.setdefault(scope.collection, {})[record.id] = now()
+
+
+def ever_deeper(scope: Scope, request: Request, where: Filter, depth: int) -> Iterator[Evidence]:
     """The query's candidates, then more of them, until the store has no more."""
-    query = scope.options.understanding.read_query(text, scope.store.speakers(scope.collection), at.date())
-    vector = scope.embedder.query_vector(query.topic)
-    days = [(first - _DAYS_BEFORE, last + _DAYS_AFTER) for first, last in query.days]
+    query = request.query
+    days = [(first.toordinal() - _DAYS_BEFORE, last.toordinal() + _DAYS_AFTER) for first, last in query.days]
     while True:
-        pool = scope.store.pool(scope.collection, Probe(vector, query.terms, query.speakers, days, depth), where)
+        probe = Probe(request.vector, query.terms, query.speakers, days, depth, request.seen)
+        pool = scope.store.pool(scope.collection, probe, where)
         if len(pool):
             yield Evidence(query, pool, scope.embedder.scale())
         if pool.beyond == -math.inf:
             return
         depth *= 4
+
+
+def _overview(scope: Scope, request: Request, k: int) -> list[Hit]:
+    turns = highlights(scope, request.chats, ending=not (request.query.dates or request.query.sessions))[:k]
+    entries = scope.records.entries([turn.id for turn in turns])
+    cosines = {id: min(float((rows @ request.vector).max()), 1.0) for id, (_, rows) in entries.items()}
+    odds = [(turn, 2 - math.log(rank)) for rank, turn in enumerate(turns, 1) if turn.id in cosines]
+    return [Hit(turn, cosines[turn.id], 1 / (1 + math.exp(-value)), {"period": value}) for turn, value in odds]
 
 
 def _hits(evidence: Evidence, where: Filter, min_similarity: float | None, page: int) -> Iterator[Recalled]:

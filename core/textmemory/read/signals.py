@@ -26,6 +26,8 @@ class Evidence:
         self.by_assistant: Mask = pool.features["assistant"]
         self._traits = pool.features["traits"]
         self.personal = (self.has(Trait.PERSONAL) | ~self.is_turn) & ~self.by_assistant
+        self.remark = round(query.asks("remark"), 1) * query.is_english
+        """How surely the query is one. In other languages its words are all that there is to go by."""
 
         no_match = np.sort(pool.similarity)[-min(_NO_MATCH_RANK, len(pool))]
         if len(pool) < _NO_MATCH_RANK:
@@ -106,6 +108,30 @@ def advice_keywords(e: Evidence) -> Values:
     return e.bm25 if "advice" in e.query.cues else None
 
 
+@signal
+def remark_meaning(e: Evidence) -> Values:
+    """A remark asks nothing. What it calls for is near in meaning..."""
+    return e.remark * e.nearness if e.remark else None
+
+
+@signal
+def remark_keywords(e: Evidence) -> Values:
+    """...whatever its words..."""
+    return e.remark * (e.bm25 + e.coverage) if e.remark else None
+
+
+@signal
+def remark_confides(e: Evidence) -> Values:
+    """...and is something that the speaker told of themselves, and not to be polite..."""
+    return e.remark * (e.personal & ~e.has(Trait.ADDRESSES) & ~e.has(Trait.ASKS)) if e.remark else None
+
+
+@signal
+def remark_explains(e: Evidence) -> Values:
+    """...best of all with its cause."""
+    return e.remark * (e.personal & e.has(Trait.EXPLAINS)) if e.remark else None
+
+
 # What kind of thing it says
 
 
@@ -183,7 +209,7 @@ def date(e: Evidence) -> Values:
     """It was said on a date that the query names, or near it. Things are told after they happen, more than before."""
     if not e.query.days:
         return None
-    first, last = np.array(e.query.days).T[:, :, None]
+    first, last = np.array([[day.toordinal() for day in span] for span in e.query.days]).T[:, :, None]
     days = e.pool.features["day"]
     gaps = 3 * np.maximum(first - days, 0) + np.maximum(days - last, 0)
     nearness: Scores = np.exp(gaps.min(axis=0) / -7)
@@ -204,6 +230,12 @@ def answer(e: Evidence) -> Values:
     """It is someone's answer to a question that matches better than it does."""
     asked = e.passed_on((e.offsets == 1) & e.has(Trait.ASKS)[e.strongest, None])
     return np.maximum(asked - e.match, 0) * (e.among_people | ((e.pool.lengths < 12) & ~e.by_assistant))
+
+
+@signal
+def reply(e: Evidence) -> Values:
+    """It is the assistant's reply to a good match, and the query asks what the assistant said."""
+    return e.passed_on(e.offsets == 1) * e.by_assistant if "assistant" in e.query.cues else None
 
 
 @signal

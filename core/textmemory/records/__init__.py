@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 from typing import Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
@@ -39,6 +39,12 @@ class Record(BaseModel):
     updated_at: AwareDatetime
     expires_at: AwareDatetime | None = None
     replaced_by: str | None = None
+    happens_at: AwareDatetime | None = None
+    """When the thing that a fact or a note speaks of starts, in the speaker's time zone."""
+    happens_until: AwareDatetime | None = None
+    """The end of its last day."""
+    utc_offset: int | None = Field(default=None, repr=False, gt=-86_400, lt=86_400)
+    """The speaker's, in seconds, if it is known."""
     sequence: int = Field(default=0, repr=False)
     """Its place in the collection, which orders `list` and breaks ties in time."""
     position: int | None = Field(default=None, repr=False)
@@ -48,12 +54,18 @@ class Record(BaseModel):
     extra: dict[str, Any] = Field(default_factory=dict, repr=False)
     """The bookkeeping of an adapter or of the core, kept apart from `metadata`."""
 
+    @property
+    def local_at(self) -> datetime:
+        """`at` on the speaker's own clock."""
+        return self.at.astimezone(timezone(timedelta(seconds=self.utc_offset))) if self.utc_offset else self.at
+
     def _cells(self) -> dict[str, object]:
         return {
             "text": self.text,
             "origin": self.origin,
             "from": self.speaker or self.role,
-            "at": self.at.date(),
+            "at": self.local_at.date(),
+            "happens": self.happens_at and self.happens_at.date(),
             "importance": self.importance,
             "category": self.category,
             "metadata": self.metadata,

@@ -34,6 +34,8 @@ class Bookkeeping(NamedTuple):
     """The later facts that probably change it."""
     statement: str | None = None
     """Shared by the facts that say the same under different metadata."""
+    asked_in: str | None = None
+    """For a short answer, the turn whose question it has as its description."""
 
 
 def key_of(field: str) -> str:
@@ -45,6 +47,15 @@ _FIELDS = {key_of(field): field for field in Bookkeeping._fields}
 
 def is_quote(record: Record) -> bool:
     return record.origin == "fact" and "quote" in record.extra
+
+
+def text_of(fact: Record) -> str:
+    """A short answer is read with its question."""
+    return f"{question} {fact.text}" if (question := question_of(fact)) else fact.text
+
+
+def question_of(fact: Record) -> str | None:
+    return fact.description if fact.origin == "fact" and fact.embedded else None
 
 
 def bookkeeping(record: Record) -> Bookkeeping:

@@ -5,9 +5,10 @@ import operator
 import os
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, tzinfo
 from pathlib import Path
 from typing import Any, TypeVar, cast
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 
@@ -106,6 +107,26 @@ def moment(value: object, what: str) -> datetime:
     except (ValueError, OverflowError):
         pass
     raise InvalidInputError(f"{what} must be a datetime or an ISO 8601 string such as 2025-03-14, not {brief(value)}.")
+
+
+def zone(value: object, what: str) -> tzinfo:
+    try:
+        return value if isinstance(value, tzinfo) else ZoneInfo(name(value, what))
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise InvalidInputError(f"{what} must name a time zone, such as Europe/Berlin, not {brief(value)}.") from None
+
+
+def local_moment(value: object, what: str, where: tzinfo | None) -> datetime:
+    """A time on its speaker's clock: with its own offset or, if it has none or is in UTC, in the given zone."""
+    utc = moment(value, what)
+    read = datetime.fromisoformat(value) if isinstance(value, str) else value
+    try:
+        if isinstance(read, datetime) and (offset := read.utcoffset()) is not None:
+            return read if offset else utc.astimezone(where or UTC)
+        local = utc.replace(tzinfo=where or UTC)
+        return local.astimezone(UTC).astimezone(local.tzinfo)
+    except OverflowError:
+        return utc
 
 
 def metadata(value: object, what: str) -> dict[str, Any]:

@@ -24,8 +24,7 @@ OPENAI_URL = "https://api.openai.com/v1"
 _ATTEMPTS = 3
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 30.0
-# Not 500: ollama and llama-server answer that to requests which can never succeed.
-_RETRYABLE_STATUSES = (408, 429, 502, 503, 504)
+_RETRYABLE_STATUSES = (408, 429, 500, 502, 503, 504, 529)
 _ADVICE = {
     401: "Check api_key.",
     403: "Check api_key and what it is allowed to use.",

@@ -1,10 +1,12 @@
-"""The stretches of time that a text names, in English or in digits."""
+"""The stretches of time that a text names."""
 
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 from typing import NamedTuple
+
+from textmemory.text.date_words import MONTHS, WEEKDAYS, in_english
 
 
 class Span(NamedTuple):
@@ -14,92 +16,153 @@ class Span(NamedTuple):
     last: date
 
 
-MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
+class Mention(NamedTuple):
+    """One date in a text."""
+
+    readings: list[Span]
+    """What it could mean: for a question, the likeliest first."""
+    is_weekday: bool = False
+    """It is only the name of a day, which may be one in every week."""
+
+
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
-_COUNTS = {
-    **dict(zip("one two three four five six seven eight nine ten eleven twelve".split(), range(1, 13), strict=True)),  # noqa: SIM905
-    **{"a": 1, "an": 1, "a couple of": 2, "couple of": 2, "a few": 3, "few": 3, "several": 4},
-}
 _DAYS_IN = {"day": 1, "week": 7, "month": 30, "year": 365}
-_NEAR_DAYS = {"day before yesterday": -2, "yesterday": -1, "last night": -1, "today": 0, "tonight": 0, "tomorrow": 1}
-_YEARS_BACK = 4  # for a date that names no year
-_MOST_SPANS = 24
+_NEAR_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
+_YEARS = (0, -1, -2, -3, -4, 1)  # from this one, for a date that names none
+_MOST_MENTIONS = 8
+_LONGEST = 2000  # characters that are read
 
 _PARTS = {
-    "MONTH": f"(?P<month>{'|'.join(MONTHS)}|(?:jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\\b\\.?)",
-    "DAY": r"(?P<day>\d\d?)(?:st|nd|rd|th)?",
+    "MONTH": f"(?P<month>{'|'.join(MONTHS)})\\.?",
+    "WEEKDAY": f"(?P<weekday>weekend|{'|'.join(WEEKDAYS)})",
+    "DAY": r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?",
+    "UNTIL": r"(?: ?[-–] ?| to (?:the )?)(?P<until>\d\d?)(?:st|nd|rd|th|\.)?",
     "YEAR": r"(?P<year>(?:19|20)\d\d)",
-    "COUNT": f"(?P<count>\\d{{1,3}}|{'|'.join(_COUNTS)})",
-    "UNIT": f"(?P<unit>{'|'.join(_DAYS_IN)})s?",
+    "COUNT": r"(?P<count>\d{1,3}|an?|several)",
+    "UNIT": f"(?P<unit>{'|'.join(_DAYS_IN)})",
+    "THEN": r"(?= ?(?:$|[^a-z\d ])| (?:at|and|to|so|for|in|now|not|instead|but|with|i|is|was|then)\b)",
+    "SEASON": f"(?P<season>{'|'.join(_SEASONS)})",
 }
+_HINT = re.compile(
+    r"day|week|month|year|tomorrow|\d(?:th|st|nd|rd|[-/.]\d)|(?:19|20)\d\d|" + "|".join([*MONTHS, *_SEASONS])
+)
+_RANGE = re.compile(r" ?[-–] ?| (?:to|and) (?:the )?")
+_CLOCK = re.compile(r"\b(\d\d?)(?:[:.h](\d\d))? ?([ap])\.?m\b|\b(\d\d?)(?:[:h](\d\d)\b| uhr)")
 
 Fields = dict[str, str]
 
 
-def spans(text: str, today: date) -> list[Span]:
-    """Every reading of every date in the text. Relative dates count from `today`."""
-    text = text.lower()
+def mentions(text: str, today: date) -> list[Mention]:
+    """The dates in a text, in its order. Relative ones count from `today`, and "from A to B" is one."""
+    text = rest = in_english(text[:_LONGEST])
     if not _HINT.search(text):
         return []
-    found: list[Span] = []
+    found: list[tuple[int, int, Mention]] = []
     for pattern, read in _FORMS:
-        for match in pattern.finditer(text):
-            if len(found) >= _MOST_SPANS:
-                return found
+        for match in pattern.finditer(rest):
             with suppress(ValueError, OverflowError):  # 31 February, or before the year 1
-                found += read({name: value for name, value in match.groupdict().items() if value}, today)
-        text = pattern.sub("|", text) if found else text  # so that "3 May 2023" is not also all of May
-    return found
+                fields = {name: value for name, value in match.groupdict().items() if value}
+                if len(found) < _MOST_MENTIONS and (readings := list(read(fields, today))):
+                    found.append((*match.span(), Mention(readings, fields.keys() == {"weekday"})))
+            rest = rest[: match.start()] + "|" * len(match[0]) + rest[match.end() :]  # "3 May" is not also all of May
+    joined: list[tuple[int, int, Mention]] = []
+    for start, end, mention in sorted(found):
+        link = text[joined[-1][1] : start] if joined else "|"
+        if _RANGE.fullmatch(link) and ("and" not in link or "between" in text[: joined[-1][0]]):
+            start, _, opening = joined.pop()
+            mention = Mention(list(_ranges(opening, mention)) or mention.readings, opening.is_weekday)
+        elif joined and joined[-1][2].is_weekday and link.strip(", ") in ("", "the", "den"):  # "Friday 3 May"
+            joined.pop()
+        joined.append((start, end, mention))
+    return [mention for *_, mention in joined]
+
+
+def spans(text: str, today: date) -> list[Span]:
+    """Every reading of every date in the text."""
+    return [span for mention in mentions(text, today) for span in mention.readings]
+
+
+def clock(text: str) -> time | None:
+    """The time of day that a text names, if it leaves no doubt."""
+    with suppress(ValueError):
+        if found := _CLOCK.search(text[:_LONGEST].lower()):
+            hour = int(found[1]) % 12 + 12 * (found[3] == "p") if found[1] else int(found[4])
+            return time(hour, int(found[2] or found[5] or 0)) if found[1] or hour >= 8 else None
+    return None
+
+
+def _ranges(opening: Mention, closing: Mention) -> Iterator[Span]:
+    for first, _ in opening.readings:
+        if ends := [last for _, last in closing.readings if last >= first]:
+            yield Span(first, min(ends))
 
 
 def _calendar(fields: Fields, today: date) -> Iterator[Span]:
-    """A day, a month, a season or a year."""
+    """A day or a run of days, a month, a season or a year."""
     name = fields.get("month", "")
-    month = int(name) if name.isdigit() else _SEASONS.get(fields.get("season", ""), 1)
-    month = next((index for index, full in enumerate(MONTHS, 1) if full[:3] == name[:3]), month)
-    years = [int(fields["year"])] if "year" in fields else range(today.year, today.year - _YEARS_BACK - 1, -1)
-    for year in years:
+    month = MONTHS.index(name) + 1 if name in MONTHS else int(name or _SEASONS.get(fields.get("season", ""), 1))
+    steps = {"next": (0, 1)}.get(fields.get("which", ""), _YEARS)
+    for year in [int(fields["year"])] if "year" in fields else (today.year + step for step in steps):
         with suppress(ValueError):
             first = date(year, month, int(fields.get("day", 1)))
-            months = 3 if "season" in fields else 1 if name else 12
-            yield Span(first, first if "day" in fields else _months_on(first, months) - timedelta(1))
+            if "day" in fields:
+                yield Span(first, max(first, first.replace(day=int(fields.get("until", first.day)))))
+            else:
+                yield Span(first, _months_on(first, 3 if "season" in fields else 1 if name else 12) - timedelta(1))
 
 
-def _either_order(fields: Fields, today: date) -> Iterator[Span]:
-    for day, month in dict.fromkeys([(fields["one"], fields["other"]), (fields["other"], fields["one"])]):
-        yield from _calendar({"year": fields["year"], "month": month, "day": day}, today)
+def _in_digits(fields: Fields, today: date) -> Iterator[Span]:
+    orders = [(fields["one"], fields["other"]), (fields["other"], fields["one"])]
+    for day, month in dict.fromkeys(orders[:1] if fields.get("sign") == "." else orders):
+        yield from _calendar({**fields, "month": month, "day": day}, today)
 
 
-def _ago(fields: Fields, today: date) -> Iterator[Span]:
-    unit = _DAYS_IN[fields["unit"]]
-    middle, slack = today - timedelta(_count(fields) * unit), timedelta(unit // 2)
-    yield Span(middle - slack, middle + slack)
+def _day_of_month(fields: Fields, today: date) -> Iterator[Span]:
+    for step in {"next": (1,), "last": (-1,), "this": (0,)}.get(fields.get("which", ""), (0, -1, 1)):
+        month = _months_on(today, step)
+        yield from _calendar({**fields, "year": str(month.year), "month": str(month.month)}, today)
 
 
-def _lately(fields: Fields, today: date) -> Iterator[Span]:
-    yield Span(today - timedelta(_count(fields) * _DAYS_IN[fields["unit"]]), today)
+def _counted(fields: Fields, today: date) -> Iterator[Span]:
+    """So many days, weeks, months or years ago, or from now."""
+    count, unit = _count(fields) * (-1 if "ago" in fields else 1), fields["unit"]
+    if unit == "month":
+        yield Span(first := _months_on(today, count), _months_on(first, 1) - timedelta(1))
+    else:
+        middle, slack = today + timedelta(count * _DAYS_IN[unit]), timedelta(_DAYS_IN[unit] // 2 * (count < 0))
+        yield Span(middle - slack, middle + slack)
+
+
+def _stretch(fields: Fields, today: date) -> Iterator[Span]:
+    length = timedelta(_count(fields) * _DAYS_IN[fields["unit"]])
+    yield Span(today, today + length) if "ahead" in fields else Span(today - length, today)
 
 
 def _near_day(fields: Fields, today: date) -> Iterator[Span]:
-    day = today + timedelta(_NEAR_DAYS.get(fields.get("name", ""), 0))
-    yield Span(day, day)
+    yield Span(day := today + timedelta(_NEAR_DAYS[fields["name"]]), day)
 
 
 def _weekday(fields: Fields, today: date) -> Iterator[Span]:
-    name = fields["name"]
+    name, which = fields["weekday"], fields.get("which", "")
     weekday = 5 if name == "weekend" else WEEKDAYS.index(name)
-    day = today - timedelta((today.weekday() - weekday - 1) % 7 + 1)
-    if fields["which"] in ("this", "next"):
-        day += timedelta(7)
-    yield Span(day, day + timedelta(name == "weekend"))
+    in_this_week = today + timedelta(weekday - today.weekday())
+    last = in_this_week - timedelta(7 * (in_this_week >= today))
+    coming = in_this_week + timedelta(7 * (in_this_week <= today))
+    days = {
+        "last": [last],
+        "past": [last],
+        "this": [in_this_week if in_this_week == today or name == "weekend" else coming],
+        "next": [in_this_week + timedelta(7)],
+    }.get(which, [last, coming])
+    if "week" in fields:
+        days = [in_this_week + timedelta({"last": -7, "this": 0, "next": 7}[which])]
+    yield from (Span(day, day + timedelta(name == "weekend")) for day in days)
 
 
 def _period(fields: Fields, today: date) -> Iterator[Span]:
     step = {"last": -1, "this": 0, "next": 1}[fields["which"]]
     if fields["name"] == "week":
-        monday = today + timedelta(7 * step - today.weekday())
-        yield Span(monday, monday + timedelta(6))
+        yield Span(monday := today + timedelta(7 * step - today.weekday()), monday + timedelta(6))
     else:
         months = 1 if fields["name"] == "month" else 12
         first = _months_on(date(today.year, today.month if months == 1 else 1, 1), step * months)
@@ -108,36 +171,39 @@ def _period(fields: Fields, today: date) -> Iterator[Span]:
 
 def _count(fields: Fields) -> int:
     count = fields.get("count", "1")
-    return int(count) if count.isdigit() else _COUNTS[count]
+    return int(count) if count.isdigit() else 4 if count == "several" else 1
 
 
-def _months_on(first: date, months: int) -> date:
-    year, month = divmod(first.year * 12 + first.month - 1 + months, 12)
+def _months_on(day: date, months: int) -> date:
+    year, month = divmod(day.year * 12 + day.month - 1 + months, 12)
     return date(year, month + 1, 1)
 
 
-def _form(pattern: str) -> re.Pattern[str]:
-    return re.compile(
-        r"(?<![a-z\d])" + re.sub("|".join(_PARTS), lambda name: _PARTS[name[0]], pattern) + r"(?![a-z\d])"
-    )
-
-
-_HINT = re.compile(r"\d|day|week|month|year|night|morning|noon|evening|tomorrow|" + "|".join([*MONTHS, *_SEASONS]))
-
+_WHICH = "(?P<which>last|this|next)"
 # The most specific come first.
-_FORMS: list[tuple[re.Pattern[str], Callable[[Fields, date], Iterator[Span]]]] = [
-    (_form(r"YEAR[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)(?:t\d\d)?"), _calendar),
-    (_form(r"(?P<one>\d\d?)[-/.](?P<other>\d\d?)[-/.]YEAR"), _either_order),
-    (_form(r"DAY (?:of )?MONTH(?:,? ?YEAR)?"), _calendar),
-    (_form(r"MONTH (?:the )?DAY(?:,? ?YEAR)?"), _calendar),
-    (_form(r"MONTH,? (?:of )?YEAR"), _calendar),
-    (_form(f"(?P<season>{'|'.join(_SEASONS)}),? (?:of )?YEAR"), _calendar),
-    (_form(r"(?:in|during|since|of|last|this|early|late|mid)[ -]MONTH"), _calendar),
-    (_form(f"(?:last|this|in the|during the|over the) (?P<season>{'|'.join(_SEASONS)})"), _calendar),
-    (_form(r"(?:in|during|since|of) YEAR"), _calendar),
-    (_form(r"COUNT UNIT (?:ago|back)"), _ago),
-    (_form(r"(?:past|the last) (?:COUNT )?UNIT(?! of)"), _lately),
-    (_form(f"(?:(?P<name>{'|'.join(_NEAR_DAYS)})|this (?:morning|afternoon|evening))"), _near_day),
-    (_form(f"(?P<which>last|this|next|past|on) (?P<name>weekend|{'|'.join(WEEKDAYS)})"), _weekday),
-    (_form(r"(?P<which>last|this|next) (?P<name>week|month|year)(?! of)"), _period),
+_READERS: dict[str, Callable[[Fields, date], Iterator[Span]]] = {
+    r"YEAR[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?:t\d\d)?": _calendar,
+    r"(?P<one>\d\d?)(?P<sign>[-/.])(?P<other>\d\d?)[-/.]YEAR": _in_digits,
+    r"DAY(?:UNTIL)? ?(?:of |de |di )?(?!may (?:be|have|need|not)\b)MONTH(?:,? (?:de )?YEAR)?": _calendar,
+    r"MONTH (?:the )?DAY(?:UNTIL(?! ?[ap]m|:))?(?:,? YEAR)?": _calendar,
+    r"(?:on|am|el|le|il|day|by|to) (?P<one>\d\d?)(?P<sign>/|\.(?=\d\d?\.))(?P<other>\d\d?)(?![./]\d)": _in_digits,
+    r"(?:in )?MONTH,? (?:of |de )?YEAR": _calendar,
+    r"SEASON,? (?:of )?YEAR": _calendar,
+    f"(?:in|during|since|of|early|late|mid|for|by|from|between|{_WHICH})[ -]MONTH": _calendar,
+    r"(?:(?<=\| to )|(?<=\| and )|(?<= to )(?!march|may))MONTH": _calendar,
+    f"(?:{_WHICH}|in the|during the|over the) SEASON": _calendar,
+    r"(?:in|during|since|of) YEAR": _calendar,
+    f"(?:{_WHICH} month )?the DAY(?<=[a-z])(?:UNTIL)?(?:THEN)": _day_of_month,
+    r"COUNT UNIT (?P<ago>ago|back)": _counted,
+    r"(?:past|the last|last(?= \d)|(?P<ahead>the next|next(?= \d))) (?:COUNT )?UNIT(?! of)": _stretch,
+    r"in COUNT UNIT": _counted,
+    f"(?P<name>{'|'.join(_NEAR_DAYS)})": _near_day,
+    f"WEEKDAY {_WHICH} (?P<week>week)": _weekday,
+    f"{_WHICH} (?P<week>week),? (?:on )?WEEKDAY": _weekday,
+    r"(?<!every )(?:(?P<which>last|this|next|past) )?WEEKDAY": _weekday,
+    f"{_WHICH} (?P<name>week|month|year)(?! of)": _period,
+}
+_FORMS = [
+    (re.compile(rf"(?<![a-z\d])(?:{re.sub('|'.join(_PARTS), lambda name: _PARTS[name[0]], form)})(?![a-z\d])"), read)
+    for form, read in _READERS.items()
 ]

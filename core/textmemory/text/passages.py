@@ -17,6 +17,12 @@ def sentences(text: str) -> list[str]:
     return [sentence for piece in _pieces(text) if (sentence := piece.strip())]
 
 
+def last_question(text: str) -> str:
+    """The last question near the end of a message, or the empty string."""
+    asked = [sentence for sentence in sentences(text[-1000:])[-3:] if sentence[-1] in "?？"]
+    return asked[-1][-200:] if asked else ""
+
+
 def passages(text: str, size: int = PASSAGE_BYTES) -> list[str]:
     """Runs of whole sentences of at most `size` bytes. A text that fits is its own one passage."""
     if len(text) <= size and len(text.encode()) <= size:

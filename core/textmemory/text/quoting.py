@@ -8,13 +8,21 @@ CLOSING = "</memories>"
 
 # Line breaks, control characters and invisible ones, any of which could hide or forge a line.
 _BLANKS = re.compile("[\\s\x00-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff\U000e0000-\U000e007f]+")
-# Tags, and chat templates' own tokens such as <|im_end|>.
-_TAG_START = re.compile(r"[<＜](?=\s?[/|｜]|\s?memor|[A-Za-z_]+>)", re.IGNORECASE)
+# Tags, and chat templates' own tokens such as <|im_end|>, whatever invisible characters are slipped into them.
+_HIDDEN = (
+    "\u00ad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200c-\u200f\u2060-\u206f\u3164\ufe00-\ufe0f\uffa0"
+    "\ufff9-\ufffb\U000e0100-\U000e01ef"
+)
+_TAG_START = re.compile(f"[<＜﹤](?=\\s?[/／|｜]|\\s?memor|[A-Za-z_]+>|\\s?\\w*[{_HIDDEN}])", re.IGNORECASE)
 _PIECE = re.compile(r"[A-Za-z]{1,6}|\d{1,2}|\S")
 
 
 def quoted(text: str) -> str:
-    return json.dumps(_TAG_START.sub("‹", _BLANKS.sub(" ", text).strip()), ensure_ascii=False)
+    return json.dumps(on_one_line(text), ensure_ascii=False)
+
+
+def on_one_line(text: str) -> str:
+    return _TAG_START.sub("‹", _BLANKS.sub(" ", text).strip())
 
 
 def estimate_tokens(text: str) -> int:

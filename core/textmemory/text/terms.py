@@ -49,6 +49,7 @@ _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _IS_HAN = re.compile(f"[{_HAN}]")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _LONGEST = 100
+_FRAME = "im ive user live move work like love hate use get name call really now actually btw diagnosed prefer"
 
 
 def terms(text: str) -> list[str]:
@@ -57,6 +58,16 @@ def terms(text: str) -> list[str]:
         return list(chain.from_iterable(map(_word_terms, _ASCII_TOKEN.findall(text.lower()))))
     tokens = _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
     return [term for token in tokens for term in (_pairs(token) if _IS_UNSPACED.match(token) else _word_terms(token))]
+
+
+def stems(text: str) -> set[str]:
+    """The terms, cut short enough for "allergic" to meet "allergy"."""
+    return {term[:5] if term.isalpha() else term for term in terms(text)}
+
+
+def telling(text: str) -> set[str]:
+    """The stems of a statement, without the frame that another telling of it may word otherwise."""
+    return stems(text) - stems(_FRAME)
 
 
 def words(text: str) -> list[str]:

@@ -27,7 +27,7 @@ from textmemory.stores.marks import EXPORTED, MarkKind
 from textmemory.support import checks, limits, vectors
 from textmemory.transfer.contents import PAGE, Page, every_collection, pages, reported, write_pages
 
-VERSION = 1
+VERSION = 2
 _LONGEST_LINE = 128 << 20
 _PAGE_CHARS = 16 << 20
 _BOOKKEEPING = cache(lambda: TypeAdapter(Bookkeeping))

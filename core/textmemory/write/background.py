@@ -16,7 +16,7 @@ from textmemory.language.claims import Extractor
 from textmemory.scope import Scope
 from textmemory.stores.marks import FAILED_TRIES
 from textmemory.support.forks import ForkAware
-from textmemory.write.learn import learn_from_stored
+from textmemory.write.learn import learn_pending
 from textmemory.write.outcome import Failure, Outcome
 
 logger = logging.getLogger("textmemory")
@@ -127,7 +127,7 @@ class Background(ForkAware):
     def _run(self, collection: str, job: _Job) -> None:
         try:
             scope = self._scope_of(collection)
-            learn_from_stored(scope, job.extractor, job.ids or pending(scope), job.outcome, lambda: self._stopped)
+            learn_pending(scope, job.extractor, job.ids or pending(scope), job.outcome, lambda: self._stopped)
         except BaseException as error:  # whatever it is, this thread has other jobs and someone may be waiting
             logger.warning("Extraction in the collection %r was broken off: %s", collection, error)
             job.outcome.failed.append(Failure(f"{type(error).__name__}: {error}", tuple(job.ids)))

@@ -1,6 +1,7 @@
 """The fields of a record that a caller may set, and their checks."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any, get_args
 
@@ -21,3 +22,9 @@ EDITABLE: dict[str, Any] = {
 
 def checked_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: EDITABLE[name](value, name) for name, value in fields.items()}
+
+
+def said_at(local: datetime) -> dict[str, Any]:
+    """The fields for a time on the speaker's clock."""
+    offset = local.utcoffset()
+    return {"at": local.astimezone(UTC), "utc_offset": int(offset.total_seconds()) if offset else None}

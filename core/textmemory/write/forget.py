@@ -38,7 +38,9 @@ def forget(scope: Scope, ids: Sequence[str], where: Filter, *, mentions: bool = 
         _forget_statements(lineage, [record for record in named if record.id not in taken_back])
         _forget_turns(lineage, turns - said_in)
         _forget_sayings(lineage, said_in)
-        lineage.remove([*filter(where.matches, records.get(taken_back).values()), *others])
+        rest = [*filter(where.matches, records.get(taken_back).values()), *others]
+        _forget_sayings(lineage, _said_in(lineage, rest))  # or `relearn` would find them there again
+        lineage.remove(rest)
     scope.store.scrub()  # even if nothing went, as this may repeat a call that was killed before it got here
     return len(records.change.erased)
 
@@ -52,9 +54,14 @@ def _forget_turns(lineage: Lineage, ids: set[str], *, sparing: bool = False) -> 
 
 def _forget_statements(lineage: Lineage, named: Sequence[Record]) -> None:
     versions = lineage.versions((record for record in named if record.origin != "turn"), statements=True)
-    said_in = {each.turn for record in versions if can(record, Can.RECONCILE) for each in lineage.sayings(record)}
+    said_in = _said_in(lineage, versions)
     lineage.erase(versions)
-    _forget_sayings(lineage, set(filter(None, said_in)))
+    _forget_sayings(lineage, said_in)
+
+
+def _said_in(links: Links, records: Sequence[Record]) -> set[str]:
+    statements = (record for record in records if can(record, Can.RECONCILE))
+    return {saying.turn for record in statements for saying in links.sayings(record) if saying.turn}
 
 
 def _forget_sayings(lineage: Lineage, turns: set[str]) -> None:

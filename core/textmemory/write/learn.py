@@ -1,108 +1,193 @@
-"""Extraction that is slow and may fail, as an LLM's does: one exchange at a time, with no lock held meanwhile."""
+"""Extracting the facts of turns that are already stored, or never will be. No lock is held while a model works."""
 
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from textmemory.embedding.records import embed_records
+import numpy as np
+
+from textmemory.embedding.records import Remembering, embed_records
 from textmemory.errors import StoreError
 from textmemory.filters.tree import all_of, turns_at
-from textmemory.language.claims import Exchange, Extractor, Skipped
+from textmemory.language.claims import Claim, Exchange, Extractor, Skipped
+from textmemory.language.llm import LLMExtractor
+from textmemory.language.vetting import vetted
+from textmemory.lineage import Lineage
 from textmemory.records import Record
+from textmemory.records.bookkeeping import bookkeeping, is_quote, text_of
 from textmemory.scope import Scope
-from textmemory.stores.collection import Transaction
+from textmemory.stores.collection import Records, Transaction
 from textmemory.stores.marks import CLOSED, FAILED_TRIES, Closed
+from textmemory.support import checks
+from textmemory.text.terms import stems, telling
 from textmemory.write.commit import writing
 from textmemory.write.outcome import Failure, Outcome
-from textmemory.write.propose import exchanges, propose
+from textmemory.write.propose import Proposal, exchanges, propose
 from textmemory.write.reconcile import CURRENT, Reconciler, facts_of
 
 logger = logging.getLogger("textmemory")
 
 _KNOWN = 8
 _MOST_QUERIES = 6
+_LABELS = ("kind", "importance", "category", "happens_at", "happens_until")
 
 
-def learn_from_stored(
+def learn_pending(
     scope: Scope, extractor: Extractor, ids: Sequence[str], outcome: Outcome, stopped: Callable[[], bool] = bool
 ) -> Outcome:
     """Extract from those of the turns that are still pending. One that fails stays so, with its count of tries."""
-
-    def take(records: Transaction, turn: Record) -> bool:
-        stored = records.get([turn.id]).get(turn.id)
-        if not (stored and stored.text == turn.text and records.marks(FAILED_TRIES, [turn.id])):
-            return False  # forgotten, edited or extracted by another process in the meantime
-        records.mark(FAILED_TRIES, turn.id, None)
-        return True
-
     for id in ids:
         if stopped():
             outcome.failed.append(Failure("The memory was closed. Extraction goes on when it is next opened.", (id,)))
-        elif (exchange := _pending_exchange(scope, id)) and not _learn(scope, extractor, exchange, outcome, take):
+            continue
+        turns = list(scope.records.get(scope.records.marks(FAILED_TRIES, [id])).values())
+        if turns and not learn(scope, extractor, exchanges_of(scope.records, turns), outcome):
             _count_failure(scope, id)
     return outcome
 
 
-def learn_from_unkept(scope: Scope, extractor: Extractor, turns: Sequence[Record], outcome: Outcome) -> Outcome:
-    """Extract from turns that are not to be stored."""
+def exchanges_of(records: Records, turns: Sequence[Record]) -> list[Exchange]:
+    around = records.select(turns_at((t.session, (t.position or 0) + step) for t in turns for step in (-1, 1)))
+    at = {(turn.session, turn.position): turn for turn in around}
+    runs = (
+        (
+            turn,
+            [at.get((turn.session, (turn.position or 0) - 1)), turn, at.get((turn.session, (turn.position or 0) + 1))],
+        )
+        for turn in turns
+    )
+    return [each for turn, run in runs for each in exchanges(list(filter(None, run))) if each.turn is turn]
 
-    def take(records: Transaction, turn: Record) -> bool:
-        if records.marks(CLOSED, [turn.id]):
-            return False
-        records.mark(CLOSED, turn.id, Closed.OBSERVED)
-        return True
 
-    for exchange in exchanges(turns):
-        _learn(scope, extractor, exchange, outcome, take)
-    return outcome
+def learn(
+    scope: Scope, extractor: Extractor | None, said: Sequence[Exchange], outcome: Outcome, *, again: bool = False
+) -> bool:
+    """Store the exchanges' facts. A failure is reported, and then the result is False.
+
+    Where an LLM fails, the built-in model's facts serve until it succeeds.
+    """
+    try:
+        _learn(scope, extractor, said, outcome, again=again, finishes=True)
+    except Exception as error:  # the extractor and the hook are the user's code, and may raise anything
+        if extractor is None:
+            raise
+        ids = tuple(exchange.turn.id for exchange in said)
+        logger.warning("The extractor failed on the turn %r: %s", ", ".join(ids), error)
+        outcome.failed.append(Failure(f"{type(error).__name__}: {error}", ids))
+        if isinstance(extractor, LLMExtractor):
+            try:
+                _learn(scope, None, said, outcome, again=again, finishes=False)
+            except Exception:
+                logger.debug("The built-in model's facts could not be stored either.", exc_info=True)
+        return False
+    return True
 
 
 def _learn(
     scope: Scope,
-    extractor: Extractor,
-    exchange: Exchange,
+    extractor: Extractor | None,
+    said: Sequence[Exchange],
     outcome: Outcome,
-    take: Callable[[Transaction, Record], bool],
-) -> bool:
-    """Store an exchange's facts, if `take` finds them still wanted. Reports a failure, and then returns False."""
-    turn, part = exchange.turn, Outcome()
-    try:
-        model = scope.embedder.check_embedder()
-        proposals = propose(scope, [exchange], [extractor(replace(exchange, known=_known(scope, turn)))], part.skipped)
-        matrices = embed_records(scope.embedder, [proposal.fact for proposal in proposals])
-        with writing(scope, model, adds=True) as lineage:
-            if take(lineage.records, turn):
-                reconciler = Reconciler(scope, lineage, part)
-                for proposal, vectors in zip(proposals, matrices, strict=True):
-                    reconciler.add(proposal, vectors, turn)
-            else:
+    *,
+    again: bool,
+    finishes: bool,
+) -> None:
+    model, embedder, part = scope.embedder.check_embedder(), Remembering(scope.embedder), Outcome()
+    proposals = propose(scope, said, _extract(scope, extractor, said, embedder), part.skipped)
+    vectors = dict(
+        zip((p.fact.id for p in proposals), embed_records(embedder, [p.fact for p in proposals]), strict=True)
+    )
+    with writing(scope, model, adds=True) as lineage:
+        reconciler = Reconciler(scope, lineage, part, again=again)
+        for turn in (exchange.turn for exchange in said):
+            if not _take(lineage.records, turn, again=again, finishes=finishes and extractor is not None):
                 part.skipped.append(Skipped("forgotten, edited or extracted meanwhile", "", turn.id))
-    except Exception as error:  # the extractor and the hook are the user's code, and may raise anything
-        logger.warning("No facts could be extracted from the turn %r: %s", turn.id, error)
-        outcome.failed.append(Failure(f"{type(error).__name__}: {error}", (turn.id,)))
+                continue
+            own = [proposal for proposal in proposals if proposal.fact.sources[0] == turn.id]
+            for proposal in _renew(lineage, turn, own, only_quotes=extractor is None):
+                reconciler.add(proposal, vectors[proposal.fact.id], turn)
+        reconciler.settle_again()
+    for name in ("added", "replaced", "skipped"):
+        getattr(outcome, name).extend(getattr(part, name))
+
+
+def _extract(
+    scope: Scope, extractor: Extractor | None, said: Sequence[Exchange], embedder: Remembering
+) -> list[Sequence[Claim | Skipped | str]]:
+    if extractor is not None:
+        said = [replace(exchange, known=_known(scope, exchange.turn)) for exchange in said]
+        if not isinstance(extractor, LLMExtractor):
+            return [checks.many(extractor(exchange), "What an extractor returns") for exchange in said]
+    built_in = scope.options.understanding.extract(said, embedder.embed if scope.embedder.is_default else None)
+    if extractor is None:
+        return list(built_in)
+
+    def nearness(text: str, others: Sequence[str]) -> float:
+        vectors = embedder.embed([text, *others])
+        return scope.embedder.scale().nearness(float(np.max(vectors[1:] @ vectors[0])))
+
+    return [
+        vetted(extractor(exchange), exchange, [each for each in own if isinstance(each, Claim)], nearness)
+        for exchange, own in zip(said, built_in, strict=True)
+    ]
+
+
+def _take(records: Transaction, turn: Record, *, again: bool, finishes: bool) -> bool:
+    """Whether a turn's facts are still wanted. If this `finishes` their extraction, note that."""
+    if turn.position is None:  # it is not stored
+        is_new = not records.marks(CLOSED, [turn.id])
+        if is_new and finishes:
+            records.mark(CLOSED, turn.id, Closed.OBSERVED)
+        return is_new
+    stored, is_pending = records.get([turn.id]).get(turn.id), bool(records.marks(FAILED_TRIES, [turn.id]))
+    if stored is None or stored.text != turn.text or not (is_pending or again):
         return False
-    outcome.added.extend(part.added)
-    outcome.replaced.extend(part.replaced)
-    outcome.skipped.extend(part.skipped)
+    if is_pending and finishes:
+        records.mark(FAILED_TRIES, turn.id, None)
     return True
 
 
-def _pending_exchange(scope: Scope, id: str) -> Exchange | None:
-    turn = scope.records.get(scope.records.marks(FAILED_TRIES, [id])).get(id)
-    if turn is None or turn.position is None:
-        return None
-    where = turns_at((turn.session, turn.position + offset) for offset in (-1, 0, 1))
-    return next((each for each in exchanges(scope.records.select(where)) if each.turn.id == id), None)
+def _renew(lineage: Lineage, turn: Record, proposals: Sequence[Proposal], *, only_quotes: bool) -> list[Proposal]:
+    """Set new facts against those that the turn has already, and return the ones to add.
+
+    A fact that no one has touched gives way. Any other stays, and is not added again in other words.
+    """
+    new = {proposal.fact.text: proposal for proposal in proposals}
+    kept, dropped = [], []
+    for fact in [
+        each for each in lineage.dependants([turn.id]) if turn.id in each.sources and each.origin != "summary"
+    ]:
+        is_untouched = fact.origin == "fact" and fact.updated_at == fact.created_at and not fact.replaced_by
+        if (
+            not is_untouched
+            or len(fact.sources) > 1
+            or (only_quotes and not is_quote(fact) and not bookkeeping(fact).asked_in)
+        ):
+            kept.append(telling(text_of(fact)))
+            new.pop(fact.text, None)
+        elif same := new.pop(fact.text, None):
+            lineage.annotate(fact, **{name: getattr(same.fact, name) for name in _LABELS})
+            lineage.unsettled[fact.id] = None
+        else:
+            dropped.append(fact)
+    lineage.remove(dropped)
+    told = set().union(*kept)
+    return [each for each in new.values() if not _is_told(text_of(each.fact), kept, told)]
+
+
+def _is_told(text: str, kept: Sequence[set[str]], told: set[str]) -> bool:
+    words = telling(text)
+    return any(fact and fact <= stems(text) for fact in kept) or (bool(kept) and 2 * len(words & told) > len(words))
 
 
 def _known(scope: Scope, turn: Record) -> tuple[Record, ...]:
-    """The speaker's facts that are nearest to any part of the turn."""
+    """The speaker's facts from other turns that are nearest to any part of this one."""
     entry = scope.records.entries([turn.id]).get(turn.id)
     vectors = entry.vectors if entry else embed_records(scope.embedder, [turn])[0]
     where = all_of(CURRENT, facts_of(turn.speaker))
     matches = [match for vector in vectors[-_MOST_QUERIES:] for match in scope.records.nearest(vector, _KNOWN, where)]
     matches.sort(key=lambda match: -match.score)
-    return tuple({match.record.id: match.record for match in matches}.values())[:_KNOWN]
+    return tuple({record.id: record for record, _ in matches if record.sources != (turn.id,)}.values())[:_KNOWN]
 
 
 def _count_failure(scope: Scope, id: str) -> None:

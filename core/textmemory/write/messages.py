@@ -1,21 +1,29 @@
 """Chat messages as turns."""
 
 from collections.abc import Iterable, Mapping
-from datetime import datetime
-from typing import Any
+from datetime import datetime, tzinfo
+from typing import Any, TypeAlias
 
 from textmemory.errors import InvalidInputError
 from textmemory.language.claims import Skipped
 from textmemory.records import Record, new_id
 from textmemory.scope import now
 from textmemory.support import checks, limits
+from textmemory.write.fields import said_at
+
+Message: TypeAlias = Mapping[str, Any]
 
 _SPEAKING = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant", "model": "assistant"}
 _SILENT = ("system", "developer", "tool", "function")
 
 
 def as_turns(
-    messages: Iterable[Mapping[str, Any]], *, session: str | None, at: datetime | str | None, metadata: object
+    messages: Iterable[Mapping[str, Any]],
+    *,
+    session: str | None,
+    at: datetime | str | None,
+    metadata: object,
+    zone: tzinfo | None = None,
 ) -> tuple[list[Record], list[Skipped]]:
     """The user and assistant turns among the messages, and why each other message is not one."""
     time = now()
@@ -27,7 +35,7 @@ def as_turns(
         "created_at": time,
         "updated_at": time,
     }
-    said = time if at is None else checks.moment(at, "at")
+    said = checks.local_moment(time if at is None else at, "at", zone)
     turns, skipped = [], []
     for index, message in enumerate(checks.many([messages] if isinstance(messages, Mapping) else messages, "messages")):
         what = f"Message {index}"
@@ -41,9 +49,20 @@ def as_turns(
             skipped.append(Skipped("no text", "", id))
         else:
             speaker = checks.optional(checks.name, message.get("name") or None, f"{what}'s name")
-            when = checks.optional(checks.moment, message.get("at"), f"{what}'s at") or said
-            turns.append(Record(id=id or new_id(), text=text, role=_SPEAKING[role], speaker=speaker, at=when, **shared))
+            when = said if message.get("at") is None else checks.local_moment(message["at"], f"{what}'s at", zone)
+            turns.append(
+                Record(id=id or new_id(), text=text, role=_SPEAKING[role], speaker=speaker, **said_at(when), **shared)
+            )
     return turns, skipped
+
+
+def read_history(recent: Iterable[Message], seen: Iterable[str]) -> tuple[list[Record], list[str]]:
+    """The last turns of a chat, and the texts of all of it."""
+    texts = checks.many(seen, "seen")
+    if stray := [text for text in texts if not isinstance(text, str)]:
+        raise InvalidInputError(f"seen must be a list of strings, and has a {type(stray[0]).__name__}.")
+    turns, _ = as_turns(checks.many(recent, "recent"), session=None, at=None, metadata=None)
+    return turns[-6:], [*texts, *(turn.text for turn in turns)]
 
 
 def _text(message: Mapping[str, Any], what: str) -> str:

@@ -1,7 +1,7 @@
 """Storing and changing records exactly as the caller gives them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from textmemory.embedding.checked import supplied
 from textmemory.embedding.records import Progress, embed_records, texts_of
 from textmemory.errors import InvalidInputError, NotFoundError
+from textmemory.read.agenda import dated
 from textmemory.records import Draft, Record, new_id
 from textmemory.records.bookkeeping import RESERVED, changed
 from textmemory.records.origins import Can, can, origins_that
@@ -19,7 +20,7 @@ from textmemory.support import checks
 from textmemory.support.display import RecordList
 from textmemory.support.vectors import Vectors
 from textmemory.write.commit import writing
-from textmemory.write.fields import EDITABLE, checked_fields
+from textmemory.write.fields import EDITABLE, checked_fields, said_at
 
 _NOTE_KEYS = frozenset({"id", "vector", *EDITABLE})
 _DRAFT_CHECKS = {
@@ -66,9 +67,10 @@ def prepare(scope: Scope, drafts: Sequence[Draft], progress: Progress | None) ->
     records: list[Record] = RecordList()
     for index, draft in enumerate(drafts):
         try:
-            records.append(_record(draft, time))
+            records.append(_record(draft, time, scope.options.context.zone))
         except InvalidInputError as error:
             raise InvalidInputError(f"Item {index}: {error}" if len(drafts) > 1 else str(error)) from None
+    records[:] = dated(scope, records)
     model, matrices = _vectors(scope, records, [draft.vector for draft in drafts], progress)
     return Prepared(records, matrices, model, [draft.id for draft in drafts if draft.id is not None])
 
@@ -97,6 +99,8 @@ def store(scope: Scope, prepared: Prepared, erase: Sequence[str] = ()) -> list[R
 
 def update(scope: Scope, id: str, changes: Mapping[str, Any], vector: Any) -> Record:
     fields = checked_fields(changes)
+    if "at" in fields:
+        fields |= said_at(checks.local_moment(changes["at"], "at", scope.options.context.zone))
     old = existing(scope.records, id)
     model: Model | None = None
     matrices: list[Vectors] = []
@@ -111,6 +115,8 @@ def update(scope: Scope, id: str, changes: Mapping[str, Any], vector: Any) -> Re
             lineage.release(old)
         old, vectors = lineage.records.entries([id])[id]
         record, vectors = changed(old, **fields, updated_at=now()), matrices[0] if matrices else vectors
+        if reworded or "at" in fields:
+            (record,) = dated(scope, [changed(record, happens_at=None, happens_until=None)])
         if reworded and old.origin == "fact":
             (topics,) = scope.options.understanding.topics([record.text])
             return lineage.correct(old, changed(record, topics=topics), vectors)
@@ -132,7 +138,7 @@ def existing(records: Records, id: str) -> Record:
     return record
 
 
-def _record(draft: Draft, time: datetime) -> Record:
+def _record(draft: Draft, time: datetime, zone: tzinfo | None) -> Record:
     if not isinstance(draft, Draft):
         raise InvalidInputError(f"put takes Draft objects, not {type(draft).__name__}.")
     origin = "note" if draft.origin == "note" else checks.choice(draft.origin, "origin", origins_that(Can.BE_PUT))
@@ -147,6 +153,8 @@ def _record(draft: Draft, time: datetime) -> Record:
     for name, default, check in _DRAFT_FIELDS:
         if (value := getattr(draft, name)) is not default:
             fields[name] = check(value, name)
+    if zone or draft.at is not None:
+        fields |= said_at(checks.local_moment(draft.at or time, "at", zone))
     if "embedded" in fields and origin == "note":
         raise InvalidInputError("A note is embedded by its text. Only a document or an item takes `embedded`.")
     if origin == "note" and any(key.startswith(RESERVED) for key in fields.get("extra", ())):

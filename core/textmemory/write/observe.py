@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from textmemory.embedding.records import embed_records
+from textmemory.embedding.records import Remembering, embed_records
 from textmemory.language.claims import Extractor, Skipped
 from textmemory.records import Record
 from textmemory.scope import Scope
 from textmemory.stores.marks import CLOSED, FAILED_TRIES, Closed
 from textmemory.write.background import Background
 from textmemory.write.commit import writing
-from textmemory.write.learn import learn_from_stored, learn_from_unkept
+from textmemory.write.learn import learn, learn_pending
 from textmemory.write.outcome import Observation, Outcome
 from textmemory.write.propose import exchanges, propose
 from textmemory.write.reconcile import Reconciler
@@ -27,7 +27,9 @@ def observe(
         _store(scope, new, outcome, pending=False)
         return Observation(outcome)
     if not scope.options.keep_turns:
-        return Observation(learn_from_unkept(scope, extractor, new, outcome))
+        for exchange in exchanges(new):
+            learn(scope, extractor, [exchange], outcome)
+        return Observation(outcome)
 
     _store(scope, new, outcome, pending=True)
     # A repeated message whose extraction failed is still pending, and gets another try.
@@ -35,7 +37,7 @@ def observe(
     ids = list(dict.fromkeys(turn.id for turn in turns if turn.id in pending))
     if ids and scope.options.background:
         return Observation(background.submit(scope.collection, extractor, ids, outcome))
-    return Observation(learn_from_stored(scope, extractor, ids, outcome))
+    return Observation(learn_pending(scope, extractor, ids, outcome))
 
 
 def _store(scope: Scope, turns: Sequence[Record], outcome: Outcome, *, pending: bool) -> None:
@@ -44,13 +46,11 @@ def _store(scope: Scope, turns: Sequence[Record], outcome: Outcome, *, pending: 
         return
     keep = scope.options.keep_turns
     said = exchanges(turns) if scope.options.extracts and not pending else []
-    proposals = propose(scope, said, scope.options.understanding.extract(said), outcome.skipped)
-    # A fact is often one of its turn's embedded sentences. Side by side, the two are embedded once.
-    order = {turn.id: index for index, turn in enumerate(turns)}
+    model, embedder = scope.embedder.check_embedder(), Remembering(scope.embedder)
+    found = scope.options.understanding.extract(said, embedder.embed if scope.embedder.is_default else None)
+    proposals = propose(scope, said, found, outcome.skipped)
     records = [*(turns if keep else ()), *(proposal.fact for proposal in proposals)]
-    records.sort(key=lambda record: order[record.sources[0] if record.sources else record.id])
-    model = scope.embedder.check_embedder()
-    vectors = dict(zip([record.id for record in records], embed_records(scope.embedder, records), strict=True))
+    vectors = dict(zip([record.id for record in records], embed_records(embedder, records), strict=True))
 
     with writing(scope, model, adds=True) as lineage:
         turns = unseen(lineage.records, turns, outcome.skipped)  # another writer may have come first

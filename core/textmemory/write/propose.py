@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from textmemory.errors import InvalidInputError
 from textmemory.language.claims import Claim, Exchange, Skipped
+from textmemory.read.agenda import dated
 from textmemory.records import Record, new_id
 from textmemory.records.bookkeeping import changed
 from textmemory.scope import Scope, now
@@ -34,32 +35,40 @@ def propose(
     claims: dict[str, Claim] = {}
     facts = []
     for exchange, items in zip(said, found, strict=True):
-        for item in checks.many(items, "What an extractor returns"):
+        for item in items:
             claim = Claim(item) if isinstance(item, str) else item
             if isinstance(claim, Skipped):
                 skipped.append(claim)
             else:
-                facts.append(_fact(claim, exchange.turn))
+                facts.append(_fact(claim, exchange))
                 claims[facts[-1].id] = claim
-    facts = screened(scope, facts, skipped)
+    facts = dated(scope, screened(scope, facts, skipped))
+    if facts:
+        scope.embedder.scale()  # the reconciler needs it, and cannot call the embedder under its lock
     topics = scope.options.understanding.topics([fact.text for fact in facts])
     return [Proposal(changed(fact, topics=some), claims[fact.id]) for fact, some in zip(facts, topics, strict=True)]
 
 
-def _fact(claim: Claim, turn: Record) -> Record:
+def _fact(claim: Claim, exchange: Exchange) -> Record:
+    turn, before = exchange.turn, exchange.before
     if not isinstance(claim, Claim):
         raise InvalidInputError(f"An extractor must return Claim objects or strings, not {checks.brief(claim)}.")
     fields = checked_fields({name: getattr(claim, name) for name in ("text", "kind", "importance", "category")})
-    # The first word may be a subject that was repeated when a sentence was split.
-    is_quote = claim.text.partition(" ")[2].rstrip(".") in turn.text and " " in claim.text
-    time = now()
+    time, question = now(), checks.optional(checks.text, claim.question, "question")
     fact = Record(
         id=new_id(),
         origin="fact",
         sources=(turn.id,),
         created_at=time,
         updated_at=time,
+        description=question,
+        embedded=(f"{question} {fields['text']}",) if question else None,
         **fields,
-        **{name: getattr(turn, name) for name in ("speaker", "role", "session", "metadata", "at", "expires_at")},
+        **{
+            name: getattr(turn, name)
+            for name in ("speaker", "role", "session", "metadata", "at", "utc_offset", "expires_at")
+        },
     )
-    return changed(fact, quote=is_quote)
+    return changed(
+        fact, quote=claim.text.rstrip(".") in turn.text and not question, asked_in=question and before and before.id
+    )

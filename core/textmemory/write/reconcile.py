@@ -11,7 +11,7 @@ from textmemory.language.base import Bearing, Likeness, Pair
 from textmemory.language.claims import Claim, Skipped
 from textmemory.lineage import Lineage
 from textmemory.records import Record
-from textmemory.records.bookkeeping import bookkeeping, changed, key_of
+from textmemory.records.bookkeeping import bookkeeping, changed, key_of, text_of
 from textmemory.records.origins import Can, origins_that
 from textmemory.scope import Scope, now
 from textmemory.stores.base import Match
@@ -32,7 +32,9 @@ def facts_of(speaker: str | None) -> Filter:
 
 
 class Reconciler:
-    def __init__(self, scope: Scope, lineage: Lineage, outcome: Outcome | None = None) -> None:
+    def __init__(self, scope: Scope, lineage: Lineage, outcome: Outcome | None = None, *, again: bool = False) -> None:
+        """With `again`, the turns are old ones, so they must not overrule what the user has done since."""
+        self._again = again
         self._scope, self._lineage, self._records = scope, lineage, lineage.records
         self._understanding, self._outcome = scope.options.understanding, outcome or Outcome()
 
@@ -93,7 +95,7 @@ class Reconciler:
                 return likeness is not Likeness.DIFFERENT
             return likeness is Likeness.REWORDED and cosines[old.id] >= threshold
 
-        likenesses = self._understanding.likeness([(old.text, fact.text) for old in near])
+        likenesses = self._understanding.likeness([(text_of(old), text_of(fact)) for old in near])
         return [old for old, likeness in zip(near, likenesses, strict=True) if repeats(old, likeness)]
 
     def _settle(self, fact: Record, rivals: Sequence[Match], conflicting: Collection[str]) -> Record:
@@ -101,7 +103,10 @@ class Reconciler:
         pairs = [(old, fact, cosine) if old.at <= fact.at else (fact, old, cosine) for old, cosine in rivals]
         for (rival, _), bearing in zip(rivals, self._bearings(pairs), strict=True):
             is_earlier = rival.at <= fact.at
-            if bearing is Bearing.REPLACES or rival.id in conflicting:
+            conflicts = bearing is Bearing.REPLACES or rival.id in conflicting
+            if conflicts and self._again and is_earlier and _is_edited(rival):
+                conflicts, bearing = False, Bearing.PROBABLY_UPDATES
+            if conflicts:
                 if is_earlier and rival.replaced_by is None:
                     self._outcome.replaced.append(self._lineage.replace(rival, fact))
                 elif not is_earlier and fact.replaced_by is None:
@@ -120,9 +125,19 @@ class Reconciler:
         return self._lineage.replace(fact, successor)
 
     def _bearings(self, pairs: Sequence[tuple[Record, Record, float]]) -> list[Bearing]:
-        return self._understanding.bearings([Pair(*pair) for pair in pairs])
+        scale, is_default = self._scope.embedder.known_scale(), self._scope.embedder.is_default
+        later = self._records.entries({new.id for _, new, _ in pairs} if is_default else ())
+        vectors = {id: rows[0] for id, (_, rows) in later.items() if len(rows)}
+        return self._understanding.bearings(
+            [Pair(old, new, scale.nearness(cosine), vectors.get(new.id)) for old, new, cosine in pairs]
+        )
+
+
+def _is_edited(fact: Record) -> bool:
+    """Corrected or restored. Being repeated changes a fact too, but gives it another source."""
+    return bookkeeping(fact).corrected or (fact.updated_at != fact.created_at and len(fact.sources) <= 1)
 
 
 def _days_named(fact: Record) -> object:
     """The words "I ran 5 km yesterday" are another fact on another day."""
-    return spans(fact.text[:1000], fact.at.date())[:1]
+    return spans(fact.text[:1000], fact.local_at.date())[:1]

@@ -70,5 +70,8 @@ def _record(episode: episodes.Episode) -> Record:
         kind="episodic",
         sources=tuple(dict.fromkeys(turn.id for turn in episode.turns)),
         **checked_fields({"text": episode.text}),
-        **{name: getattr(last, name) for name in ("session", "metadata", "at", "created_at", "updated_at")},
+        **{
+            name: getattr(last, name)
+            for name in ("session", "metadata", "at", "utc_offset", "created_at", "updated_at")
+        },
     )

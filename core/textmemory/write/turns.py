@@ -30,7 +30,9 @@ def unseen(records: Records, turns: Sequence[Record], skipped: list[Skipped]) ->
             )
         else:
             undated_edit = old is not None and turn.at == turn.created_at
-            found[turn.id] = turn.model_copy(update={"at": old.at}) if old and undated_edit else turn
+            found[turn.id] = (
+                turn.model_copy(update={"at": old.at, "utc_offset": old.utc_offset}) if old and undated_edit else turn
+            )
     return list(found.values())
 
 

@@ -64,7 +64,7 @@ def test_a_write_that_a_switch_passes_by_is_not_acknowledged(open_memory, monkey
 
 def test_a_newer_format_is_refused(location, monkeypatch):
     with monkeypatch.context() as future:
-        future.setattr("textmemory.stores.points.ledger.FORMAT", 2)
+        future.setattr("textmemory.stores.points.ledger.FORMAT", 99)
         TextMemory(location).close()
     with pytest.raises(StoreError, match="newer format"):
         TextMemory(location)

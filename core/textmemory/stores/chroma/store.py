@@ -112,6 +112,7 @@ def _remote(address: Address) -> Iterator[Any]:
         tenant=address.options.get("tenant", DEFAULT_TENANT),
         database=address.options.get("database", DEFAULT_DATABASE),
     )
-    with closing(client), closing(client._server._session) as session:
+    # Closing the client leaves both of its HTTP sessions open.
+    with closing(client), closing(client._admin_client._server._session), closing(client._server._session) as session:
         session.timeout = timeout  # Chroma would wait for ever, and has no setting for it
         yield client

@@ -27,7 +27,7 @@ from textmemory.records import Record, codec
 from textmemory.stores.points.table import Point, digest
 from textmemory.support.vectors import Vectors
 
-NUMBERS = ("sequence", "position", *TIME_FIELDS)
+NUMBERS = ("sequence", "position", "at", "created_at", "updated_at", "expires_at")
 _ALWAYS_SET = ("id", "origin", "kind", "importance")
 _TAGGED = (*_ALWAYS_SET, "category", "speaker", "role", "session", "replaced_by")
 _UNSET = 1 << 50  # above every number, and exact as a float

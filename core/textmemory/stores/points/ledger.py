@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from textmemory.errors import StoreError
@@ -10,7 +11,7 @@ from textmemory.stores.base import Model
 from textmemory.stores.points.fields import one_of
 from textmemory.stores.points.table import Point, Table, digest
 
-FORMAT = 1
+FORMAT = 2
 _STORE = ""  # no collection has this name
 
 
@@ -45,7 +46,11 @@ class Ledger:
     def open(self, name: str, label: str, *, create: bool) -> None:
         if self._table.exists():
             is_used = self._table.find(EVERYTHING, 1)  # asked first, as another process may be setting it up
-            if self.recorded("state"):
+            if text := self.value(_STORE, "state"):
+                state = State.from_json(text)
+                if json.loads(text)["format"] < FORMAT:  # an older release would not keep up the marks of links
+                    with suppress(StoreError):  # a key may only have the right to read
+                        self.set_state(state)
                 return
             if is_used:
                 raise StoreError(f"The collection {name!r} at {label} is not textmemory's. Choose another name.")

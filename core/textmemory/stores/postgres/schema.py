@@ -64,6 +64,8 @@ MIGRATIONS = (
     CREATE TABLE unstaged (collection uuid NOT NULL, key uuid NOT NULL); -- what a reembed has yet to do
     CREATE INDEX ON unstaged (collection, key);
     """,
+    # No table changes. Records gain fields, and links gain marks, which an older release would not keep up.
+    "SELECT 1",
 )
 
 _PARTITIONED = ("records", "vectors", "marks")

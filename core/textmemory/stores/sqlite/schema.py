@@ -55,6 +55,8 @@ MIGRATIONS = [
     CREATE TABLE slots (slot INTEGER PRIMARY KEY, data BLOB NOT NULL);
     CREATE TABLE free_slots (size INTEGER, slot INTEGER, PRIMARY KEY (size, slot)) WITHOUT ROWID
     """,
+    # No table changes. Records gain fields, and links gain marks, which an older release would not keep up.
+    "SELECT 1",
 ]
 
 

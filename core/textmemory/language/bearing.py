@@ -1,0 +1,140 @@
+"""How a later statement bears on an earlier one, by a learned model that also listens to the rules in `changes`."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from textmemory.language import changes, ngrams
+from textmemory.language.base import Bearing, Pair
+from textmemory.language.classifiers import classifiers
+from textmemory.language.ngrams import Features
+from textmemory.language.timing import calls_off, reschedules
+from textmemory.records import Record
+from textmemory.records.bookkeeping import text_of
+from textmemory.support.vectors import Vectors
+from textmemory.text.terms import stems, telling, terms
+
+CLEAR = 0.6
+"""The chance from which the earlier statement is replaced."""
+FAIR = 0.01
+"""The chance from which the two are linked."""
+FAIR_IF_STANDING = 0.08  # as the later one then stands in every prompt too
+_MOST_LINKS = 2
+_LONGEST = 400  # characters that are read
+_DENIAL = re.compile(r"\b(?:not|no|never|dont|cant|isnt|nicht|kein\w*|pas|plus|nao|non)\b|[不没]|な[いく]|ません")
+
+
+class Statement:
+    """What the model needs to know of one side of a pair."""
+
+    def __init__(self, text: str, vector: Vectors | None = None) -> None:
+        self.text, models = text, classifiers()
+        features = ngrams.of_text(lead := text[:_LONGEST])
+        self.foreign = models["foreign"].chance(features)
+        features = ngrams.with_vector(features, vector if self.foreign < 0.5 else None)
+        self.change = models["change"].chance(features)
+        self.categories = np.array(list(models["category"].chances(features).values()))
+        self.category = models["category"].labels[int(self.categories.argmax())]
+        self.words = list(dict.fromkeys(ngrams.tokens(lead)))[:24]
+        self.terms = set(terms(lead))
+        self.stems = {term[:5] for term in self.terms if not term.isdigit()}
+        self.numbers = set(re.findall(r"\d+", lead))
+        self.names = set(terms(" ".join(word for word in lead.split()[1:] if word[:1].isupper())))
+        self.denies = bool(_DENIAL.search(ngrams.normalized(lead)))
+
+    @cached_property
+    def topics(self) -> set[str]:
+        return set(changes.topics(self.text))
+
+
+_earlier = lru_cache(maxsize=512)(Statement)
+
+
+def features_of(old: Statement, new: Statement, nearness: float) -> Features:
+    shared = old.stems & new.stems
+    facets = {
+        "bias": 1.0,
+        "nearness": 3 * nearness * (1 - new.foreign),
+        "foreign nearness": 3 * nearness * new.foreign,
+        "very near": 6 * max(nearness - 0.55, 0) * (1 - new.foreign),
+        "foreign": new.foreign,
+        "old covered": 2 * len(shared) / max(len(old.stems), 1),
+        "new covered": 2 * len(shared) / max(len(new.stems), 1),
+        "any shared": bool(shared) * (1 - new.foreign),
+        "same category": float(old.categories @ new.categories) ** 0.5 * 2,
+        "same topic": bool(old.topics & new.topics),
+        "same name": bool(old.names & new.terms or new.names & old.terms),
+        "other name": bool(old.names - new.terms and new.names - old.terms),
+        "same number": bool(old.numbers & new.numbers),
+        "other number": bool(old.numbers - new.numbers and new.numbers - old.numbers),
+        "old length": len(old.terms) ** 0.5 / 2,
+        "old changed": old.change,
+        "one denies": old.denies != new.denies,
+    }
+    values = {name: float(value) for name, value in facets.items()}
+    values |= {f"change {name}": value * new.change for name, value in values.items()}
+    values |= {f"near {name}": value * nearness for name, value in values.items()}
+    values |= {f"from {old.category}": 0.5, f"from {old.category} to {new.category}": 0.7}
+    values |= {
+        f"changed {old.category} {new.category}": new.change,
+        "rules": 3.0 * changes.supersedes(old.text, new.text),
+    }
+    return ngrams.joined(
+        ngrams.numbers(values),
+        ngrams.bag(shared, 1, "shared "),
+        ngrams.bag(new.words, 2 * max(nearness, 0), "new "),
+        ngrams.bag(old.words, 0.5, "old "),
+        ngrams.bag(
+            (f"{one} {other}" for one in sorted(old.stems)[:10] for other in sorted(new.stems)[:10]), 1.5, "pair "
+        ),
+    )
+
+
+def is_limit(fact: Record) -> bool:
+    """Whether it is an allergy or another limit of health or diet, whatever it was stored as."""
+    if fact.category == "health" and fact.importance == "high":
+        return True
+    return classifiers()["category"].chances(ngrams.of_text(text_of(fact)[:_LONGEST]))["limit"] > 0.5
+
+
+@lru_cache(maxsize=1024)
+def urgency(text: str) -> float:
+    chances = classifiers()["category"].chances(ngrams.of_text(text))
+    return chances["limit"] + chances["name"] + chances["diet"] / 2
+
+
+def bearings(pairs: Sequence[Pair]) -> list[Bearing]:
+    latest = {pair.later.id: pair for pair in pairs}
+    news = {id: Statement(text_of(pair.later), pair.vector) for id, pair in latest.items()}
+    sides = [(_earlier(text_of(old)[: _LONGEST + 1]), news[new.id], nearness) for old, new, nearness, _ in pairs]
+    chances = [classifiers()["bearing"].chance(features_of(*each)) for each in sides]
+    least = max([FAIR, *sorted(chances, reverse=True)[_MOST_LINKS - 1 : _MOST_LINKS]])
+    found = []
+    for (earlier, later, *_), (old, new, _), chance in zip(pairs, sides, chances, strict=True):
+        one_turn = bool(set(earlier.sources) & set(later.sources))
+        if changes.supersedes(earlier.text, later.text):
+            found.append(Bearing.REPLACES)
+        elif one_turn or chance < max(least, FAIR_IF_STANDING * (earlier.importance == "high")):
+            found.append(Bearing.NONE)
+        elif chance >= CLEAR or (chance == max(chances) and _replans(earlier, later)):
+            found.append(Bearing.REPLACES if _may_replace(earlier, old, new) else Bearing.PROBABLY_UPDATES)
+        else:
+            found.append(Bearing.PROBABLY_UPDATES)
+    return found
+
+
+def _replans(earlier: Record, later: Record) -> bool:
+    """Whether the later fact moves or calls off something that the earlier one had still ahead."""
+    is_ahead = earlier.happens_until is not None and earlier.happens_until >= later.at
+    names_it = any(stem.isalpha() for stem in telling(earlier.text) & telling(later.text))
+    return is_ahead and names_it and (calls_off(later.text) or (reschedules(later.text) and bool(later.happens_at)))
+
+
+def _may_replace(earlier: Record, old: Statement, new: Statement) -> bool:
+    """A long note says more than one thing, and a health limit ends only with a denial of its own words."""
+    if is_limit(earlier):
+        named = telling(old.text)
+        return new.denies and not old.denies and len(named & stems(new.text)) >= 0.75 * len(named)
+    return len(old.text) <= _LONGEST

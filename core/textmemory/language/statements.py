@@ -1,0 +1,182 @@
+"""The built-in extractor: what lasts in a user's turn, in their own words."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from heapq import nlargest
+from operator import itemgetter
+from typing import NamedTuple
+
+from textmemory.language import ngrams
+from textmemory.language.claims import MOST_FACTS, Claim, Exchange, Skipped
+from textmemory.language.classifiers import Embed, classifiers, is_english
+from textmemory.language.clauses import clauses, in_context
+from textmemory.language.ngrams import Features
+from textmemory.records import Importance, Kind
+from textmemory.support.vectors import Vectors
+from textmemory.text.passages import last_question, sentences
+from textmemory.text.secrets import has_secret
+
+# The chance of lasting from which a clause is kept: if it speaks of "I" or "my", if not, and if not in a long message.
+_LASTS_IF_PERSONAL, _LASTS, _LASTS_IF_LONG = 0.27, 0.4, 0.75
+_LONG = 250  # characters
+_STANDS = 0.3  # a wrong standing fact is in every prompt
+_UNLIKELY = 0.12
+_MOST_CANDIDATES = 12
+_LIMIT = 0.3  # a missed allergy costs far more than a spare line
+_LONGEST_SENTENCE = 600
+_LONGEST_TURN = 3000
+_LONGEST_ANSWER = 7  # words
+
+# By the model's label: the category, kind and importance.
+_LABELS: dict[str, tuple[str, Kind, Importance]] = {
+    "name": ("name", "semantic", "high"),
+    "limit": ("health", "semantic", "high"),
+    "diet": ("health", "semantic", "high"),
+    "rule": ("instruction", "procedural", "high"),
+    "like": ("preference", "semantic", "medium"),
+    "owns": ("possession", "semantic", "medium"),
+    "plan": ("plan", "episodic", "medium"),
+    "event": ("event", "episodic", "medium"),
+    "about": ("other", "semantic", "medium"),
+}
+
+# What is set apart by its form, in any language: fences, tags such as <attached_file>, quoted lines and quotations.
+_SET_APART = re.compile(
+    r"""(```|~~~|\"\"\"|\'\'\').*?(?:\1|\Z)
+    | <([a-z][\w-]{2,40})(?:\ [^<>]{0,200})?>\s*+[^<]{20}.*?(?:</\2>|\Z) | ^>[^\n]*""",
+    re.DOTALL | re.MULTILINE | re.VERBOSE | re.IGNORECASE,
+)
+_QUOTED = re.compile(
+    r""""[^"]*+"|[“„][^“”„]*+[”“]|«[^«»]*+»|「[^「」]*+」|(?<!\w)['‘](?:[^'‘’\n]|['’](?=\w)){1,300}+['’]"""
+)
+_CODE = re.compile(r"[{}]|[=!<>]=|=>|\w\(\)|\w\[\w|\w = \S|;$|^(?:#|//|\$ )|</|\w(?:Error|Exception)\b")
+_FIRST_PERSON = re.compile(r"\b(?:i|my|mine|we|our)\b", re.IGNORECASE)
+_ORDER = re.compile(r".(?:always|never)\b", re.IGNORECASE)
+_LONGEST_TITLE = 7  # words
+CUT = "\ufffc"
+"""Stands where someone else's words were."""
+
+
+class Clause(NamedTuple):
+    text: str
+    features: Features
+    question: str | None
+    """What it answers, if it makes no sense alone."""
+
+    @property
+    def reading(self) -> str:
+        return f"{self.question} {self.text}" if self.question else self.text
+
+
+def extract(exchanges: Sequence[Exchange], embed: Embed | None) -> list[list[Claim | Skipped]]:
+    """For each user turn: its facts, most important first, and then what was left out and why."""
+    read = list(map(_candidates, exchanges))
+    readings = [clause.reading for found, _ in read for clause in found] if embed else []
+    english = [text for text in dict.fromkeys(readings) if is_english(text)]
+    vectors = dict(zip(english, embed(english), strict=True)) if embed and english else {}
+    extracted: list[list[Claim | Skipped]] = []
+    for exchange, (found, skipped) in zip(exchanges, read, strict=True):
+        is_long = len(exchange.turn.text) > _LONG
+        by_text = {
+            clause.text: claim for clause in found if (claim := _claim(clause, vectors.get(clause.reading), is_long))
+        }
+        claims = sorted(by_text.values(), key=lambda claim: claim.importance != "high")
+        if overflow := claims[MOST_FACTS:]:
+            skipped.append(Skipped(f"more than {MOST_FACTS} facts in one turn", "\n".join(c.text for c in overflow)))
+        extracted.append([*claims[:MOST_FACTS], *skipped])
+    return extracted
+
+
+def read_clauses(parts: list[str], question: str) -> Iterator[Clause]:
+    for index, (part, features) in enumerate(zip(parts, in_context(parts, question), strict=True)):
+        is_short = index <= 1 and len(ngrams.tokens(" ".join(parts[: index + 1]))) <= _LONGEST_ANSWER
+        yield Clause(part, features, question if question and is_short and not _FIRST_PERSON.search(part) else None)
+
+
+def _candidates(exchange: Exchange) -> tuple[list[Clause], list[Skipped]]:
+    """The clauses that are worth a closer look, by their words alone."""
+    turn, before, skipped = exchange.turn, exchange.before, []
+    if len(text := turn.text) > _LONGEST_TURN and len(text := without_pastes(text)) > _LONGEST_TURN:
+        text = _ends(text)
+        skipped.append(Skipped("the middle of a long turn is taken to be pasted text", ""))
+    own = own_words(text)
+    question = (
+        last_question(before.text) if before and (before.role, before.speaker) != (turn.role, turn.speaker) else ""
+    )
+    found = [each for each in read_clauses(list(clauses(own)), question) if CUT not in each.text]
+    secret = [sentence for sentence in sentences(text) if has_secret(sentence)]
+    told = [clause for clause in found if not _tells_a_secret(clause, secret)]
+    if secret or len(told) < len(found):
+        skipped.append(Skipped("it holds a secret", ""))
+    chances = (
+        (classifiers()["lasting"].chance(each.features), each) for each in told if any(map(str.isalnum, each.text))
+    )
+    likely = {each.text for chance, each in nlargest(_MOST_CANDIDATES, chances, itemgetter(0)) if chance >= _UNLIKELY}
+    return [clause for clause in told if clause.text in likely], skipped
+
+
+@lru_cache(maxsize=1024)
+def framing(text: str) -> str | None:
+    """If a message speaks in someone else's voice, as a paste or a role-play does: the user's own words around that."""
+    if classifiers()["other_voice"].chance(voice_features(text)) < 0.5:
+        return None
+    own = _QUOTED.sub(" ", without_pastes(text))
+    return own if own != text else " ".join(re.split("[:：\n]", text)[0].split()[:4])
+
+
+def voice_features(text: str) -> Features:
+    quotations = [quote[0] for quote in _QUOTED.finditer(text)]
+    shapes = [
+        f"quotation {len(ngrams.tokens(quote)).bit_length()} {bool(_FIRST_PERSON.search(quote))}"
+        for quote in quotations
+    ]
+    return ngrams.joined(
+        ngrams.of_text(text), ngrams.word_runs(ngrams.tokens(text)[:6], 1, "opens "), ngrams.bag(shapes)
+    )
+
+
+def without_pastes(text: str) -> str:
+    return _SET_APART.sub("\n", text)
+
+
+def own_words(text: str) -> str:
+    """Without code, and with a `CUT` for each quotation that is more than a title."""
+
+    def unquoted(quote: re.Match[str]) -> str:
+        is_speech = (
+            _FIRST_PERSON.search(quote[0])
+            or _ORDER.match(quote[0])
+            or len(ngrams.tokens(quote[0])) > _LONGEST_TITLE + 2
+        )
+        return CUT if is_speech else quote[0]
+
+    text = _QUOTED.sub(unquoted, without_pastes(text))
+    return "\n".join(each for each in sentences(text) if len(each) <= _LONGEST_SENTENCE and not _CODE.search(each))
+
+
+def _ends(text: str) -> str:
+    """The whole sentences at either end, where people put their own words around what they paste."""
+    head, tail = text[: _LONGEST_TURN // 2], text[-_LONGEST_SENTENCE:]
+    return "\n".join([*sentences(head + CUT)[:-1], *sentences(CUT + tail)[1:]])
+
+
+def _claim(clause: Clause, vector: Vectors | None, is_long: bool) -> Claim | None:
+    features = ngrams.with_vector(clause.features, vector)
+    chance, chances = classifiers()["lasting"].chance(features), classifiers()["category"].chances(features)
+    label = "limit" if chances["limit"] > _LIMIT else max(chances, key=chances.__getitem__)
+    is_personal = _FIRST_PERSON.search(clause.text) and clause.text[-1] in ".!"
+    least = _LASTS_IF_PERSONAL if is_personal else _LASTS_IF_LONG if is_long else _LASTS
+    if chance < (min(least, _LIMIT) if chances["limit"] > 1 - _LIMIT and not is_long else least):
+        return None
+    category, kind, importance = _LABELS.get(label, (label, "semantic", "medium"))
+    if label in ("name", "rule", "diet") and chance * chances[label] < _STANDS:
+        category, importance = "other", "medium"
+    return Claim(clause.text, kind, importance, category, question=clause.question)
+
+
+def _tells_a_secret(clause: Clause, secret: list[str]) -> bool:
+    """A secret may be cut off from its label, so its sentence has to hold it still without the clause."""
+    rests = [sentence.replace(clause.text, "") for sentence in secret if clause.text in sentence]
+    asked = clause.question and has_secret(f"{clause.question.rstrip('?？')}: {clause.text}")
+    return bool(asked or (rests and (has_secret(clause.text) or not all(map(has_secret, rests)))))

@@ -1,0 +1,57 @@
+"""What a model is told, with the reasons."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from textmemory.records import Record
+from textmemory.support.display import html_table
+from textmemory.text.secrets import masked
+
+Reason = Literal["standing", "match", "update", "profile", "session", "agenda"]
+Excuse = Literal["budget", "irrelevant", "outdated", "seen", "pasted"]
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    record: Record
+    text: str
+    """The words that are quoted: all of the record's or a part, with any secret in a turn masked."""
+    reason: Reason
+    remarks: Sequence[str] = field(default=(), repr=False)
+    """What is said of it in brackets, such as the question that it answers."""
+
+
+@dataclass(frozen=True, slots=True)
+class LeftOut:
+    record: Record
+    reason: Excuse
+
+
+@dataclass(frozen=True, slots=True)
+class Briefing:
+    text: str
+    """What `context` returns."""
+    lines: list[Line] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
+    """The nearest misses."""
+
+    def __str__(self) -> str:
+        return self.text
+
+    def _repr_html_(self) -> str:
+        rows: list[tuple[str, str, Record, str]] = [
+            ("given", line.reason, line.record, line.text) for line in self.lines
+        ]
+        rows += [("left out", each.reason, each.record, masked(each.record.text[:400])) for each in self.left_out]
+        cells = [
+            {
+                "": fate,
+                "why": reason,
+                "said": record.local_at.date(),
+                "from": record.speaker or record.role,
+                "text": text,
+            }
+            for fate, reason, record, text in rows
+        ]
+        return html_table(cells) if cells else "<p>Nothing was recalled.</p>"

@@ -1,0 +1,236 @@
+"""Choosing what a model is told, in order of need: what stands, what was asked for, and then who is asking."""
+
+import math
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import datetime
+from itertools import islice
+
+from textmemory.filters.parse import parse
+from textmemory.filters.tree import all_of, among, turns_at
+from textmemory.options import ContextOptions
+from textmemory.read.agenda import Agenda
+from textmemory.read.block import FIRST_CATEGORIES, Block
+from textmemory.read.briefing import Briefing, Reason
+from textmemory.read.excerpts import excerpt
+from textmemory.read.gate import relevant
+from textmemory.read.lines import Excerpt, Presenter
+from textmemory.read.profile import CORE_CATEGORIES, LASTING, centrality, standing
+from textmemory.read.recall import Recalled, Request, note_recalled, ranked, understand
+from textmemory.read.search import searchable
+from textmemory.read.sessions import highlights
+from textmemory.records import Record
+from textmemory.scope import Scope
+from textmemory.text.passages import PASSAGE_BYTES, passages
+from textmemory.text.terms import terms
+
+_BATCH = 12
+_TOKENS_PER_LINE = 30
+_MOST_CANDIDATES = 400
+_MOST_MISSES = 4  # lines in a row that do not fit
+_IN_FULL = 3  # matches; later ones get a shorter excerpt
+_SHORT_EXCERPT = 200  # bytes
+_ROOMY = 500  # tokens; in a smaller budget every excerpt is short
+_LATELY = 20  # messages
+_NEAR_THE_BEST = 4.5  # in log-odds
+_KEPT_FOR_THE_PROFILE = 0.6  # of the room, when a message asks about nothing in particular
+_KEPT_FROM_A_MENTIONED_DAY = 0.8  # of the room, when a message names a day and does not ask what is on
+_CENTRALITY = 0.5  # against relevance, which is in standard deviations
+
+
+def brief(
+    scope: Scope, text: str, options: ContextOptions, at: datetime, *, recent: Sequence[Record], seen: Sequence[str]
+) -> Briefing:
+    """`recent` has the last turns of the chat, and `seen` the texts of all that the model is given anyway."""
+    selection = _Selection(scope, options, at, set(seen), seen[-_LATELY:])
+    request = (
+        understand(scope, text, selection.where, at, earlier=_subject(recent), seen=selection.seen)
+        if text.strip()
+        else None
+    )
+    selection.add_standing(request.query.terms if request else ())
+    if request:
+        selection.add_for(request)
+    briefing = selection.block.briefing()
+    note_recalled(scope, (line.record for line in briefing.lines))
+    return briefing
+
+
+def _subject(recent: Sequence[Record]) -> list[str]:
+    """What a follow-up follows: the last exchange and, if the user said little in it, their message before."""
+    said = [turn.text for turn in recent if turn.role == "user"]
+    said = said[-2:] if said and len(terms(said[-1][:400])) < 2 else said[-1:]
+    return [*said, *(turn.text for turn in recent[-1:] if turn.role != "user")]
+
+
+class _Selection:
+    def __init__(
+        self, scope: Scope, options: ContextOptions, at: datetime, seen: Collection[str], lately: Sequence[str]
+    ):
+        self._scope, self._options, self._at = scope, options, at
+        self.where, self.seen, self.block = parse(options.filter), seen, Block(options, at.date())
+        self._presenter = Presenter(scope, searchable(self.where), at, seen, lately)
+        self._asked: Sequence[str] = ()
+        self._depth = min(options.max_tokens // _TOKENS_PER_LINE + 8, _MOST_CANDIDATES)
+
+    def add_standing(self, asked: Sequence[str]) -> None:
+        """They leave half the budget to the rest, unless it takes more to give the allergies and the name."""
+        half = self.block.room - self._options.max_tokens // 2
+        misses = 0
+        for record in standing(self._scope, self.where, asked):
+            if misses >= _MOST_MISSES:
+                self.block.leave_out(record, "budget")
+                continue
+            lines, is_vital = self._presenter.lines(record, "standing"), record.category in FIRST_CATEGORIES
+            keep_free = min(half, self._options.max_tokens // 4 * self.block.has_lines) if is_vital else half
+            fits = self.block.add(lines, keep_free=keep_free) or (
+                is_vital and self.block.add(lines[:1], keep_free=keep_free)
+            )
+            misses = 0 if fits else misses + 1
+
+    def add_for(self, request: Request) -> None:
+        query, is_bounded = request.query, self._options.min_similarity is not None
+        self._asked = query.terms
+        if query.asks("chatter") > 0.6 and not is_bounded:
+            return
+        is_general = query.asks("general") > (0.6 if query.is_english else 0.7) and not query.speakers
+        if not is_general and not is_bounded:
+            self._add_by_time(request)
+        # These ask about no subject, so their words would only match earlier askings.
+        has_subject = is_bounded or not (
+            (request.wants_an_overview and request.chats) or query.asks("profile", "agenda") > 0.7
+        )
+        found = []
+        if has_subject:
+            found = ranked(
+                self._scope, request, self._depth, self.where, min_similarity=self._options.min_similarity, rounds=3
+            )
+        best, rest = self._divide(found, is_general)
+        specific = query.asks("recall", "past", "period")
+        self._add_matches(
+            request, best, keep_free=self.block.room * (1 - specific) * _KEPT_FOR_THE_PROFILE * (not is_general)
+        )
+        if not is_general:
+            self._add(self._profile(request, found), "profile")
+            self._add_matches(request, [*best, *rest] if specific > 0.5 else best)
+
+    def _add_by_time(self, request: Request) -> None:
+        query, today = request.query, self._at.date()
+        wants_agenda = query.asks("agenda") > 0.3
+        if query.dates or wants_agenda:
+            agenda = Agenda(self._scope, self.where)
+            days = [min(each.readings, key=lambda span: abs(span.first - today)) for each in query.dates]
+            coming = [span for each in query.dates for span in sorted(s for s in each.readings if s.last >= today)[:1]]
+            share = 0 if wants_agenda else _KEPT_FROM_A_MENTIONED_DAY * (1 - query.asks("period"))
+            self._add(
+                agenda.on(coming if wants_agenda and coming else days), "agenda", keep_free=self.block.room * share
+            )
+            if wants_agenda and not query.dates:
+                self._add([*agenda.ahead(self._at), *agenda.undated_plans(self._at)], "agenda")
+        if request.wants_an_overview:
+            turns = highlights(self._scope, request.chats, ending=not (query.dates or query.sessions))
+            self._add(turns, "session", excerpt=_opening, past=True)
+
+    def _divide(self, found: Sequence[Recalled], is_general: bool) -> tuple[list[Recalled], list[Recalled]]:
+        """The best matches, and those that are worth any room which is left."""
+        if not found or self._options.min_similarity is not None:
+            return list(found), []
+        evidence, top = found[0].evidence, _log_odds(found[0])
+        passing, best, rest = relevant(evidence), [], []
+        specific = evidence.query.asks("recall", "past", "period") > 0.5
+        for rank, each in enumerate(found):
+            is_near = _log_odds(each) >= top - _NEAR_THE_BEST
+            has_words = evidence.coverage[each.candidate] > 0 or evidence.among_people[each.candidate]
+            if (
+                is_near
+                and (passing[each.candidate] or (specific and (has_words or rank < _IN_FULL)))
+                and not (each.hit.explanation or {}).get("echo")
+            ):
+                best.append(each)
+            elif not is_general and (passing[each.candidate] or has_words):
+                rest.append(each)
+            elif rank < _IN_FULL:
+                self.block.leave_out(each.hit.record, "irrelevant")
+        return best, rest
+
+    def _add_matches(self, request: Request, found: Sequence[Recalled], *, keep_free: float = 0) -> None:
+        if not found:
+            return
+        records, query = [each.hit.record for each in found], request.query
+        first = {record.id for record in records[:_IN_FULL]}
+        if query.asks("recall", "past") > 0.3 or "assistant" in query.cues:
+            records = list(self._with_replies(records))
+
+        def part(record: Record) -> str:
+            size = PASSAGE_BYTES if record.id in first and self._options.max_tokens > _ROOMY else _SHORT_EXCERPT
+            return excerpt(self._scope, found[0].evidence, record, size)
+
+        self._add(records, "match", keep_free=keep_free, excerpt=part, past=query.is_about_the_past)
+
+    def _with_replies(self, records: Sequence[Record]) -> Iterator[Record]:
+        """Where one of the best matches is an earlier request, what is wanted may be the answer that it got."""
+        self._presenter.load(records[:_IN_FULL])
+        asking = [each for each in records[:_IN_FULL] if each.role == "user" and each.position is not None]
+        asking = [each for each in asking if each is records[0] or not self._presenter.lasts(each)]
+        following = turns_at((turn.session, (turn.position or 0) + 1) for turn in asking)
+        replies = self._scope.records.select(searchable(all_of(following, self.where))) if asking else []
+        for record in records:
+            yield record
+            for reply in replies if record in asking else ():
+                is_next = (reply.session, reply.position) == (record.session, (record.position or 0) + 1)
+                if is_next and reply.role == "assistant" and len(terms(reply.text[:200])) > 2:
+                    yield reply
+
+    def _profile(self, request: Request, found: Sequence[Recalled]) -> list[Record]:
+        """The facts and notes, the most relevant and central first."""
+        if self.block.is_full:
+            return []
+        records, query, least = self._scope.records, request.query, self._options.min_similarity
+        where, scale = searchable(all_of(LASTING, self.where)), self._scope.embedder.scale()
+        near = records.nearest(request.vector, 2 * self._depth, where)
+        if len(near) == 2 * self._depth and query.asks("recall", "past") < 0.8:
+            near += records.nearest(request.vector, self._depth, all_of(where, among("category", CORE_CATEGORIES)))
+        as_a_whole = query.asks("profile", "resume", "period", "agenda")
+        ranks = {
+            source: rank for rank, each in enumerate(found) for source in (each.hit.record.id, *each.hit.record.sources)
+        }
+
+        def worth(record: Record, cosine: float) -> float:
+            rank = min((ranks[id] for id in (record.id, *record.sources) if id in ranks), default=None)
+            relevance = (cosine - scale.mean) / scale.spread * (1 if query.is_english else 0.4)
+            relevance += 0 if rank is None else math.log((len(found) + 1) / (rank + 1))
+            return (1 - as_a_whole) * relevance + (_CENTRALITY + as_a_whole) * centrality(record, self._at)
+
+        worths = {
+            record.id: (worth(record, cosine), record) for record, cosine in near if least is None or cosine >= least
+        }
+        return [record for _, record in sorted(worths.values(), key=lambda each: -each[0])]
+
+    def _add(
+        self,
+        records: Iterable[Record],
+        reason: Reason,
+        *,
+        keep_free: float = 0,
+        excerpt: Excerpt | None = None,
+        past: bool = False,
+    ) -> None:
+        presenter, waiting, misses = self._presenter, iter(records), 0
+        while misses < _MOST_MISSES and (batch := list(islice(waiting, _BATCH))):
+            if self.block.is_full:
+                self.block.leave_out(batch[0], "budget")
+                return
+            presenter.load(batch)
+            for record in batch:
+                if excuse := presenter.excuse(record, past=past, asked=self._asked):
+                    self.block.leave_out(record, excuse)
+                for shown in [record] if excuse is None else presenter.still_true(record) if excuse != "seen" else []:
+                    fits = self.block.add(presenter.lines(shown, reason, excerpt=excerpt), keep_free=keep_free)
+                    misses = 0 if fits else misses + 1
+
+
+def _log_odds(found: Recalled) -> float:
+    return sum((found.hit.explanation or {}).values())
+
+
+def _opening(record: Record) -> str:
+    return f"{passages(record.text[: 2 * _SHORT_EXCERPT + 100].strip(), _SHORT_EXCERPT)[0]} …"
