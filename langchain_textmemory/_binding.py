@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import tzinfo
 from typing import Any, TypeAlias
 from uuid import UUID
 
 from pydantic import ValidationError
 
 from textmemory import InvalidInputError, TextMemory
-from textmemory.adapters import Connection, EmbedderLike, Source
+from textmemory.adapters import Connection, EmbedderLike, Source, zone
 
 CollectionFrom: TypeAlias = str | Callable[[Any], object]
+"""A key of the run, or a function of it."""
 
 
 class Binding(Connection):
@@ -23,8 +25,7 @@ class Binding(Connection):
     ) -> None:
         if collection is not None and collection_from is not None:
             raise InvalidInputError("Pass collection= for one user or collection_from= for many, not both.")
-        if not (collection_from is None or isinstance(collection_from, str) or callable(collection_from)):
-            raise InvalidInputError("collection_from must be a key such as 'user_id', or a function of the run.")
+        check_key(collection_from, "collection_from", "user_id")
         super().__init__(source, collection=collection, embedder=embedder)
         self._collection_from = collection_from
 
@@ -40,6 +41,20 @@ def checking_options() -> Iterator[None]:
     except ValidationError as error:
         first = error.errors()[0]
         raise InvalidInputError(f"The option {first['loc'][0]!r} cannot be used: {first['msg']}.") from None
+
+
+def check_key(key: object, option: str, example: str) -> None:
+    if not (key is None or isinstance(key, str) or callable(key)):
+        raise InvalidInputError(f"{option} must be a key such as {example!r}, or a function of the run.")
+
+
+def zone_for(timezone_from: CollectionFrom | None, run: Mapping[str, Any]) -> tzinfo | None:
+    """The time zone that a key of `run`, or a function of it, gives. A run need not have one."""
+    try:
+        given = timezone_from(run) if callable(timezone_from) else timezone_from and run[timezone_from]
+    except KeyError:
+        return None
+    return zone(given, "The run's time zone") if given else None
 
 
 def collection_for(memory: TextMemory, collection_from: CollectionFrom | None, run: Mapping[str, Any]) -> TextMemory:

@@ -1,19 +1,22 @@
-"""A collection as the `memory=` of a classic chain. The async methods are LangChain's own, which use threads."""
+"""A collection as the `memory=` of a classic chain."""
 
 from collections.abc import Callable, Mapping
+from datetime import tzinfo
 from typing import Any
 
 from langchain_classic.base_memory import BaseMemory
 from langchain_core.messages import SystemMessage
 from pydantic import ConfigDict, Field, PrivateAttr
 
-from langchain_textmemory._binding import Binding, CollectionFrom, checking_options, collection_for
+from langchain_textmemory._binding import Binding, CollectionFrom, checking_options, collection_for, zone_for
 from langchain_textmemory._chain_values import reply_text, user_text
+from langchain_textmemory._run import Run
 from langchain_textmemory._window import Turn, fit
 from textmemory import InvalidInputError, Record, TextMemory
-from textmemory.adapters import EmbedderLike, Source, estimate_tokens
+from textmemory.adapters import EmbedderLike, OnRecall, Settings, Source, estimate_tokens, in_thread
 
 _RECENT_TOKENS = 1000
+_CONTEXT_OPTIONS = ("k", "header", "filter", "min_similarity", "count_tokens", "timezone")
 
 
 class TextMemoryChainMemory(BaseMemory):
@@ -51,6 +54,12 @@ class TextMemoryChainMemory(BaseMemory):
     filter: Mapping[str, Any] | Callable[[Record], bool] | None = None
     min_similarity: float | None = Field(default=None, ge=-1, le=1)
     count_tokens: Callable[[str], int] | None = None
+    timezone: str | tzinfo | None = None
+
+    timezone_from: CollectionFrom | None = None
+    """The input key, or a function of the inputs, that gives the user's time zone in place of `timezone`."""
+    on_recall: OnRecall | None = None
+    """Is given each `Briefing`."""
 
     _binding: Binding = PrivateAttr()
 
@@ -64,6 +73,7 @@ class TextMemoryChainMemory(BaseMemory):
         with checking_options():
             super().__init__(**options)
         self._binding = binding
+        self._settings()
 
     @property
     def memory_variables(self) -> list[str]:
@@ -74,17 +84,10 @@ class TextMemoryChainMemory(BaseMemory):
         memory = collection_for(self.memory, self.collection_from, inputs)
         query = self._user_text(inputs)
         turns = self._recent(memory)
-        recalled = memory.context(
-            query,
-            k=self.k,
-            max_tokens=None if self.max_tokens is None else self.max_tokens - sum(map(self._cost, turns)),
-            header=self.header,
-            filter=self.filter,
-            min_similarity=self.min_similarity,
-            count_tokens=self.count_tokens,
-            seen=[query],
-            recent=[{"role": "user" if turn.by_user else "assistant", "content": turn.text} for turn in turns],
-        )
+        budget = None if self.max_tokens is None else self.max_tokens - sum(map(self._cost, turns))
+        with self._settings().recalling(Run().trace, memory.name, "") as options:
+            options |= {"max_tokens": budget, "timezone": self._zone(inputs)}
+            recalled = memory.context(query, seen=[query], recent=[turn.message() for turn in turns], **options)
         blocks = [recalled] if recalled else []
         if self.return_messages:
             return {self.memory_key: [*map(SystemMessage, blocks), *(turn.message() for turn in turns)]}
@@ -96,7 +99,15 @@ class TextMemoryChainMemory(BaseMemory):
             {"role": "user", "content": self._user_text(inputs)},
             {"role": "assistant", "content": reply_text(outputs, self.output_key)},
         ]
-        collection_for(self.memory, self.collection_from, inputs).observe(exchange, session=self.session)
+        memory = collection_for(self.memory, self.collection_from, inputs)
+        with self._settings().storing(Run().trace, memory.name, "") as report:
+            report(memory.observe(exchange, session=self.session, timezone=self._zone(inputs)))
+
+    async def aload_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        return await in_thread(self.load_memory_variables, inputs)
+
+    async def asave_context(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
+        await in_thread(self.save_context, inputs, outputs)
 
     def clear(self) -> None:
         """Erase the session's turns, or with no session all the collection's, and what came only from them."""
@@ -112,11 +123,18 @@ class TextMemoryChainMemory(BaseMemory):
         """Close the location that this object opened. A `TextMemory` that it was given stays open."""
         self._binding.close()
 
+    def _settings(self) -> Settings:
+        context = {name: getattr(self, name) for name in _CONTEXT_OPTIONS}
+        return Settings("langchain", on_error="raise", on_recall=self.on_recall, **context)
+
+    def _zone(self, inputs: Mapping[str, Any]) -> str | tzinfo | None:
+        return zone_for(self.timezone_from, inputs) or self.timezone
+
     def _user_text(self, inputs: Mapping[str, Any]) -> str:
-        return user_text(inputs, self.input_key, ignore=(self.memory_key, self.collection_from))
+        return user_text(inputs, self.input_key, ignore=(self.memory_key, self.collection_from, self.timezone_from))
 
     def _recent(self, memory: TextMemory) -> list[Turn]:
-        where = {"@origin": "turn", "@session": self.session}
+        where = {"@origin": "turn", "@session": self.session, "@role": {"$ne": "tool"}}
         budget = _RECENT_TOKENS if self.max_tokens is None else self.max_tokens // 2
         return fit(memory.list(filter=where, limit=self.recent_turns, newest_first=True), budget, self._cost)
 

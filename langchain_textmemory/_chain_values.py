@@ -7,6 +7,7 @@ from langchain_core.messages import BaseMessage, ChatMessage, FunctionMessage, S
 from pydantic_core import to_json
 
 from textmemory import InvalidInputError
+from textmemory.adapters import storable, words_of
 
 _INPUTS = ("input", "question", "query", "human_input")
 _OUTPUTS = ("output", "response", "answer", "text", "result")
@@ -15,11 +16,11 @@ _PART_TYPES = ("text", "image", "image_url", "audio", "input_audio", "video", "f
 
 
 def user_text(inputs: Mapping[str, Any], key: str | None, *, ignore: Collection[object]) -> str:
-    return _text(_chosen(inputs, key, "input", _INPUTS, ignore=("stop", *ignore)))
+    return storable(_text(_chosen(inputs, key, "input", _INPUTS, ignore=("stop", *ignore))))
 
 
 def reply_text(outputs: Mapping[str, Any], key: str | None) -> str:
-    return _text(_chosen(outputs, key, "output", _OUTPUTS, ignore=_BY_PRODUCTS))
+    return storable(_text(_chosen(outputs, key, "output", _OUTPUTS, ignore=_BY_PRODUCTS)))
 
 
 def _chosen(
@@ -49,15 +50,9 @@ def _text(value: object) -> str:
         return value
     if isinstance(value, BaseMessage):
         silent = isinstance(value, ChatMessage) and value.role in ("system", "developer", "tool")
-        return "" if silent else _words(value.content)
+        return "" if silent else words_of(value.content)
     if isinstance(value, list) and value and isinstance(value[-1], BaseMessage):
         return _text(value[-1])  # the earlier ones are history
     if isinstance(value, list) and any(isinstance(part, dict) and part.get("type") in _PART_TYPES for part in value):
-        return _words(value)
+        return words_of(value)
     return to_json(value, fallback=str, bytes_mode="base64").decode()
-
-
-def _words(content: str | list[Any]) -> str:
-    parts = [content] if isinstance(content, str) else content
-    texts = [part.get("text") if isinstance(part, dict) and part.get("type") == "text" else part for part in parts]
-    return "\n".join(text for text in texts if isinstance(text, str))

@@ -1,26 +1,53 @@
-"""The latest exchange among an agent's messages, and what is kept of it from one step of the agent to the next."""
+"""One exchange among an agent's messages, and what is kept of it from one step of the agent to the next."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Any, NamedTuple, Self
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
-from textmemory.adapters import stable_id
+from textmemory.adapters import stable_id, storable, words_of
 
-_MOST_OPEN = 1024  # a run that fails, or is never resumed, does not close its exchange
+T = TypeVar("T")
+
+IN_THREAD = "lc-"
+"""How the id of a turn starts if its message is in a checkpointed thread."""
+_MOST_KEPT = 4096  # a run that fails, or is never resumed, does not close its exchange
 
 
 def text_of(message: BaseMessage) -> str:
-    """A message's words, without its images, tool calls or reasoning."""
-    parts = [message.content] if isinstance(message.content, str) else message.content
-    blocks = [{"text": part} if isinstance(part, str) else part for part in parts]
-    texts = [
-        block.get("text") for block in blocks if block.get("type", "text") in ("text", "input_text", "output_text")
-    ]
-    return "\n".join(text for text in texts if text and isinstance(text, str))
+    return content if isinstance(content := message.content, str) else words_of(content)
+
+
+def is_users(message: BaseMessage) -> bool:
+    """Middleware also writes in the user's role, such as a summary of the thread, and marks it with `lc_source`."""
+    return isinstance(message, HumanMessage) and "lc_source" not in message.additional_kwargs
+
+
+def is_generated(message: BaseMessage) -> bool:
+    """Whether a model wrote it. What middleware makes up has none of the marks that a model's call leaves."""
+    return isinstance(message, AIMessage) and bool(
+        message.tool_calls
+        or message.response_metadata
+        or message.usage_metadata
+        or (message.id or "").startswith(("lc_run-", "run-"))
+    )
+
+
+def has_a_providers_id(message: BaseMessage) -> bool:
+    """Straight after a model's call, a message that was made up has no id, or the one that every message gets."""
+    return isinstance(message, AIMessage) and not (message.id or "lc_").startswith("lc_")
+
+
+def id_in_thread(message: BaseMessage, session: str | None) -> str:
+    return IN_THREAD + stable_id(session, message.id)
+
+
+def as_turn(message: BaseMessage, id: str) -> dict[str, Any]:
+    role = "user" if isinstance(message, HumanMessage) else "tool" if isinstance(message, ToolMessage) else "assistant"
+    return {"role": role, "content": storable(text_of(message)), "name": message.name, "id": id}
 
 
 class Exchange(NamedTuple):
@@ -30,69 +57,60 @@ class Exchange(NamedTuple):
     """The replies and tool results since."""
 
     @classmethod
-    def latest(cls, messages: Sequence[BaseMessage]) -> Self:
-        steps = list(takewhile(lambda message: not _is_users(message), reversed(messages)))
-        said = list(takewhile(_is_users, reversed(messages[: len(messages) - len(steps)])))
-        return cls(said[::-1], steps[::-1])
+    def latest(cls, messages: Sequence[BaseMessage], unanswered: Collection[str | None] = ()) -> Self:
+        """`unanswered` has the ids of the messages at which the run before was stopped."""
+        steps = list(takewhile(lambda message: not is_users(message), reversed(messages)))
+        said = list(takewhile(is_users, reversed(messages[: len(messages) - len(steps)])))[::-1]
+        return cls([*(each for each in said[:-1] if each.id not in unanswered), *said[-1:]], steps[::-1])
 
-    @property
-    def replies(self) -> list[AIMessage]:
-        return [step for step in self.steps if isinstance(step, AIMessage)]
+    def answered(self, replies: Collection[str | None] = ()) -> Self:
+        """Without failed tools, and the texts that middleware made up. `replies` has ids known to be a model's."""
+        kept: Sequence[BaseMessage] = [
+            step
+            for step in self.steps
+            if is_generated(step) or step.id in replies or (isinstance(step, ToolMessage) and step.status != "error")
+        ]
+        if not self.said:  # nothing shows where this run began, and only its last reply is sure to be new
+            kept = [step for step in kept if isinstance(step, AIMessage)][-1:]
+        return self._replace(steps=kept)
 
-    def turns(self, session: str | None) -> list[dict[str, Any]]:
-        """Messages for `observe`. Callers and models reuse ids, so a turn's id also covers its session and text."""
-        said = [_turn(message, "user", session) for message in self.said]
-        if not said:  # nothing shows where this run began, and only its last reply is sure to be new
-            return [_turn(message, "assistant", session) for message in self.replies[-1:]]
-        return said + [_turn(message, "assistant", said[-1]["id"]) for message in self.replies]
+    def turns(self, session: str | None, *, in_thread: bool) -> list[dict[str, Any]]:
+        """Messages for `observe`. Outside a thread, callers reuse ids, so a turn's id also covers its text."""
+        if in_thread:
+            return [as_turn(each, id_in_thread(each, session)) for each in (*self.said, *self.steps)]
+        said = [as_turn(each, stable_id(session, each.name, each.id, text_of(each))) for each in self.said]
+        within = said[-1]["id"] if said else session
+        return said + [as_turn(each, stable_id(within, each.name, each.id, text_of(each))) for each in self.steps]
 
 
 @dataclass(frozen=True)
 class LastCall:
-    """What the last model call of an exchange had."""
+    """What the last model call of an exchange had. It is not in the state, as `forget` cannot reach a checkpoint."""
 
     said: Sequence[BaseMessage]
     recalled: str
     model: Any
+    replies: tuple[str | None, ...] = ()
+    """The ids of the model's messages so far."""
 
 
-class OpenExchanges:
-    """Exchanges under way, by collection, session and last reply.
-
-    They are kept here because the agent's state goes into checkpoints, where `forget` could not reach a memory.
-    """
+class Latest(Generic[T]):
+    """A mapping that keeps only its newest entries."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._open: dict[tuple[object, str | None], LastCall] = {}
+        self._values: dict[Hashable, T] = {}
 
-    def keep(self, owner: object, replies: Sequence[BaseMessage], last_call: LastCall) -> None:
-        reply = next((message for message in reversed(replies) if isinstance(message, AIMessage)), None)
-        if reply is not None:
-            with self._lock:
-                self._open[owner, reply.id] = last_call
-                if len(self._open) > _MOST_OPEN:
-                    del self._open[next(iter(self._open))]
+    def get(self, key: Hashable) -> T | None:
+        return self._values.get(key)
 
-    def take(self, owner: object, exchange: Exchange) -> LastCall | None:
+    def pop(self, key: Hashable) -> T | None:
         with self._lock:
-            last_call = self._open.pop((owner, exchange.replies[-1].id), None) if exchange.replies else None
-        # Within a run, a message stays the same object. A resumed run has copies, and so recalls afresh.
-        if last_call and exchange.said and not any(message is exchange.said[-1] for message in last_call.said):
-            return None
-        return last_call
+            return self._values.pop(key, None)
 
-
-def _is_users(message: BaseMessage) -> bool:
-    """Middleware also writes in the user's role, such as a summary of the thread, and marks it with `lc_source`."""
-    return isinstance(message, HumanMessage) and "lc_source" not in message.additional_kwargs
-
-
-def _turn(message: BaseMessage, role: str, within: str | None) -> dict[str, Any]:
-    text = text_of(message)
-    return {
-        "role": role,
-        "content": text,
-        "name": message.name,
-        "id": stable_id(within, message.name, message.id, text),
-    }
+    def put(self, key: Hashable, value: T) -> None:
+        with self._lock:
+            self._values.pop(key, None)
+            self._values[key] = value
+            if len(self._values) > _MOST_KEPT:
+                del self._values[next(iter(self._values))]

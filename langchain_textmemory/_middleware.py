@@ -1,26 +1,57 @@
 """Long-term memory for `create_agent`, in one line."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
+from datetime import tzinfo
 from itertools import takewhile
-from typing import Any
+from typing import Annotated, Any, NotRequired
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
-from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain.agents.middleware.types import PrivateStateAttr, ToolCallRequest
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langgraph.runtime import Runtime
 
-from langchain_textmemory._binding import Binding, CollectionFrom
-from langchain_textmemory._exchange import Exchange, LastCall, OpenExchanges, text_of
+from langchain_textmemory._binding import Binding, CollectionFrom, check_key, zone_for
+from langchain_textmemory._exchange import (
+    Exchange,
+    LastCall,
+    Latest,
+    has_a_providers_id,
+    is_generated,
+    is_users,
+    text_of,
+)
+from langchain_textmemory._insertion import InsertMethod, with_memories
 from langchain_textmemory._run import Run
+from langchain_textmemory._thread import Threads
 from langchain_textmemory._tools import bound_tools, has_forgotten
-from textmemory import TextMemory
-from textmemory.adapters import EmbedderLike, FilterSpec, OnError, Settings, Source
+from textmemory import InvalidInputError, TextMemory
+from textmemory.adapters import (
+    EmbedderLike,
+    FilterSpec,
+    KeptTools,
+    OnError,
+    OnRecall,
+    Settings,
+    Source,
+    in_thread,
+    storable,
+)
+
+_RECENT = 12  # messages
 
 
-class TextMemoryMiddleware(AgentMiddleware[AgentState[Any], Any]):
-    """Adds what is recalled to the system prompt, and stores each exchange when the agent has answered.
+class _State(AgentState[Any]):
+    textmemory_unanswered: NotRequired[Annotated[list[str | None], PrivateStateAttr]]
+    """The ids of the messages at which a run was stopped. They must not be stored with the next one."""
 
-    List it after any middleware that replaces the system prompt.
+
+class TextMemoryMiddleware(AgentMiddleware[Any, Any]):
+    """Gives the model what is recalled, and stores each exchange that the model has answered.
+
+    List it before a guard that changes replies in `after_agent` and, unless `insert_method` is "user", after any
+    middleware that replaces the system prompt.
 
     Args:
         memory: A `TextMemory`, a collection's handle or a location.
@@ -31,10 +62,16 @@ class TextMemoryMiddleware(AgentMiddleware[AgentState[Any], Any]):
         read_only: Recall, and store nothing.
         extract_with_agent_model: Find facts with the agent's own model, in place of the memory's model or rules.
         metadata: Is stored with each turn, along with the agent's name.
-        on_error: With "log", the agent answers even if the memory fails. A run without its user always raises.
+        on_error: With "log", the agent answers even if the memory fails. A mistake in the set-up always raises.
         name: Tells two of these apart in one agent.
-        k, max_tokens, header, filter, min_similarity, count_tokens: As in `TextMemory.context`.
+        insert_method: Memories go in the "system" prompt, or with the last "user" message, which suits prompt caches.
+        remember_tools: The names of the tools whose results are kept, or for each a function that makes the text.
+        on_recall: Is given each `Briefing`.
+        timezone_from: The key of the run, or a function of it, that gives the user's time zone in place of `timezone`.
+        k, max_tokens, header, filter, min_similarity, count_tokens, timezone: As in `TextMemory.context`.
     """
+
+    state_schema = _State
 
     def __init__(
         self,
@@ -55,7 +92,15 @@ class TextMemoryMiddleware(AgentMiddleware[AgentState[Any], Any]):
         filter: FilterSpec | None = None,
         min_similarity: float | None = None,
         count_tokens: Callable[[str], int] | None = None,
+        insert_method: InsertMethod = "system",
+        remember_tools: KeptTools | None = None,
+        on_recall: OnRecall | None = None,
+        timezone: str | tzinfo | None = None,
+        timezone_from: CollectionFrom | None = None,
     ) -> None:
+        if insert_method not in ("system", "user"):
+            raise InvalidInputError(f"insert_method must be 'system' or 'user', not {insert_method!r}.")
+        check_key(timezone_from, "timezone_from", "timezone")
         self._settings = Settings(
             "langchain",
             metadata=metadata,
@@ -67,10 +112,15 @@ class TextMemoryMiddleware(AgentMiddleware[AgentState[Any], Any]):
             filter=filter,
             min_similarity=min_similarity,
             count_tokens=count_tokens,
+            timezone=timezone,
+            remember_tools=remember_tools,
+            on_recall=on_recall,
         )
         self._binding = Binding(memory, embedder, collection, collection_from)
         self._extract_with_agent_model, self._name = extract_with_agent_model, name
-        self._open = OpenExchanges()
+        self._insert_method, self._timezone_from = insert_method, timezone_from
+        self._last_calls: Latest[LastCall] = Latest()
+        self._threads = Threads()
         self.tools = bound_tools(self._binding, self._settings) if tools else []
 
     @property
@@ -88,66 +138,140 @@ class TextMemoryMiddleware(AgentMiddleware[AgentState[Any], Any]):
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        owner, last_call = self._recall(request)
-        response = handler(_with_memories(request, last_call.recalled))
-        self._open.keep(owner, response.result, last_call)
+        call = self._recall(request)
+        response = handler(with_memories(request, call.recalled, self._insert_method))
+        self._note_reply(request, call, response.result)
         return response
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> ModelResponse[Any]:
-        owner, last_call = await asyncio.to_thread(self._recall, request)
-        response = await handler(_with_memories(request, last_call.recalled))
-        self._open.keep(owner, response.result, last_call)
+        call = await in_thread(self._recall, request)
+        try:
+            response = await handler(with_memories(request, call.recalled, self._insert_method))
+        except asyncio.CancelledError:  # the caller has left in the middle of the stream
+            await in_thread(self._store_said, request.state, call)
+            raise
+        await in_thread(self._note_reply, request, call, response.result)
         return response
 
-    def after_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
-        run = Run()
-        memory = self._binding.memory_for(run)
-        exchange = Exchange.latest(state["messages"])
-        last_call = self._open.take((memory.name, run.session), exchange)
-        # A request to forget something repeats it, so storing that exchange would bring it back.
-        if self._settings.read_only or any(map(has_forgotten, exchange.steps)):
-            return
-        if last_call:  # in a long tool loop, a summary may have taken the place of the user's message
-            exchange = exchange._replace(said=exchange.said or last_call.said)
-        with self._settings.guard("The exchange could not be stored."):
-            memory.observe(
-                exchange.turns(run.session),
-                session=run.session,
-                metadata=run.signed(self._settings.metadata),
-                llm=last_call.model if last_call and self._extract_with_agent_model else None,
-            )
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
+        try:
+            return handler(request)
+        finally:
+            self._note_tool(request)
 
-    async def aafter_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
-        await asyncio.to_thread(self.after_agent, state, runtime)
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Any]]
+    ) -> Any:
+        try:
+            return await handler(request)
+        finally:
+            await in_thread(self._note_tool, request)
 
-    def _recall(self, request: ModelRequest[Any]) -> tuple[object, LastCall]:
-        """Whose exchange this is, and what is recalled for it: once, unless the model has just erased a memory."""
-        run = Run()
-        memory = self._binding.memory_for(run)
-        owner, exchange = (memory.name, run.session), Exchange.latest(request.state["messages"])
-        earlier = self._open.take(owner, exchange)
-        said = exchange.said or (earlier.said if earlier else ())
+    def after_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
+        run, exchange = Run(), _exchange(state)
+        call = self._last_call(run, exchange, self._last_calls.pop)
+        if self._settings.read_only:
+            return None
+        # In a long tool loop, a summary may have taken the place of the user's message.
+        exchange = exchange._replace(said=exchange.said or (call.said if call else ()))
+        answered = exchange.answered(call.replies if call else ())
+        if any(map(has_forgotten, exchange.steps)):  # a request to forget something repeats it
+            said = exchange._replace(steps=()).turns(run.session, in_thread=run.has_checkpoints)
+            with self._settings.guard("The request to forget could not be erased."):
+                self._binding.memory_for(run).forget(*(turn["id"] for turn in said))
+        elif answered.steps:
+            self._follow(run, state["messages"])
+            self._store(run, answered.turns(run.session, in_thread=run.has_checkpoints), call)
+        else:
+            self._follow(run, state["messages"])
+            return {"textmemory_unanswered": [message.id for message in Exchange.latest(state["messages"]).said]}
+        return None
+
+    async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
+        return await in_thread(self.after_agent, state, runtime)
+
+    def _recall(self, request: ModelRequest[Any]) -> LastCall:
+        """Once for an exchange, unless the model has just erased a memory."""
+        run, exchange = Run(), _exchange(request.state)
+        earlier = self._last_call(run, exchange, self._last_calls.pop)
+        call = replace(earlier, model=request.model) if earlier else LastCall((), "", request.model)
+        call = replace(call, said=exchange.said or call.said)
         results = takewhile(lambda step: isinstance(step, ToolMessage), reversed(exchange.steps))
         if earlier and not any(map(has_forgotten, results)):
-            return owner, LastCall(said, earlier.recalled, request.model)
-        recalled = ""
-        with self._settings.guard("Memories could not be recalled, so the model answers without them."):
-            seen = [text_of(message) for message in request.messages if isinstance(message, HumanMessage | AIMessage)]
-            query = next(filter(str.strip, map(text_of, reversed(said))), "")
-            recalled = memory.context(query, seen=seen, **self._settings.context)
-        return owner, LastCall(said, recalled, request.model)
+            return call
+        self._follow(run, request.state["messages"])
+        memory, zone, recalled = self._binding.memory_for(run), self._zone(run), ""
+        consequence = "Memories could not be recalled, so the model answers without them."
+        with self._settings.recalling(run.trace, memory.name, consequence) as options:
+            query = storable(next(filter(str.strip, map(text_of, reversed(call.said))), ""))
+            before = request.messages[: len(request.messages) - len(exchange.steps) - bool(exchange.said)]
+            recent = [each for each in before[-_RECENT:] if is_users(each) or isinstance(each, AIMessage)]
+            seen = list(map(text_of, request.messages))
+            recalled = memory.context(query, seen=seen, recent=recent, **{**options, "timezone": zone})
+        return replace(call, recalled=recalled)
+
+    def _last_call(self, run: Run, exchange: Exchange, find: Callable[[Any], LastCall | None]) -> LastCall | None:
+        owner = self._binding.memory_for(run).name, run.session
+        replies = (step for step in reversed(exchange.steps) if isinstance(step, AIMessage))
+        call = next(filter(None, (find((owner, reply.id)) for reply in replies)), None)
+        # Within a run, a message stays the same object. A resumed run has copies, and so recalls afresh.
+        is_ours = call and (not exchange.said or any(message is exchange.said[-1] for message in call.said))
+        return call if is_ours else None
+
+    # `after_agent` does not run if a tool raises or the caller leaves. So the user's message is stored once it has been
+    # answered or acted on. The reply waits, as other middleware may still change it.
+
+    def _note_reply(self, request: ModelRequest[Any], call: LastCall, result: Sequence[BaseMessage]) -> None:
+        run = Run()
+        for reply in [each for each in result if is_generated(each) or has_a_providers_id(each)][-1:]:
+            key = (self._binding.memory_for(run).name, run.session), reply.id
+            self._last_calls.put(key, replace(call, replies=(*call.replies, reply.id)))
+            if not getattr(reply, "tool_calls", None):
+                self._store_said(request.state, call)
+
+    def _note_tool(self, request: ToolCallRequest) -> None:
+        if request.tool_call["name"] not in ("recall", "forget"):  # they would find the message that asked for them
+            self._store_said(request.state, self._last_call(Run(), _exchange(request.state), self._last_calls.get))
+
+    def _store_said(self, state: Mapping[str, Any], call: LastCall | None) -> None:
+        run, exchange = Run(), _exchange(state)
+        is_stored = any(isinstance(step, ToolMessage) and step.name != "recall" for step in exchange.steps)
+        if exchange.said and not is_stored and not self._settings.read_only:
+            self._store(run, exchange._replace(steps=()).turns(run.session, in_thread=run.has_checkpoints), call)
+
+    def _follow(self, run: Run, messages: Sequence[BaseMessage]) -> None:
+        """Bring what is stored of a checkpointed thread into line with the thread."""
+        if self._settings.read_only or not run.has_checkpoints:
+            return
+        memory = self._binding.memory_for(run)
+        with self._settings.guard("The memory could not follow a change to the thread."):
+            changes = self._threads.changes(memory, run.session, run.signed(self._settings.metadata), messages)
+            memory.forget(*changes.gone)
+            self._store(run, changes.edited, None)
+            if (earlier := changes.unfinished) and not any(map(has_forgotten, earlier.steps)):
+                self._store(run, earlier.answered().turns(run.session, in_thread=True), None)
+            self._threads.note(memory, run.session, messages)
+
+    def _store(self, run: Run, turns: Sequence[Mapping[str, Any]], call: LastCall | None) -> None:
+        if not turns:
+            return
+        memory, zone = self._binding.memory_for(run), self._zone(run)
+        with self._settings.storing(run.trace, memory.name, "The exchange could not be stored.") as report:
+            observation = memory.observe(
+                turns,
+                session=run.session,
+                metadata=run.signed(self._settings.metadata),
+                llm=call.model if call and self._extract_with_agent_model else None,
+                timezone=zone,
+                remember_tools=self._settings.tools,
+            )
+            report(observation)
+
+    def _zone(self, run: Run) -> str | tzinfo | None:
+        return zone_for(self._timezone_from, run) or self._settings.context.get("timezone")
 
 
-def _with_memories(request: ModelRequest[Any], recalled: str) -> ModelRequest[Any]:
-    """The memories go last, so that a provider can still cache the prompt before them."""
-    if not recalled:
-        return request
-    system = request.system_message or SystemMessage("")
-    content: str | list[Any]
-    if isinstance(system.content, str):
-        content = "\n\n".join(filter(None, [system.content, recalled]))
-    else:
-        content = [*system.content, {"type": "text", "text": f"\n\n{recalled}"}]
-    return request.override(system_message=system.model_copy(update={"content": content}))
+def _exchange(state: Mapping[str, Any]) -> Exchange:
+    return Exchange.latest(state["messages"], state.get("textmemory_unanswered", ()))

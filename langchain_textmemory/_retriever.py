@@ -5,14 +5,14 @@ from typing import Any
 
 from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
-from langchain_core.runnables import RunnableConfig, run_in_executor
+from langchain_core.runnables import RunnableConfig
 from pydantic import ConfigDict, Field, PrivateAttr
 
 from langchain_textmemory._binding import Binding, CollectionFrom, checking_options
 from langchain_textmemory._documents import DocumentFilter, as_document, record_filter
 from langchain_textmemory._run import Run
 from textmemory import Hit, InvalidInputError, TextMemory
-from textmemory.adapters import EmbedderLike, Settings, Source
+from textmemory.adapters import EmbedderLike, Settings, Source, in_thread
 
 
 class TextMemoryRetriever(BaseRetriever):
@@ -72,7 +72,7 @@ class TextMemoryRetriever(BaseRetriever):
         return self._recall(query, **kwargs)
 
     async def _aget_relevant_documents(self, query: str, *, run_manager: Any, **kwargs: Any) -> list[Document]:
-        return await run_in_executor(None, self._recall, query, **kwargs)
+        return await in_thread(self._recall, query, **kwargs)
 
     def _recall(
         self,

@@ -2,9 +2,11 @@
 
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig, ensure_config
+from langchain_core.runnables.config import get_callback_manager_for_config
 
 from textmemory import InvalidInputError
 
@@ -37,6 +39,22 @@ class Run(Mapping[str, Any]):
     def session(self) -> str | None:
         thread = self._configurable.get("thread_id")
         return None if thread is None or not str(thread).strip() else str(thread)
+
+    @property
+    def has_checkpoints(self) -> bool:
+        """Whether the thread's messages carry over from run to run, each under its own id."""
+        return self.session is not None and self._configurable.get("__pregel_checkpointer") is not None
+
+    @contextmanager
+    def trace(self, step: str, figures: dict[str, Any]) -> Iterator[None]:
+        """Show a step to the run's callbacks, as a run of its own."""
+        child = get_callback_manager_for_config(self.config).on_chain_start(None, dict(figures), name=step)
+        try:
+            yield
+        except Exception as error:
+            child.on_chain_error(error)
+            raise
+        child.on_chain_end(figures)
 
     def signed(self, metadata: Mapping[str, Any]) -> dict[str, Any]:
         """The metadata, with the name from `create_agent(name=...)` as its "agent" unless it has one."""

@@ -1,6 +1,5 @@
 """`TextMemoryStore`: LangGraph's long-term store."""
 
-import asyncio
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -24,7 +23,7 @@ from langgraph.store.base import (
 from langchain_textmemory import _store_items as items
 from langchain_textmemory._store_filters import fixed_prefix, meets, value_filter
 from textmemory import InvalidInputError, NotFoundError, Record
-from textmemory.adapters import Connection, EmbedderLike, Source
+from textmemory.adapters import Connection, EmbedderLike, Source, in_thread
 
 _INDEX_KEYS = ("fields", "embed", "dims")
 _TTL_KEYS = ("default_ttl", "refresh_on_read", "sweep_interval_minutes", "omit_expired")
@@ -92,7 +91,7 @@ class TextMemoryStore(BaseStore):
         return results
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
-        return await asyncio.to_thread(self.batch, list(ops))
+        return await in_thread(self.batch, list(ops))
 
     def delete_namespace(self, prefix: tuple[str, ...]) -> int:
         """Erase the items in a namespace and in those below it, expired ones too. Returns how many went."""
@@ -103,14 +102,14 @@ class TextMemoryStore(BaseStore):
         return self.memory.forget(filter=items.stored_under(prefix))
 
     async def adelete_namespace(self, prefix: tuple[str, ...]) -> int:
-        return await asyncio.to_thread(self.delete_namespace, prefix)
+        return await in_thread(self.delete_namespace, prefix)
 
     def sweep_ttl(self) -> int:
         """Erase the expired items, which are hidden until then. Returns how many went."""
         return self.memory.forget(filter={**items.under(()), "@expires_at": {"$lte": datetime.now(UTC)}})
 
     async def asweep_ttl(self) -> int:
-        return await asyncio.to_thread(self.sweep_ttl)
+        return await in_thread(self.sweep_ttl)
 
     def _sweep_if_due(self) -> None:
         if self._next_sweep and self._next_sweep <= datetime.now(UTC):

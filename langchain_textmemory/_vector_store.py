@@ -7,12 +7,11 @@ from uuid import UUID
 
 from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
-from langchain_core.runnables import run_in_executor
 from langchain_core.vectorstores import VectorStore, VectorStoreRetriever
 
 from langchain_textmemory._documents import DocumentFilter, as_document, is_empty, record_filter
 from textmemory import Draft, InvalidInputError, Record
-from textmemory.adapters import VECTOR_STORE_ORIGINS, Connection, EmbedderLike, Source
+from textmemory.adapters import VECTOR_STORE_ORIGINS, Connection, EmbedderLike, Source, in_thread
 
 _READABLE = {"@origin": {"$in": VECTOR_STORE_ORIGINS}}
 _DOCUMENTS = {"@origin": "document"}
@@ -150,7 +149,7 @@ class TextMemoryVectorStore(VectorStore):
         return self.memory.forget(filter=_DOCUMENTS)
 
     async def aclear(self) -> int:
-        return await run_in_executor(None, self.clear)
+        return await in_thread(self.clear)
 
     # Reading
 
@@ -177,7 +176,7 @@ class TextMemoryVectorStore(VectorStore):
     async def asimilarity_search_with_score_by_vector(
         self, embedding: list[float], k: int = 4, **kwargs: Any
     ) -> list[tuple[Document, float]]:
-        return await run_in_executor(None, self.similarity_search_with_score_by_vector, embedding, k, **kwargs)
+        return await in_thread(self.similarity_search_with_score_by_vector, embedding, k, **kwargs)
 
     def max_marginal_relevance_search(
         self, query: str, k: int = 4, fetch_k: int = 20, lambda_mult: float = 0.5, **kwargs: Any

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from llamaindex_textmemory._embedding import TextMemoryEmbedding as TextMemoryEmbedding
     from llamaindex_textmemory._retriever import TextMemoryRetriever as TextMemoryRetriever
     from llamaindex_textmemory._tools import memory_tools as memory_tools
+    from llamaindex_textmemory._tracing import TextMemoryEvent as TextMemoryEvent
     from llamaindex_textmemory._vector_store import TextMemoryVectorStore as TextMemoryVectorStore
 else:
     _MODULES = {
@@ -18,6 +19,7 @@ else:
         "_embedding": "TextMemoryEmbedding",
         "_retriever": "TextMemoryRetriever",
         "_tools": "memory_tools",
+        "_tracing": "TextMemoryEvent",
         "_vector_store": "TextMemoryVectorStore",
     }
     __all__, __getattr__, __dir__ = lazy_exports(__name__, _MODULES, "llamaindex")

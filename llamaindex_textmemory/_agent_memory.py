@@ -26,7 +26,7 @@ from textmemory.adapters import Source
 class TextMemoryAgentMemory(Memory):
     """The `memory=` of an agent or a chat engine. It stores each turn at once, and recalls for each question.
 
-    One object is one chat. `reset` and `set` change only its short-term window, and erase nothing.
+    One object is one chat. `reset` erases nothing, and `set` only what it edits or rolls back.
 
     Args:
         memory: A `TextMemory`, a collection's handle or a location.
@@ -35,7 +35,9 @@ class TextMemoryAgentMemory(Memory):
         metadata: Goes on every stored turn, such as the agent's name.
         read_only: Recall, and store nothing.
         on_error: "log" a failure to recall or store and let the chat go on, or "raise" it.
-        k, max_tokens, header, filter, min_similarity, count_tokens: As in `TextMemory.context`.
+        remember_tools: The names of the tools whose results are kept, or for each a function that makes the text.
+        on_recall: Is given each `Briefing`.
+        k, max_tokens, header, filter, min_similarity, count_tokens, timezone: As in `TextMemory.context`.
         insert_method: Memories go in front of the last "user" message, or in a "system" one, which ReAct may drop.
         session_id, token_limit, memory_blocks: These and the other arguments of `Memory.from_defaults`.
     """
@@ -112,11 +114,13 @@ class TextMemoryAgentMemory(Memory):
         await super().aput_messages(messages)
 
     async def aset(self, messages: list[ChatMessage]) -> None:
-        """Replace the window. Nothing is erased, and the given history is not stored."""
+        """Replace the window. The memory follows edits to it, and does not store a history that it has not seen."""
         messages = [kept for message in messages if (kept := without_memories(message)).blocks or not message.blocks]
         asks, window = any(map(is_user, messages[-1:])), await self._window()
+        edits = await self._link.rewrite(window, messages, self.session_id)
         # The window's own beginning comes back when a reply is regenerated, and its question is stored already.
         known = not self._unstored and list(map(words, window[: len(messages)])) == list(map(words, messages))
+        known = known or any(edit is messages[-1] for edit in edits)
         self._recalled, self._unstored = None, messages[-1:] if asks and not known else []
         self._question_ids = []
         await super().aset(messages)

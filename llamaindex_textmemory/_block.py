@@ -22,8 +22,8 @@ class TextMemoryBlock(BaseMemoryBlock[str]):
 
     Args:
         memory: A `TextMemory`, a collection's handle or a location.
-        collection, embedder, metadata, read_only, on_error: As in `TextMemoryAgentMemory`.
-        k, max_tokens, header, filter, min_similarity, count_tokens: As in `TextMemory.context`.
+        collection, embedder, metadata, read_only, on_error, remember_tools, on_recall: As in `TextMemoryAgentMemory`.
+        k, max_tokens, header, filter, min_similarity, count_tokens, timezone: As in `TextMemory.context`.
         name, description, priority, accept_short_term_memory: As in every block.
     """
 

@@ -1,17 +1,21 @@
 """A chat's link to its collection: the reading and writing that the agent memory and the block share."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from difflib import SequenceMatcher
+from itertools import dropwhile, pairwise
 from typing import Any
 from uuid import uuid4
 
 from llama_index.core.llms import ChatMessage
 
-from llamaindex_textmemory._messages import is_user, words
-from textmemory import InvalidInputError
-from textmemory.adapters import Connection, EmbedderLike, Settings, Source
+from llamaindex_textmemory._messages import as_turns, is_user, words
+from llamaindex_textmemory._rewrites import rewrites
+from llamaindex_textmemory._tracing import trace
+from textmemory import InvalidInputError, Record
+from textmemory.adapters import Connection, EmbedderLike, Settings, Source, spoken, storable
 
 _OPTIONS = ("collection", "embedder", *Settings.NAMES)
+_RECENT = 6  # messages
 
 
 class Link(Connection):
@@ -25,34 +29,74 @@ class Link(Connection):
 
     async def recall(self, question: str, window: Sequence[ChatMessage]) -> str:
         """The block for the prompt, without the turns that are in the window."""
-        with self._guard("recall"):
-            return await self.memory.acontext(question, seen=[question, *map(words, window)], **self.settings.context)
+        with self.settings.recalling(trace, self.memory.name, _failed("recall")) as options:
+            turns = [(is_user(message), text) for message in window if (text := words(message))]
+            before = list(dropwhile(lambda turn: turn == (True, question), reversed(turns)))[:_RECENT]
+            recent = [{"role": "user" if asks else "assistant", "content": text} for asks, text in reversed(before)]
+            seen = [question, *(text for _, text in turns)]
+            return await self.memory.acontext(storable(question), seen=seen, recent=recent, **options)
         return ""
 
     async def observe(self, messages: Sequence[ChatMessage], session: str | None) -> list[str]:
         """Store the turns among the messages, and return their ids."""
-        turns: list[dict[str, Any]] = [
-            {
-                "id": uuid4().hex,
-                "role": "user" if is_user(message) else "assistant",
-                "content": text,
-                "name": message.additional_kwargs.get("name"),
-            }
-            for message in messages
-            if (text := words(message)).strip()
-        ]
-        if turns and not self.settings.read_only:
-            with self._guard("store a message"):
-                await self.memory.aobserve(turns, session=session, metadata=self.settings.metadata)
-                return [turn["id"] for turn in turns]
+        tools = self.settings.tools
+        kept = (turn for turn in as_turns(messages) if turn["role"] != "tool" or turn["name"] in tools)
+        return await self._store([{**turn, "id": uuid4().hex} for turn in kept], session)
+
+    async def rewrite(
+        self, old: Sequence[ChatMessage], new: Sequence[ChatMessage], session: str | None
+    ) -> list[ChatMessage]:
+        """Edit and erase the stored turns as a new window does those of the old one. Returns the edits."""
+        old, new = ([message for message in window if words(message).strip()] for window in (old, new))
+        if self.settings.read_only or not (changes := dict(rewrites(old, new))):
+            return []
+        with self.settings.guard(_failed("follow a change to the chat")):
+            where = {"@origin": "turn", "@session": session}
+            turns = (await self.memory.alist(filter=where, limit=4 * len(old), newest_first=True))[::-1]
+            spoke = [turn for turn in turns if turn.role != "tool"]
+            ids = {index: spoke[at].id for index, at in _aligned(old, spoke).items() if index in changes}
+            gone = [id for index, id in ids.items() if changes[index] is None]
+            for turn, following in reversed(list(pairwise(turns))):  # a tool's result goes with its reply
+                gone += [turn.id] if turn.role == "tool" and following.id in gone else []
+            await self.memory.aforget(*gone)
+            edits = [
+                {**turn, "id": id} for index, id in ids.items() if (edit := changes[index]) for turn in as_turns([edit])
+            ]
+            await self._store([turn for turn in edits if turn["role"] != "tool"], session)
+            return [edit for index in ids if (edit := changes[index])]
         return []
 
     async def forget(self, ids: Sequence[str]) -> None:
-        with self._guard("erase a message"):
+        with self.settings.guard(_failed("erase a message")):
             await self.memory.aforget(*ids)
 
-    def _guard(self, action: str) -> AbstractContextManager[None]:
-        return self.settings.guard(f"The memory could not {action}. The chat goes on without it.")
+    async def _store(self, turns: Sequence[Mapping[str, Any]], session: str | None) -> list[str]:
+        settings = self.settings
+        if turns and not settings.read_only:
+            with settings.storing(trace, self.memory.name, _failed("store a message")) as report:
+                options: dict[str, Any] = {
+                    "timezone": settings.context.get("timezone"),
+                    "remember_tools": settings.tools,
+                }
+                report(await self.memory.aobserve(turns, session=session, metadata=settings.metadata, **options))
+                return [turn["id"] for turn in turns]
+        return []
+
+
+def _aligned(window: Sequence[ChatMessage], turns: Sequence[Record]) -> dict[int, int]:
+    """For each message that is stored, the index of its turn. Both end together, so they are matched from the end."""
+    said = [spoken(words(message), "user" if is_user(message) else "assistant") for message in reversed(window)]
+    steps = SequenceMatcher(None, said, [turn.text for turn in reversed(turns)], autojunk=False).get_opcodes()
+    return {
+        len(window) - 1 - index: len(turns) - 1 - (index - first + start)
+        for action, first, end, start, stop in steps
+        if action == "equal" or (action == "replace" and end - first == stop - start)  # `before_store` edits texts
+        for index in range(first, end)
+    }
+
+
+def _failed(action: str) -> str:
+    return f"The memory could not {action}. The chat goes on without it."
 
 
 def split_options(options: Mapping[str, Any], others: Sequence[str]) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -1,15 +1,18 @@
 """What the user and the assistant really said, among LlamaIndex's messages."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
+from llama_index.core.base.llms.types import ToolCallBlock
 from llama_index.core.llms import ChatMessage, MessageRole, TextBlock
 
-from textmemory.adapters import FORGOTTEN
+from textmemory.adapters import FORGOTTEN, storable
 
 _ASSISTANT = (MessageRole.ASSISTANT, MessageRole.MODEL, MessageRole.CHATBOT)
 _GAP = "\n\n"  # some providers join a message's blocks with nothing between them
 _ANSWER = "\nAnswer: "
+_STEP = re.compile(r"\nAction: (\S+)\nAction Input: [^\n]*\nObservation: (.*?)(?=\nThought: |\Z)", re.DOTALL)
 
 
 def is_user(message: ChatMessage) -> bool:
@@ -22,7 +25,7 @@ def is_reply(message: ChatMessage) -> bool:
 
 def words(message: ChatMessage) -> str:
     """A turn's text. It is empty for a system prompt or a tool's output, and has no reasoning or memories in it."""
-    text = without_memories(message).content or ""
+    text = storable(without_memories(message).content or "")
     if is_user(message):
         return text
     # An agent repeats the output of a `return_direct` tool as its own message, under the call's id.
@@ -31,6 +34,24 @@ def words(message: ChatMessage) -> str:
 
 def last_question(messages: Sequence[ChatMessage]) -> str | None:
     return next((words(message) for message in reversed(messages) if is_user(message)), None)
+
+
+def as_turns(messages: Sequence[ChatMessage]) -> Iterator[dict[str, Any]]:
+    """Messages for `observe`, with the tools' results, each under its tool's name."""
+    tools: dict[str | None, str] = {}
+    for message in messages:
+        more, text = message.additional_kwargs, message.content or ""
+        tools |= {each.tool_call_id: each.tool_name for each in message.blocks if isinstance(each, ToolCallBlock)}
+        if message.role == MessageRole.TOOL:
+            yield {
+                "role": "tool",
+                "name": tools.get(more.get("tool_call_id"), more.get("name")),
+                "content": storable(text),
+            }
+        elif is_reply(message) and text.startswith("Thought: "):
+            yield from ({"role": "tool", "name": name, "content": storable(seen)} for name, seen in _STEP.findall(text))
+        if (said := words(message)).strip():
+            yield {"role": "user" if is_user(message) else "assistant", "name": more.get("name"), "content": said}
 
 
 def reports_forgetting(message: ChatMessage) -> bool:
@@ -56,7 +77,7 @@ def without_memories(message: ChatMessage) -> ChatMessage:
     """Undo `with_memories`, for a caller who hands back what `get` returned."""
     ending = f"\n</memories>{_GAP}"
     blocks = [block for block in message.blocks if not (isinstance(block, TextBlock) and block.text.endswith(ending))]
-    return message.model_copy(update={"blocks": blocks})
+    return message if len(blocks) == len(message.blocks) else message.model_copy(update={"blocks": blocks})
 
 
 def _react_answer(text: str) -> str:

@@ -1,7 +1,5 @@
 """`recall` as a LlamaIndex retriever."""
 
-import asyncio
-
 from llama_index.core.callbacks import CallbackManager
 from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle
@@ -10,7 +8,7 @@ from llama_index.core.vector_stores.types import MetadataFilters
 from llamaindex_textmemory._filters import as_filter
 from llamaindex_textmemory._nodes import as_node
 from textmemory import InvalidInputError
-from textmemory.adapters import Connection, EmbedderLike, FilterSpec, Settings, Source
+from textmemory.adapters import Connection, EmbedderLike, FilterSpec, Settings, Source, in_thread
 
 
 class TextMemoryRetriever(BaseRetriever):
@@ -56,4 +54,4 @@ class TextMemoryRetriever(BaseRetriever):
         return [NodeWithScore(node=as_node(hit.record), score=hit.score) for hit in hits]
 
     async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
-        return await asyncio.to_thread(self._retrieve, query_bundle)
+        return await in_thread(self._retrieve, query_bundle)

@@ -1,6 +1,5 @@
 """LlamaIndex's vector store interface over a `TextMemory`."""
 
-import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -19,7 +18,7 @@ from llamaindex_textmemory._filters import as_filter
 from llamaindex_textmemory._nodes import SOURCE_FIELD, as_draft, as_node
 from llamaindex_textmemory._persistence import load, save
 from textmemory import Hit, InvalidInputError, TextMemory
-from textmemory.adapters import VECTOR_STORE_ORIGINS, Connection, EmbedderLike, Source
+from textmemory.adapters import VECTOR_STORE_ORIGINS, Connection, EmbedderLike, Source, in_thread
 
 _READABLE = {"@origin": {"$in": VECTOR_STORE_ORIGINS}}
 _DOCUMENTS = {"@origin": "document"}
@@ -130,26 +129,26 @@ class TextMemoryVectorStore(BasePydanticVectorStore):
         self._connection.close()
 
     async def async_add(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[str]:
-        return await asyncio.to_thread(self.add, nodes, **kwargs)
+        return await in_thread(self.add, nodes, **kwargs)
 
     async def aget_nodes(
         self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None
     ) -> list[BaseNode]:
-        return await asyncio.to_thread(self.get_nodes, node_ids, filters)
+        return await in_thread(self.get_nodes, node_ids, filters)
 
     async def aquery(self, query: VectorStoreQuery, **kwargs: Any) -> VectorStoreQueryResult:
-        return await asyncio.to_thread(self.query, query, **kwargs)
+        return await in_thread(self.query, query, **kwargs)
 
     async def adelete(self, ref_doc_id: str, **delete_kwargs: Any) -> None:
-        await asyncio.to_thread(self.delete, ref_doc_id, **delete_kwargs)
+        await in_thread(self.delete, ref_doc_id, **delete_kwargs)
 
     async def adelete_nodes(
         self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None, **delete_kwargs: Any
     ) -> None:
-        await asyncio.to_thread(self.delete_nodes, node_ids, filters, **delete_kwargs)
+        await in_thread(self.delete_nodes, node_ids, filters, **delete_kwargs)
 
     async def aclear(self) -> None:
-        await asyncio.to_thread(self.clear)
+        await in_thread(self.clear)
 
     def _by_meaning(self, query: VectorStoreQuery, where: dict[str, Any], options: dict[str, Any]) -> list[Hit]:
         target, k = _first(query.query_embedding, query.query_str), query.similarity_top_k

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         InvalidInputError as InvalidInputError,
         MissingExtraError as MissingExtraError,
         ModelError as ModelError,
+        ModelLoadError as ModelLoadError,
         ModelMismatchError as ModelMismatchError,
         NotFoundError as NotFoundError,
         StoreError as StoreError,
@@ -46,8 +47,8 @@ else:
         "embedding.onnx": "OnnxEmbedder",
         "embedding.remote": "OllamaEmbedder OpenAIEmbedder",
         "embedding.sentence_transformers": "SentenceTransformerEmbedder",
-        "errors": "InvalidInputError MissingExtraError ModelError ModelMismatchError NotFoundError StoreError "
-        "TextMemoryError",
+        "errors": "InvalidInputError MissingExtraError ModelError ModelLoadError ModelMismatchError NotFoundError "
+        "StoreError TextMemoryError",
         "language.claims": "Claim Exchange Skipped",
         "language.llm": "LLMExtractor",
         "text.secrets": "mask_secrets",

@@ -12,6 +12,7 @@ from textmemory.scope import Scope
 from textmemory.stores.base import Store
 from textmemory.stores.collection import Records
 from textmemory.stores.marks import FAILED_TRIES
+from textmemory.support.pacing import note_call
 from textmemory.write.background import Background
 from textmemory.write.evict import save_recall_times
 from textmemory.write.language_watch import LanguageWatch
@@ -32,6 +33,7 @@ class Engine:
     def scope(self, collection: str) -> Scope:
         if self._closed:
             raise StoreError("This memory is closed. Open a new TextMemory to use it again.")
+        note_call()
         return Scope(Records(self.store, collection), self.embedder, self.options, self._recalled)
 
     def resume(self, collection: str, extractor: Extractor | None) -> None:

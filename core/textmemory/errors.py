@@ -24,6 +24,10 @@ class ModelError(TextMemoryError):
     """An embedder or an LLM failed, or gave a reply that cannot be used."""
 
 
+class ModelLoadError(ModelError):
+    """A local model cannot be downloaded or loaded. Unlike a failed call, this will not pass by itself."""
+
+
 class ModelMismatchError(TextMemoryError):
     """The store's vectors come from another model than the one in use."""
 

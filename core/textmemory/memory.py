@@ -37,11 +37,12 @@ from textmemory.support import checks
 from textmemory.support.asynchrony import twin
 from textmemory.support.display import RecordList
 from textmemory.support.interrupts import interruptible
+from textmemory.text.cleaning import spoken
 from textmemory.transfer import archive, contents
 from textmemory.write import notes
 from textmemory.write.consolidate import Consolidation, consolidate
 from textmemory.write.forget import forget
-from textmemory.write.messages import Message, as_turns, read_history
+from textmemory.write.messages import KeptTools, Message, as_turns, read_history
 from textmemory.write.observe import observe
 from textmemory.write.outcome import Observation, Outcome
 from textmemory.write.reembed import reembed
@@ -236,15 +237,17 @@ class TextMemory:
         metadata: Mapping[str, Any] | None = None,
         llm: LLMLike | None = None,
         timezone: str | tzinfo | None = None,
+        remember_tools: KeptTools = (),
     ) -> Observation:
         """Store the user and assistant turns of a conversation, then extract their facts.
 
-        A message has `role` and `content`, and may have `name`, `id` and `at`. Repeating an id adds nothing.
-        `llm` extracts in place of the memory's own model or rules.
+        A message is LangChain's, LlamaIndex's, or a dict with `role` and `content` that may have `name`, `id` and `at`.
+        Repeating an id adds nothing. `llm` extracts in place of the memory's own model. `remember_tools` names the
+        tools whose results are kept too, or maps each to a function that makes the text from the result.
         """
         scope = self._scope
         zone = scope.options.context.but(timezone=timezone).zone
-        turns = as_turns(messages, session=session, at=at, metadata=metadata, zone=zone)
+        turns = as_turns(messages, session=session, at=at, metadata=metadata, zone=zone, tools=remember_tools)
         extractor = scope.options.extractor if llm is None else with_llm(scope.options.extractor, as_llm(llm))
         self._engine.resume(self._name, extractor)
         self._engine.language_watch.notice(scope, turns[0])
@@ -459,10 +462,12 @@ class TextMemory:
         seen: Iterable[str] = (),
         recent: Iterable[Message] = (),
         timezone: str | tzinfo | None = None,
+        on_recall: Callable[[Briefing], object] | None = None,
     ) -> str:
-        """The block for the prompt, which may be empty: the text of `brief`."""
+        """The block for the prompt, which may be empty. It is the text of the `brief` that `on_recall` is given."""
+        checks.optional(checks.function, on_recall, "on_recall")
         limits: dict[str, Any] = {"k": k, "max_tokens": max_tokens, "filter": filter, "min_similarity": min_similarity}
-        return self.brief(
+        briefing = self.brief(
             query,
             header=header,
             count_tokens=count_tokens,
@@ -471,7 +476,10 @@ class TextMemory:
             recent=recent,
             timezone=timezone,
             **limits,
-        ).text
+        )
+        if on_recall:
+            on_recall(briefing)
+        return briefing.text
 
     def brief(
         self,
@@ -498,7 +506,8 @@ class TextMemory:
         limits: dict[str, Any] = {"k": k, "max_tokens": max_tokens, "filter": filter, "min_similarity": min_similarity}
         options = scope.options.context.but(header=header, count_tokens=count_tokens, timezone=timezone, **limits)
         turns, texts = read_history(recent, seen)
-        return brief(scope, checks.string(query, "The query"), options, _asked(at, options), recent=turns, seen=texts)
+        asked = spoken(checks.string(query, "The query"), "user")
+        return brief(scope, asked, options, _asked(at, options), recent=turns, seen=texts)
 
     def profile(self, *, filter: FilterSpec | None = None) -> builtins.list[Record]:
         """The current facts and notes that say who this is, most central first."""
@@ -560,6 +569,13 @@ class TextMemory:
 
     # Life cycle
 
+    def check(self) -> None:
+        """Load the models now, and raise if they cannot be loaded or do not fit the store. Call it at start-up."""
+        scope = self._scope
+        scope.embedder.check_embedder()
+        scope.embedder.scale()
+        scope.options.understanding.are_english(["hello"])
+
     def flush(self, *, timeout: float | None = None) -> None:
         """Wait for extraction and index building. Raises the built-in TimeoutError if extraction takes too long."""
         self._engine.scope(self._name)
@@ -607,6 +623,7 @@ class TextMemory:
     aload = twin(load)
     acopy_to = twin(copy_to)
     aimport_file = twin(import_file)
+    acheck = twin(check)
     aflush = twin(flush)
     aclose = twin(close)
 

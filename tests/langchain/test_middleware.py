@@ -84,12 +84,12 @@ async def test_a_tool_loop_recalls_once_and_stores_no_tool_output(quick, scripte
 async def test_a_checkpointed_thread_is_stored_once_and_not_recalled_into_itself(quick, scripted, ask):
     model = scripted()
     agent = agent_for(model, quick, agent=saving(), min_similarity=-1)
-    for text in ["The gate code is 4711", "yes", "yes", "What is the gate code?"]:
+    for text in ["The gate number is 4711", "yes", "yes", "What is the gate number?"]:
         await ask(agent, text, thread(7))
-    assert turns(quick)[::2] == ["The gate code is 4711", "yes", "yes", "What is the gate code?"]
+    assert turns(quick)[::2] == ["The gate number is 4711", "yes", "yes", "What is the gate number?"]
     assert {record.session for record in quick.list()} == {"7"} and len(turns(quick)) == 8
     assert "4711" not in model.system()
-    await ask(agent, "What is the gate code?", thread(8))
+    await ask(agent, "What is the gate number?", thread(8))
     assert "4711" in model.system()
 
 
@@ -136,7 +136,7 @@ def test_a_low_cosine_is_not_cut_off(scripted):
     with TextMemory(embedder=Fixed({"hobby?": [1, 0], "Keeps bees": [0.35, 0.9367], **others})) as memory:
         memory.remember_many([*others, "Keeps bees"])
         agent_for(model, memory, read_only=True).invoke(user("hobby?"))
-    assert "Keeps bees" in model.system().splitlines()[2]
+    assert "Keeps bees" in model.system().splitlines()[3]
 
 
 def test_only_the_words_of_a_message_are_stored(quick, scripted):
@@ -194,7 +194,7 @@ def test_runs_that_end_without_a_reply(quick, scripted):
     agent_for(scripted(), quick, stop, on_error="raise").invoke(user("one"))
     direct = weather.model_copy(update={"return_direct": True})
     create_agent(scripted(WEATHER), [direct], middleware=[TextMemoryMiddleware(quick)]).invoke(user("two"))
-    assert turns(quick) == ["one", "two"]
+    assert turns(quick) == ["two"]
 
 
 def test_a_summary_is_not_stored_and_does_not_lose_the_users_message(quick, scripted):

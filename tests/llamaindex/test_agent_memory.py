@@ -6,12 +6,14 @@ from llama_index.core.chat_engine import (
     ContextChatEngine,
     SimpleChatEngine,
 )
+from llama_index.core.instrumentation import get_dispatcher
+from llama_index.core.instrumentation.event_handlers import BaseEventHandler
 from llama_index.core.llms import ChatMessage, ImageBlock, TextBlock
 from llama_index.core.query_engine import RetrieverQueryEngine
 from llama_index.core.tools import FunctionTool
 from llama_index.core.workflow import Context
 
-from llamaindex_textmemory import TextMemoryAgentMemory, TextMemoryBlock, TextMemoryRetriever
+from llamaindex_textmemory import TextMemoryAgentMemory, TextMemoryBlock, TextMemoryEvent, TextMemoryRetriever
 from stubs import TURNS, Faulty, Fixed, facts, texts
 from textmemory import InvalidInputError, TextMemory, TextMemoryError
 
@@ -183,7 +185,7 @@ async def test_a_history_that_is_passed_in_is_never_stored_again(quick, script):
     await agent.run(chat_history=[*await chat.aget_all(), user("Three.")], memory=chat)
     await agent.run(chat_history=(await chat.aget_all())[:-1], memory=chat)  # the last reply, regenerated
     assert [prompt.count("Cycles to work.") for prompt in model.prompts] == [1] * 4
-    assert turns(quick) == ["One.", "Fine.", "Two.", "Fine.", "Three.", "Fine.", "Fine."]
+    assert turns(quick) == ["One.", "Fine.", "Two.", "Fine.", "Three.", "Fine."]
 
 
 async def test_a_message_sent_again_after_the_model_failed_is_stored_once(quick, script):
@@ -314,3 +316,56 @@ def test_no_location_and_a_block_that_would_store_again_are_refused(quick):
         TextMemoryAgentMemory(None)
     with pytest.raises(InvalidInputError, match="again"):
         TextMemoryAgentMemory(quick, memory_blocks=[TextMemoryBlock(quick)])
+
+
+@pytest.mark.parametrize("before", [[], ["Hello."]])
+@pytest.mark.parametrize("keeps_the_reply", [False, True])
+async def test_an_edited_message_replaces_what_was_stored(quick, script, before, keeps_the_reply):
+    model, chat = script(), TextMemoryAgentMemory(quick)
+    agent = FunctionAgent(llm=model.llm)
+    for message in (*before, "I'm allergic to pears."):
+        await agent.run(message, memory=chat)
+    edited = [*(await chat.aget_all())[:-2], user("I'm allergic to peas.")]
+    await agent.run(
+        chat_history=[*edited, assistant("Fine."), user("Go on.")] if keeps_the_reply else edited, memory=chat
+    )
+    assert facts(quick) == ["I'm allergic to peas."] and "pears" not in model.prompts[-1]
+    assert turns(quick)[2 * len(before) :][:3] == ["I'm allergic to peas.", "Fine.", *["Go on."] * keeps_the_reply]
+
+
+def test_a_rollback_forgets_and_trimming_does_not(quick):
+    chat = TextMemoryAgentMemory(quick)
+    history = [message for text in "abcd" for message in (user(text), assistant("Fine."))]
+    chat.put_messages(history)
+    chat.set(history[2:])
+    chat.set(history[2:6])
+    assert turns(quick)[::2] == list("abc")
+
+
+@every_agent
+async def test_a_named_tools_result_is_kept(kind, quick, script):
+    tool = FunctionTool.from_defaults(lambda: "Drizzle until 17:45.", name="weather", description="The weather.")
+    agent = AGENTS[kind](llm=script(use_weather(kind), "Take a coat.").llm, tools=[tool])
+    await agent.run("Is it wet?", memory=TextMemoryAgentMemory(quick, remember_tools=["weather"]))
+    assert 'tool "weather": "Drizzle until 17:45."' in quick.context("Until when was the drizzle?")
+
+
+async def test_recalls_and_writes_can_be_seen(quick, script, monkeypatch):
+    events, briefings = [], []
+
+    class Watcher(BaseEventHandler):
+        def handle(self, event, **_):
+            events.extend([event] if isinstance(event, TextMemoryEvent) else [])
+
+    monkeypatch.setattr(get_dispatcher(), "event_handlers", [Watcher()])
+    quick.remember("Cycles to work.", importance="high")
+    chat = TextMemoryAgentMemory(quick, on_recall=briefings.append, on_error="raise", timezone="Asia/Tokyo")
+    await FunctionAgent(llm=script("<think>Odd.</think>Fine.").llm).run("Hello", memory=chat)
+    assert [event.step for event in events] == ["textmemory.recall", "textmemory.write", "textmemory.write"]
+    assert events[0].figures["lines"] == len(briefings[0].lines) == 1 and "milliseconds" in events[1].figures
+    assert [(turn.text, turn.utc_offset) for turn in quick.list(filter=TURNS)] == [("Hello", 32400), ("Fine.", 32400)]
+
+
+def test_the_core_takes_llamaindexs_messages(quick):
+    quick.observe([user("I keep bees."), assistant("Nice."), ChatMessage(role="system", content="Be brief.")])
+    assert turns(quick) == ["I keep bees.", "Nice."]

@@ -1,12 +1,16 @@
 """For people who write an adapter: what the LangChain and LlamaIndex ones share. Applications need none of it."""
 
 from textmemory.adapters.connection import Connection, Source
-from textmemory.adapters.settings import OnError, Settings
+from textmemory.adapters.settings import OnError, OnRecall, Settings, Tracer
 from textmemory.adapters.tools import FORGOTTEN, Tool, stable_id, tools_for
 from textmemory.errors import needs_extra
 from textmemory.options import EmbedderLike, FilterSpec
 from textmemory.records.origins import Can, origins_that
+from textmemory.support.asynchrony import in_thread
+from textmemory.support.checks import zone
+from textmemory.text.cleaning import spoken, storable
 from textmemory.text.quoting import estimate_tokens
+from textmemory.write.messages import KeptTools, words_of
 
 __all__ = [
     "FORGOTTEN",
@@ -14,14 +18,22 @@ __all__ = [
     "Connection",
     "EmbedderLike",
     "FilterSpec",
+    "KeptTools",
     "OnError",
+    "OnRecall",
     "Settings",
     "Source",
     "Tool",
+    "Tracer",
     "estimate_tokens",
+    "in_thread",
     "needs_extra",
+    "spoken",
     "stable_id",
+    "storable",
     "tools_for",
+    "words_of",
+    "zone",
 ]
 
 VECTOR_STORE_ORIGINS = origins_that(Can.BE_A_DOCUMENT)

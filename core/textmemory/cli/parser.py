@@ -38,7 +38,10 @@ def build() -> tuple[ArgumentParser, Mapping[str, ArgumentParser]]:
     for name, (run, summary, collection, add_arguments) in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         command.set_defaults(run=run, collection=None, embedder=None, embedder_url=None, llm=None, llm_url=None)
-        command.add_argument("store", metavar="STORE", type=_filled, help="a file, or a URL such as postgresql://...")
+        if run is not stores.download:
+            command.add_argument(
+                "store", metavar="STORE", type=_filled, help="a file, or a URL such as postgresql://..."
+            )
         if collection:
             command.add_argument("-c", "--collection", metavar="NAME", type=_filled, help=collection)
         add_arguments(command)
@@ -180,6 +183,10 @@ def _chat(command: ArgumentParser) -> None:
     _embedder(command)
 
 
+def _download(command: ArgumentParser) -> None:
+    command.add_argument("--embedder", metavar="MODEL", type=_filled, help="default, multilingual or a model's name")
+
+
 def _copy(command: ArgumentParser) -> None:
     command.add_argument("target", metavar="TARGET", type=_filled, help="the store to copy into, created if need be")
 
@@ -261,5 +268,6 @@ _COMMANDS: dict[str, tuple[Callable[[Namespace, Console], None], str, str | None
     "relearn": (stores.relearn, "Extract facts again from the stored turns.", _ALL, _relearn),
     "reembed": (stores.reembed, "Move the whole store to another embedding model.", None, _reembed),
     "chat": (chat.chat, "Talk to a model that recalls and learns.", _ONE, _chat),
+    "download": (stores.download, "Fetch the embedding model now, as for an image build.", None, _download),
     "copy": (stores.copy, "Copy a store into another, without embedding again.", _ALL, _copy),
 }

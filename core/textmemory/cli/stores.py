@@ -78,6 +78,13 @@ def reembed(args: Namespace, console: Console) -> None:
     _report(console, "embedded", count)
 
 
+def download(args: Namespace, console: Console) -> None:
+    with textmemory.TextMemory(embedder=embedder(args.embedder or "default", None)) as memory:
+        memory.check()
+    console.result({"ready": args.embedder or "default"})
+    console.say("The model is on this machine, and works.")
+
+
 def copy(args: Namespace, console: Console) -> None:
     with opened(args) as source, textmemory.TextMemory(args.target) as target, console.progress("Copying") as progress:
         count = source.copy_to(target, progress=progress)

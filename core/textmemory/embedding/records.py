@@ -17,6 +17,7 @@ Progress: TypeAlias = Callable[[int, int], object]
 
 # A document is a chunk that its owner has sized for their model, so it is cut only when it is far longer than usual.
 _DOCUMENT_BYTES = 4000
+_HEAD, _TAIL = 9000, 3000  # characters of a turn
 _PAGE = 512
 
 
@@ -24,10 +25,13 @@ def texts_of(record: Record) -> list[str]:
     if can(record, Can.BE_A_CHUNK):
         texts = (record.text,) if record.embedded is None else record.embedded
         return [passage for text in texts if text.strip() for passage in passages(text, _DOCUMENT_BYTES)]
+    text = record.text
+    if record.origin == "turn" and len(text) > _HEAD + _TAIL:  # its middle is found by its words alone
+        text = f"{text[:_HEAD]}\n{text[-_TAIL:]}"
     if record.origin == "turn" and record.role == "user":
         # What people say of themselves is often an aside, which the vector of the whole turn would drown.
-        return list(dict.fromkeys([*passages(record.text), *personal_statements(record.text)]))
-    return [passage for text in record.embedded or [record.text] for passage in passages(text)]
+        return list(dict.fromkeys([*passages(text), *personal_statements(text)]))
+    return [passage for each in record.embedded or [text] for passage in passages(each)]
 
 
 class Remembering:

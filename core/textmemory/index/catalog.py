@@ -7,7 +7,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from textmemory.filters.parse import TIME_FIELDS
-from textmemory.filters.tree import And, Field, Filter, Not, Or, Predicate, Test
+from textmemory.filters.tree import And, Field, Filter, Not, Or, Predicate, Test, relax
 from textmemory.index.arrays import Growing, Mask, Rows, Scores, largest
 from textmemory.index.columns import Column, TimeColumn
 from textmemory.index.features import RecordFeatures
@@ -17,7 +17,7 @@ from textmemory.support.vectors import Vectors
 
 _PAGE = 2000
 _MOST_COLUMNS = 24
-_IN_EVERY_FILTER = (Field("origin"), Field("replaced_by"), Field("expires_at"))
+_ALWAYS_LOADED = tuple(map(Field, ("origin", "replaced_by", "expires_at", "importance", "speaker", "at")))
 _TOO_BIG_FOR_A_COLUMN = ("id", "text", "description")
 
 
@@ -42,7 +42,7 @@ class Catalog:
         self.sequences = Growing(np.int64)
         self.struck = 0
         self._alive = Growing(bool)
-        self._columns = {field: _new_column(field) for field in _IN_EVERY_FILTER}
+        self._columns = {field: _new_column(field) for field in _ALWAYS_LOADED}
         self._features = RecordFeatures()
 
     def __len__(self) -> int:
@@ -55,7 +55,7 @@ class Catalog:
 
     def extend(self, keys: Sequence[int], records: Sequence[Record], counts: Sequence[int], vectors: Vectors) -> None:
         """Add records, each with the next `count` rows of `vectors`."""
-        for field in _IN_EVERY_FILTER:
+        for field in _ALWAYS_LOADED:
             self._columns[field].extend(records)
         self.flat.extend(counts, vectors)
         self.keys.extend(keys)
@@ -100,6 +100,27 @@ class Catalog:
         mask = mask & self._alive.values if self.struck else mask
         return None if mask.all() else mask
 
+    @staticmethod
+    def always_knows(where: Filter) -> bool:
+        """Whether `rows` is exact for the filter, and has nothing more to load."""
+        return relax(where, lambda test: test.field in _ALWAYS_LOADED) == where
+
+    def rows(self, where: Filter) -> Rows:
+        allowed = self.allowed(where)
+        return np.arange(len(self)) if allowed is None else np.flatnonzero(allowed)
+
+    def earliest(self, where: Filter, field: Field, k: int) -> Rows:
+        """The first k rows that may match, by one of their times and then by sequence."""
+        rows, column = self.rows(where), self._column(field)
+        assert isinstance(column, TimeColumn)
+        for values in (column.times.values, self.sequences.values):
+            if len(rows) > k:  # keep those that can still be among the first
+                last = np.partition(values[rows], k - 1)[k - 1]
+                rows = rows[values[rows] <= last]
+                if values[rows].min() < last:
+                    break
+        return rows[np.lexsort((self.sequences.values[rows], column.times.values[rows]))[:k]]
+
     def _ranked(self, rows: Rows, scores: Scores, k: int) -> tuple[Rows, Scores]:
         order = np.lexsort((self.sequences.values[rows], -scores))[:k]
         return rows[order], scores[order]
@@ -123,7 +144,7 @@ class Catalog:
     def _column(self, field: Field) -> Column | TimeColumn:
         if field not in self._columns:
             if len(self._columns) >= _MOST_COLUMNS:
-                del self._columns[list(self._columns)[len(_IN_EVERY_FILTER)]]
+                del self._columns[list(self._columns)[len(_ALWAYS_LOADED)]]
             self._columns[field] = _new_column(field)
         return self._caught_up(self._columns[field])
 

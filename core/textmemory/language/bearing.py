@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from textmemory.language import changes, ngrams
+from textmemory.language import changes, duplicates, ngrams
 from textmemory.language.base import Bearing, Pair
 from textmemory.language.classifiers import classifiers
 from textmemory.language.ngrams import Features
@@ -116,7 +116,11 @@ def bearings(pairs: Sequence[Pair]) -> list[Bearing]:
         one_turn = bool(set(earlier.sources) & set(later.sources))
         if changes.supersedes(earlier.text, later.text):
             found.append(Bearing.REPLACES)
-        elif one_turn or chance < max(least, FAIR_IF_STANDING * (earlier.importance == "high")):
+        elif (
+            one_turn
+            or duplicates.same(earlier.text, later.text)
+            or chance < max(least, FAIR_IF_STANDING * (earlier.importance == "high"))
+        ):
             found.append(Bearing.NONE)
         elif chance >= CLEAR or (chance == max(chances) and _replans(earlier, later)):
             found.append(Bearing.REPLACES if _may_replace(earlier, old, new) else Bearing.PROBABLY_UPDATES)

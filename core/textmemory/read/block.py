@@ -23,7 +23,8 @@ _SHORTEST_LINE = 14  # tokens
 def rendered(line: Line) -> str:
     record = line.record
     who = record.speaker or record.role or record.origin
-    if record.speaker and (not _PLAIN_NAME.fullmatch(who) or _ROLES.search(normalize("NFKC", who).lower())):
+    is_plain = _PLAIN_NAME.fullmatch(who) and not _ROLES.search(normalize("NFKC", who).lower())
+    if record.speaker and (record.role == "tool" or not is_plain):
         who = f"{record.role or record.origin} {quoted(who[:60])}"  # so that a name cannot pass for a role
     remarks = "".join(f" ({remark})" for remark in line.remarks)
     return f"- {record.local_at.date()} {who}{remarks}: {quoted(line.text)}"

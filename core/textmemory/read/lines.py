@@ -10,6 +10,7 @@ from textmemory.read.briefing import Excuse, Line, Reason
 from textmemory.records import Record
 from textmemory.records.bookkeeping import bookkeeping, is_quote, question_of
 from textmemory.scope import Scope, now
+from textmemory.text.cleaning import spoken
 from textmemory.text.passages import last_question, passages, sentences
 from textmemory.text.quoting import on_one_line, quoted
 from textmemory.text.secrets import masked, masked_answer
@@ -118,13 +119,13 @@ class Presenter:
         remarks += ["corrected afterwards, not their words"] * bookkeeping(record).corrected
         remarks += self._timing(self._facts.get(record.id, [record]))
         if record.origin in ("turn", "summary"):
-            text = masked_answer(text, question)
+            text = masked_answer(spoken(text, record.role or ""), question)  # format 1 kept reasoning and data
         return Line(record, on_one_line(text), reason, tuple(remarks))
 
     def _question(self, record: Record) -> str | None:
         """What a short turn answers. A yes or a no needs the offer too, and not only the question after it."""
         before = self._before.get(record.id)
-        if not before or record.role == "assistant" or (before.role, before.speaker) == (record.role, record.speaker):
+        if not before or record.role != "user" or (before.role, before.speaker) == (record.role, record.speaker):
             return question_of(record)
         if not self._where.matches(before) or not (question := last_question(before.text)):
             return None

@@ -1,5 +1,6 @@
 """Choosing what a model is told, in order of need: what stands, what was asked for, and then who is asking."""
 
+import logging
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
@@ -23,6 +24,9 @@ from textmemory.scope import Scope
 from textmemory.text.passages import PASSAGE_BYTES, passages
 from textmemory.text.terms import terms
 
+logger = logging.getLogger("textmemory")
+
+_NOT_STANDING = among("importance", ["low", "medium"])
 _BATCH = 12
 _TOKENS_PER_LINE = 30
 _MOST_CANDIDATES = 400
@@ -38,9 +42,15 @@ _CENTRALITY = 0.5  # against relevance, which is in standard deviations
 
 
 def brief(
-    scope: Scope, text: str, options: ContextOptions, at: datetime, *, recent: Sequence[Record], seen: Sequence[str]
+    scope: Scope,
+    text: str,
+    options: ContextOptions,
+    at: datetime,
+    *,
+    recent: Sequence[tuple[str, str]],
+    seen: Sequence[str],
 ) -> Briefing:
-    """`recent` has the last turns of the chat, and `seen` the texts of all that the model is given anyway."""
+    """`recent` has the role and text of the last turns and `seen` all that the model is given anyway."""
     selection = _Selection(scope, options, at, set(seen), seen[-_LATELY:])
     request = (
         understand(scope, text, selection.where, at, earlier=_subject(recent), seen=selection.seen)
@@ -52,20 +62,23 @@ def brief(
         selection.add_for(request)
     briefing = selection.block.briefing()
     note_recalled(scope, (line.record for line in briefing.lines))
+    if logger.isEnabledFor(logging.DEBUG):
+        given, missed = ({each.record.id: each.reason for each in some} for some in (briefing.lines, briefing.left_out))
+        logger.debug("Given: %s. Left out: %s.", given, missed)
     return briefing
 
 
-def _subject(recent: Sequence[Record]) -> list[str]:
+def _subject(recent: Sequence[tuple[str, str]]) -> list[str]:
     """What a follow-up follows: the last exchange and, if the user said little in it, their message before."""
-    said = [turn.text for turn in recent if turn.role == "user"]
+    said = [text for role, text in recent if role == "user"]
     said = said[-2:] if said and len(terms(said[-1][:400])) < 2 else said[-1:]
-    return [*said, *(turn.text for turn in recent[-1:] if turn.role != "user")]
+    return [*said, *(text for role, text in recent[-1:] if role != "user")]
 
 
 class _Selection:
     def __init__(
         self, scope: Scope, options: ContextOptions, at: datetime, seen: Collection[str], lately: Sequence[str]
-    ):
+    ) -> None:
         self._scope, self._options, self._at = scope, options, at
         self.where, self.seen, self.block = parse(options.filter), seen, Block(options, at.date())
         self._presenter = Presenter(scope, searchable(self.where), at, seen, lately)
@@ -140,11 +153,9 @@ class _Selection:
         for rank, each in enumerate(found):
             is_near = _log_odds(each) >= top - _NEAR_THE_BEST
             has_words = evidence.coverage[each.candidate] > 0 or evidence.among_people[each.candidate]
-            if (
-                is_near
-                and (passing[each.candidate] or (specific and (has_words or rank < _IN_FULL)))
-                and not (each.hit.explanation or {}).get("echo")
-            ):
+            if (each.hit.explanation or {}).get("echo"):
+                continue
+            if is_near and (passing[each.candidate] or (specific and (has_words or rank < _IN_FULL))):
                 best.append(each)
             elif not is_general and (passing[each.candidate] or has_words):
                 rest.append(each)
@@ -185,7 +196,7 @@ class _Selection:
         if self.block.is_full:
             return []
         records, query, least = self._scope.records, request.query, self._options.min_similarity
-        where, scale = searchable(all_of(LASTING, self.where)), self._scope.embedder.scale()
+        where, scale = searchable(all_of(LASTING, _NOT_STANDING, self.where)), self._scope.embedder.scale()
         near = records.nearest(request.vector, 2 * self._depth, where)
         if len(near) == 2 * self._depth and query.asks("recall", "past") < 0.8:
             near += records.nearest(request.vector, self._depth, all_of(where, among("category", CORE_CATEGORIES)))

@@ -82,7 +82,7 @@ def highlights(scope: Scope, chats: Sequence[Sequence[Record]], *, ending: bool)
         telling = [turn for turn in chat if turn.id in lasting or sizes[turn.id] >= _LEAST_TERMS]
         last = [next((t for t in reversed(telling) if t.role == role), None) for role in ("user", "assistant")]
         for turn in reversed(telling) if ending else sorted(telling, key=lambda turn: -min(sizes[turn.id], 12)):
-            tier = 1 if turn.id in lasting else 2 if turn.role == "user" else 3
+            tier = 1 if turn.id in lasting or turn.role == "tool" else 2 if turn.role == "user" else 3
             yield 0 if ending and turn is last[0] else min(tier, 2) if ending and turn is last[1] else tier, turn
 
     rounds = zip_longest(*(sorted(ranked(chat), key=lambda each: each[0]) for chat in chats))

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -142,7 +143,14 @@ class Store(ABC):
     def count(self, collection: str, where: Filter) -> int:
         return sum(1 for _ in filter(where.matches, self.scan(collection, where)))
 
+    def earliest(self, collection: str, where: Filter, field: str) -> Iterator[Record]:
+        """The records that match the whole filter, in order of one of their times. Ties go by sequence."""
+        return iter(sorted(filter(where.matches, self.scan(collection, where)), key=attrgetter(field, "sequence")))
+
     # Searching
+
+    def prepare(self, collection: str, where: Filter) -> None:  # noqa: B027
+        """Load what a search with such a filter needs, so that it is not loaded under the write lock."""
 
     @abstractmethod
     def nearest(self, collection: str, vector: Vectors, k: int, where: Filter, *, exact: bool = False) -> list[Match]:

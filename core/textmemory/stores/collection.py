@@ -125,6 +125,11 @@ class Transaction(Records):
         before = super().get([*self.change.entries, *self.change.erased]).values()
         return super().count(where) - sum(map(where.matches, before)) + len(self._pending(where))
 
+    def earliest(self, where: Filter, field: str) -> Iterator[Record]:
+        order = attrgetter(field, "sequence")
+        stored = (each for each in self.store.earliest(self.name, where, field) if self._is_untouched(each.id))
+        return heapq.merge(stored, sorted(self._pending(where), key=order), key=order)
+
     def nearest(self, vector: Vectors, k: int, where: Filter, *, exact: bool = False) -> list[Match]:
         stored = _best(
             lambda wanted: self.store.nearest(self.name, vector, wanted, where, exact=exact),

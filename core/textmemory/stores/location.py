@@ -1,6 +1,7 @@
 """From a location to a store."""
 
 import os
+import re
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -18,6 +19,8 @@ Location: TypeAlias = str | os.PathLike[str] | Store | QdrantClient | None
 
 # Each module has `from_url(url, *, create)`. The names are also those of the extras.
 _ENGINES = {"postgresql": "postgres", "postgres": "postgres", "qdrant": "qdrant", "chroma": "chroma"}
+_FLATTENED_URL = re.compile(rf"(?:^|[/\\])({'|'.join(_ENGINES)}|postgresql\+\w+):[/\\]", re.IGNORECASE)
+_KEYWORDS = re.compile(r"\s*(?:host|hostaddr|dbname|user|password|port|service|server|sslmode)\s*=", re.IGNORECASE)
 
 
 def open_store(location: Location, *, cache_bytes: int, create: bool) -> Store:
@@ -33,6 +36,11 @@ def open_store(location: Location, *, cache_bytes: int, create: bool) -> Store:
     if location in (None, ":memory:"):
         return SQLiteStore(None, cache_bytes=cache_bytes)
     path = os.path.expanduser(checks.text(os.fspath(location), "The location"))  # noqa: PTH111 - pathlib's raises
+    if _KEYWORDS.match(path) or _FLATTENED_URL.search(path):  # neither is quoted, as it may hold a password
+        raise InvalidInputError(
+            "The location looks like a database's address, and would be taken for a file's name. "
+            'Give it as a URL in a plain string, not a Path: "postgresql://user:password@host/database".'
+        )
     if not create and not (Path(path).is_file() and Path(path).stat().st_size):
         raise StoreError(f"There is no store at {path}.")
     return SQLiteStore(Path(path).absolute(), cache_bytes=cache_bytes)

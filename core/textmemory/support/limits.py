@@ -7,3 +7,4 @@ NESTING = 32  # of metadata and of filters
 FILTER_TESTS = 500
 FILTER_VALUES = 100_000  # in one `$in` or `$nin`
 DIMENSIONS = 16_000
+TOOL_RESULT_CHARS = 2_000  # a longer result is stored without its middle

@@ -49,6 +49,7 @@ _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _IS_HAN = re.compile(f"[{_HAN}]")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _LONGEST = 100
+_LONGEST_REMEMBERED = 32
 _FRAME = "im ive user live move work like love hate use get name call really now actually btw diagnosed prefer"
 
 
@@ -75,13 +76,19 @@ def words(text: str) -> list[str]:
     return _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
 
 
-@lru_cache(maxsize=50_000)
 def _word_terms(token: str) -> tuple[str, ...]:
+    return _remembered(token) if len(token) <= _LONGEST_REMEMBERED else _analysed(token)
+
+
+def _analysed(token: str) -> tuple[str, ...]:
     plain = token if token.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFD", token))
     parts = _JOINERS.split(plain)
     bases = [_BASE_FORMS.get(part, part[:_LONGEST]) for part in parts if part and part not in STOP_WORDS]
     stems = _stemmer().stemWords(bases)
     return (plain[:_LONGEST], *stems) if len(parts) > 1 else tuple(stems)
+
+
+_remembered = lru_cache(maxsize=50_000)(_analysed)
 
 
 def _pairs(run: str) -> list[str]:

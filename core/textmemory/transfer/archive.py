@@ -4,6 +4,7 @@ import base64
 import codecs
 import json
 import os
+import stat
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -25,6 +26,7 @@ from textmemory.scope import Scope
 from textmemory.stores.base import Entry, Model
 from textmemory.stores.marks import EXPORTED, MarkKind
 from textmemory.support import checks, limits, vectors
+from textmemory.support.pacing import paced
 from textmemory.transfer.contents import PAGE, Page, every_collection, pages, reported, write_pages
 
 VERSION = 2
@@ -42,7 +44,7 @@ def export(scope: Scope, path: Path, *, whole: bool, progress: Progress | None) 
         total, model = sum(store.count(name, EVERYTHING) for name in collections), store.model()
         file.write(_line(format="textmemory", version=VERSION, model=model and model._asdict()))
         for collection, entries, marks in reported(pages(store, collections), total, progress):
-            for record, rows in entries:
+            for record, rows in paced(entries):
                 data = base64.b64encode(vectors.to_bytes(rows)).decode()
                 file.write(_line(collection=collection, record=json.loads(codec.encode(record)), vectors=data))
             file.writelines(_line(collection=collection, mark=k, key=key, value=v) for (k, key), v in marks.items())
@@ -85,12 +87,14 @@ def _replacing(path: Path) -> Iterator[IO[str]]:
     try:
         if path.exists() and not path.is_file():
             raise OSError(0, "It is not a file")
-        with tempfile.TemporaryDirectory(prefix=".textmemory-", dir=path.parent) as folder:
+        target = Path(os.path.realpath(path))
+        with tempfile.TemporaryDirectory(prefix=".textmemory-", dir=target.parent) as folder:
             with (draft := Path(folder, "export")).open("w", encoding="utf-8", newline="\n") as file:
+                draft.chmod(stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o600)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(path)
+            draft.replace(target)
     except OSError as error:
         raise StoreError(f"{path} cannot be written: {error.strerror}.") from error
 

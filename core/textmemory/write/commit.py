@@ -4,7 +4,9 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from textmemory.filters.tree import Field, Test, all_of
 from textmemory.lineage import Lineage
+from textmemory.records.bookkeeping import key_of
 from textmemory.scope import Scope
 from textmemory.stores.base import Model
 from textmemory.write.evict import evict
@@ -14,8 +16,16 @@ logger = logging.getLogger("textmemory")
 
 
 @contextmanager
-def writing(scope: Scope, model: Model | None = None, *, adds: bool = False) -> Iterator[Lineage]:
-    """One transaction. Facts whose links were undone are compared again and, if it `adds` records, room is made."""
+def writing(
+    scope: Scope, model: Model | None = None, *, adds: bool = False, compares: bool = False
+) -> Iterator[Lineage]:
+    """One transaction. Facts whose links were undone are compared again and, if it `adds` records, room is made.
+
+    If it is known to compare facts, what that needs is loaded before the lock is taken.
+    """
+    if compares or (adds and scope.options.max_records is not None):
+        by_age = Test(Field("created_at" if scope.options.eviction == "least_recalled" else "at"), "exists")
+        scope.store.prepare(scope.collection, all_of(by_age, Test(Field("extra", key_of("topics")), "exists")))
     with scope.transaction(model) as transaction:
         yield (lineage := Lineage(transaction))
         Reconciler(scope, lineage).settle_again()

@@ -1,11 +1,13 @@
 """Keeping a collection within `max_records` and `max_turns`."""
 
+from collections.abc import Iterator
 from datetime import datetime
-from typing import get_args
+from heapq import heappop, heappush
+from itertools import chain, islice
 
-from textmemory.filters.tree import all_of, among, current
+from textmemory.filters.tree import Filter, all_of, among, current
 from textmemory.lineage import Lineage
-from textmemory.records import Importance, Record
+from textmemory.records import Record
 from textmemory.records.origins import Can, origins_that
 from textmemory.scope import Scope, now
 from textmemory.stores.collection import Transaction
@@ -32,14 +34,25 @@ def _surplus_records(scope: Scope, records: Transaction) -> list[Record]:
     if most is None or (surplus := records.count(counted) - most) <= 0:
         return []
     save_recall_times(scope, records)
-    recalled = records.marks(RECALLED_AT) if policy == "least_recalled" else {}
+    tiers = [["low"], ["medium"], ["high"]] if policy == "importance" else [["low", "medium"], ["high"]]
+    in_order = (
+        _least_recalled(records, where) if policy == "least_recalled" else records.earliest(where, "at")
+        for where in (all_of(counted, among("importance", tier)) for tier in tiers)
+    )
+    return list(islice(chain.from_iterable(in_order), surplus))
 
-    def worth(record: Record) -> tuple[int, datetime, int]:
-        rank = get_args(Importance).index(record.importance) if policy == "importance" else record.importance == "high"
-        used = recalled.get(record.id, record.created_at) if policy == "least_recalled" else record.at
-        return rank, used, record.sequence
 
-    return sorted(records.scan(counted), key=worth)[:surplus]
+def _least_recalled(records: Transaction, where: Filter) -> Iterator[Record]:
+    """One that was never recalled counts from when it was made, and none was recalled before it was made."""
+    waiting: list[tuple[datetime, int, str, Record]] = []
+    made = records.earliest(where, "created_at")
+    while page := list(islice(made, 16 + len(waiting))):
+        recalled = records.marks(RECALLED_AT, [record.id for record in page])
+        for record in page:
+            heappush(waiting, (recalled.get(record.id, record.created_at), record.sequence, record.id, record))
+        while waiting and waiting[0][:2] <= (page[-1].created_at, page[-1].sequence):
+            yield heappop(waiting)[-1]
+    yield from (record for *_, record in sorted(waiting))
 
 
 def _surplus_turns(scope: Scope, records: Transaction) -> list[Record]:

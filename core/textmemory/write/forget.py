@@ -16,6 +16,7 @@ from textmemory.records import Record
 from textmemory.records.bookkeeping import changed, key_of
 from textmemory.records.origins import Can, can
 from textmemory.scope import Scope
+from textmemory.stores.collection import Records
 from textmemory.stores.marks import CLOSED, Closed
 from textmemory.write.commit import writing
 from textmemory.write.turns import replies_to
@@ -27,12 +28,16 @@ def forget(scope: Scope, ids: Sequence[str], where: Filter, *, mentions: bool = 
     """Erase the records that have one of the ids and match the filter. With no ids, the filter alone decides."""
     if not ids and where == EVERYTHING:
         return 0
-    with writing(scope) as lineage:
+    # Searching may take long, so it is done before the lock is taken. What it finds is read again under it.
+    found = list(filter(where.matches, scope.records.get(ids).values())) if ids else scope.records.select(where)
+    mentioning = mentions_of(Links(scope.records), found, where if ids else EVERYTHING) if mentions else []
+    repeated = [] if ids else _repeated(scope.records, where)
+    with writing(scope, compares=_may_revive_a_fact(Links(scope.records), found)) as lineage:
         records = lineage.records
-        named = list(filter(where.matches, records.get(ids).values())) if ids else records.select(where)
-        others = mentions_of(lineage, named, where if ids else EVERYTHING) if mentions else []
+        named = list(filter(where.matches, _again(records, found)))
+        others = _again(records, mentioning)
         turns = {record.id for record in (*named, *others) if record.origin == "turn"}
-        taken_back = {} if ids else dict(_matched_sayings(lineage, named, where))
+        taken_back = {} if ids else dict(_matched_sayings(lineage, [*named, *_again(records, repeated)], where))
 
         said_in = {turn for sources in taken_back.values() for turn in sources}
         _forget_statements(lineage, [record for record in named if record.id not in taken_back])
@@ -43,6 +48,22 @@ def forget(scope: Scope, ids: Sequence[str], where: Filter, *, mentions: bool = 
         lineage.remove(rest)
     scope.store.scrub()  # even if nothing went, as this may repeat a call that was killed before it got here
     return len(records.change.erased)
+
+
+def _again(records: Records, found: Sequence[Record]) -> list[Record]:
+    now = records.get([record.id for record in found])
+    return [now[record.id] for record in found if record.id in now]
+
+
+def _repeated(records: Records, where: Filter) -> list[Record]:
+    """A repeated fact shows only one of its sessions and dates, so a filter on those may miss it."""
+    anywhen = relax(where, lambda test: test.field.name not in ("session", "at"))
+    return records.select(all_of(_REPEATED, anywhen)) if anywhen != where else []
+
+
+def _may_revive_a_fact(links: Links, found: Sequence[Record]) -> bool:
+    facts = links.dependants([record.id for record in found])
+    return any(len(fact.sources) > 1 for fact in facts) or bool(links.dependants([fact.id for fact in facts]))
 
 
 def _forget_turns(lineage: Lineage, ids: set[str], *, sparing: bool = False) -> None:
@@ -74,9 +95,6 @@ def _forget_sayings(lineage: Lineage, turns: set[str]) -> None:
 def _matched_sayings(links: Links, named: Sequence[Record], where: Filter) -> Iterator[tuple[str, list[str]]]:
     """Each fact that a filter matches along with some of its turns, and those turns, stored or not."""
     facts = {record.id: record for record in named if record.origin == "fact"}
-    anywhen = relax(where, lambda test: test.field.name not in ("session", "at"))
-    if anywhen != where:  # a repeated fact shows only one of its sessions and dates
-        facts |= {fact.id: fact for fact in links.records.scan(all_of(_REPEATED, anywhen))}
     stored = links.records.get({turn for fact in facts.values() for turn in fact.sources})
     for fact in facts.values():
         matched = []

@@ -97,7 +97,7 @@ def _learn(
     vectors = dict(
         zip((p.fact.id for p in proposals), embed_records(embedder, [p.fact for p in proposals]), strict=True)
     )
-    with writing(scope, model, adds=True) as lineage:
+    with writing(scope, model, adds=True, compares=bool(proposals)) as lineage:
         reconciler = Reconciler(scope, lineage, part, again=again)
         for turn in (exchange.turn for exchange in said):
             if not _take(lineage.records, turn, again=again, finishes=finishes and extractor is not None):

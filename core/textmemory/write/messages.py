@@ -1,32 +1,50 @@
 """Chat messages as turns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, tzinfo
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from textmemory.errors import InvalidInputError
 from textmemory.language.claims import Skipped
 from textmemory.records import Record, new_id
 from textmemory.scope import now
 from textmemory.support import checks, limits
+from textmemory.text.cleaning import spoken, storable
 from textmemory.write.fields import said_at
 
-Message: TypeAlias = Mapping[str, Any]
 
-_SPEAKING = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant", "model": "assistant"}
-_SILENT = ("system", "developer", "tool", "function")
+class FrameworkMessage(Protocol):
+    """LangChain's or LlamaIndex's."""
+
+    @property
+    def content(self) -> Any: ...
+
+
+Message: TypeAlias = Mapping[str, Any] | FrameworkMessage
+ToolTexts: TypeAlias = Mapping[str, Callable[[str], str | None]]
+KeptTools: TypeAlias = Iterable[str] | ToolTexts
+
+_SPEAKING = {
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "ai", "model", "chatbot"), "assistant"),
+}
+_RESULTS = ("tool", "function")
+_SILENT = ("system", "developer", *_RESULTS)
+_TEXT_PARTS = ("text", "input_text", "output_text")
+_LATEST = 6  # the messages of a history that tell what a query means
 
 
 def as_turns(
-    messages: Iterable[Mapping[str, Any]],
+    messages: Iterable[Message],
     *,
     session: str | None,
     at: datetime | str | None,
     metadata: object,
     zone: tzinfo | None = None,
+    tools: KeptTools = (),
 ) -> tuple[list[Record], list[Skipped]]:
-    """The user and assistant turns among the messages, and why each other message is not one."""
-    time = now()
+    """The turns among the messages, and what was left out and why."""
+    time, kept_tools = now(), tool_texts(tools)
     shared: dict[str, Any] = {
         "origin": "turn",
         "kind": "episodic",
@@ -37,50 +55,98 @@ def as_turns(
     }
     said = checks.local_moment(time if at is None else at, "at", zone)
     turns, skipped = [], []
-    for index, message in enumerate(checks.many([messages] if isinstance(messages, Mapping) else messages, "messages")):
-        what = f"Message {index}"
-        if not isinstance(message, Mapping) or "role" not in message:
-            raise InvalidInputError(f"{what} must be a dict with 'role' and 'content', not {checks.brief(message)}.")
+    for index, given in enumerate(_listed(messages, "messages")):
+        message = _as_dict(given, what := f"Message {index}")
         role = checks.choice(message["role"], f"{what}'s role", (*_SPEAKING, *_SILENT))
         id = checks.optional(checks.name, message.get("id"), f"{what}'s id")
-        if role in _SILENT:
+        name = message.get("name") or None
+        if role in _SILENT and not (role in _RESULTS and isinstance(name, str) and name in kept_tools):
             skipped.append(Skipped(f"{role} message", "", id))
-        elif not (text := _text(message, what)).strip():
-            skipped.append(Skipped("no text", "", id))
+            continue
+        role, whole = _SPEAKING.get(role, "tool"), checks.string(_text(message, what), f"{what}'s content")
+        if role == "tool":
+            made = checks.optional(checks.string, kept_tools[str(name)](whole), f"The text for the tool {name!r}")
+            text = storable(spoken(whole := made or "", role), limits.TOOL_RESULT_CHARS)
         else:
-            speaker = checks.optional(checks.name, message.get("name") or None, f"{what}'s name")
-            when = said if message.get("at") is None else checks.local_moment(message["at"], f"{what}'s at", zone)
-            turns.append(
-                Record(id=id or new_id(), text=text, role=_SPEAKING[role], speaker=speaker, **said_at(when), **shared)
-            )
+            text = spoken(whole, role)
+        if not text.strip():
+            skipped.append(Skipped("no text", "", id))
+            continue
+        if text != whole:
+            skipped.append(Skipped("part of the message is reasoning, data or a program's output", "", id))
+        speaker = checks.optional(checks.name, name, f"{what}'s name")
+        when = said if message.get("at") is None else checks.local_moment(message["at"], f"{what}'s at", zone)
+        turns.append(Record(id=id or new_id(), text=text, role=role, speaker=speaker, **said_at(when), **shared))
     return turns, skipped
 
 
-def read_history(recent: Iterable[Message], seen: Iterable[str]) -> tuple[list[Record], list[str]]:
-    """The last turns of a chat, and the texts of all of it."""
+def tool_texts(tools: KeptTools | None) -> ToolTexts:
+    """By name, what makes the text to store from a tool's result."""
+    what = "remember_tools"
+    named = tools if isinstance(tools, Mapping) else dict.fromkeys(checks.many(tools or (), what), str)
+    return {checks.name(name, f"A name in {what}"): checks.function(named[name], f"{what}[{name!r}]") for name in named}
+
+
+def read_history(recent: Iterable[Message], seen: Iterable[str]) -> tuple[list[tuple[str, str]], list[str]]:
+    """The role and text of a chat's last turns, and the texts of all of it. No text in it is refused."""
     texts = checks.many(seen, "seen")
     if stray := [text for text in texts if not isinstance(text, str)]:
         raise InvalidInputError(f"seen must be a list of strings, and has a {type(stray[0]).__name__}.")
-    turns, _ = as_turns(checks.many(recent, "recent"), session=None, at=None, metadata=None)
-    return turns[-6:], [*texts, *(turn.text for turn in turns)]
+    turns = []
+    for index, given in enumerate(_listed(recent, "recent")):
+        message = _as_dict(given, what := f"Recent message {index}")
+        role = _SPEAKING.get(checks.choice(message["role"], f"{what}'s role", (*_SPEAKING, *_SILENT)))
+        if role and (text := _text(message, what)).strip():
+            turns.append((role, text))
+    latest = [(role, spoken(storable(text), role)) for role, text in turns[-_LATEST:]]
+    texts += [text for _, text in turns[:-_LATEST]]
+    texts += [spoken(text, "assistant") for text in texts if "</" in text]
+    return latest, [*texts, *(text for _, text in latest)]
+
+
+def words_of(content: object) -> str:
+    """The text of a string or a list of content parts, without images, tool calls or reasoning."""
+    if not isinstance(content, list | tuple):
+        return content if isinstance(content, str) else ""
+    texts = (part.get("text") if isinstance(part, Mapping) and _is_text(part) else part for part in content)
+    return "\n".join(text for text in texts if text and isinstance(text, str))
+
+
+def _listed(messages: Iterable[Message], what: str) -> list[Any]:
+    return [messages] if isinstance(messages, Mapping) or hasattr(messages, "content") else checks.many(messages, what)
+
+
+def _as_dict(message: Any, what: str) -> Mapping[str, Any]:
+    if isinstance(message, Mapping) and "role" in message:
+        return message
+    role = getattr(message, "role", None) or getattr(message, "type", None)
+    if not isinstance(role, str) or not hasattr(message, "content"):
+        raise InvalidInputError(f"{what} must be a dict with 'role' and 'content', not {checks.brief(message)}.")
+    more = getattr(message, "additional_kwargs", {})
+    role = str.__str__(role).removesuffix("MessageChunk").lower()
+    return {
+        # LangChain's middleware marks the summaries that it writes in the user's role, and LlamaIndex's agents repeat
+        # a tool's output in their own.
+        "role": "system" if "lc_source" in more else "tool" if "tool_call_id" in more else role,
+        "content": message.content,
+        "name": getattr(message, "name", None) or more.get("name"),
+        "id": getattr(message, "id", None),
+    }
 
 
 def _text(message: Mapping[str, Any], what: str) -> str:
-    """A message's words, without its images, tool calls or reasoning."""
-    if "content" not in message and (stray := message.keys() & {"text", "message", "body", "parts"}):
+    if "content" not in message and (stray := message.keys() & {"text", "message", "body", "parts", "blocks"}):
         raise InvalidInputError(f"{what} has {stray.pop()!r}, but its words belong under 'content'.")
     content = message.get("content")
-    if isinstance(content, list | tuple):
-        texts = [checks.string(text, what) for part in content if (text := _part(part, what))]
-        if sum(map(len, texts)) > limits.TEXT_CHARS:
-            raise InvalidInputError(f"{what}'s parts are over the limit of {limits.TEXT_CHARS:,} characters.")
-        content = "\n".join(texts)
-    return "" if content is None else checks.string(content, f"{what}'s content")
+    if not (content is None or isinstance(content, str | list | tuple)):
+        raise InvalidInputError(f"{what}'s content must be a string, not {type(content).__name__}.")
+    for part in content if isinstance(content, list | tuple) else ():
+        if not isinstance(part, str | Mapping):
+            raise InvalidInputError(f"{what} has a part that is neither a string nor a dict: {checks.brief(part)}.")
+        if isinstance(part, Mapping) and _is_text(part) and not isinstance(part.get("text") or "", str):
+            raise InvalidInputError(f"{what}'s text must be a string, not {type(part['text']).__name__}.")
+    return words_of(content)
 
 
-def _part(part: object, what: str) -> object:
-    if isinstance(part, str):
-        return part
-    if not isinstance(part, Mapping):
-        raise InvalidInputError(f"{what} has a part that is neither a string nor a dict: {checks.brief(part)}.")
-    return part.get("text") if part.get("type", "text") in ("text", "input_text", "output_text") else None
+def _is_text(part: Mapping[str, Any]) -> bool:
+    return part.get("type", "text") in _TEXT_PARTS

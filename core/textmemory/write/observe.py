@@ -36,7 +36,7 @@ def observe(
     pending = scope.records.marks(FAILED_TRIES, [turn.id for turn in turns])
     ids = list(dict.fromkeys(turn.id for turn in turns if turn.id in pending))
     if ids and scope.options.background:
-        return Observation(background.submit(scope.collection, extractor, ids, outcome))
+        return Observation(background.submit(scope.collection, extractor, ids, outcome), outcome.turns)
     return Observation(learn_pending(scope, extractor, ids, outcome))
 
 
@@ -52,7 +52,7 @@ def _store(scope: Scope, turns: Sequence[Record], outcome: Outcome, *, pending: 
     records = [*(turns if keep else ()), *(proposal.fact for proposal in proposals)]
     vectors = dict(zip([record.id for record in records], embed_records(embedder, records), strict=True))
 
-    with writing(scope, model, adds=True) as lineage:
+    with writing(scope, model, adds=True, compares=bool(proposals)) as lineage:
         turns = unseen(lineage.records, turns, outcome.skipped)  # another writer may have come first
         by_id = {turn.id: turn for turn in (assign_positions(lineage, turns) if keep else turns)}
         for turn in by_id.values():

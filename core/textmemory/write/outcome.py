@@ -1,6 +1,7 @@
 """What `observe` reports."""
 
 import asyncio
+from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
@@ -32,8 +33,9 @@ class Outcome:
 class Observation:
     """The turns are stored. Extracting their facts may still be under way."""
 
-    def __init__(self, outcome: Outcome | Future[Outcome]) -> None:
+    def __init__(self, outcome: Outcome | Future[Outcome], turns: Sequence[Record] = ()) -> None:
         self._outcome = outcome
+        self.turns = outcome.turns if isinstance(outcome, Outcome) else turns
 
     def __repr__(self) -> str:
         return f"Observation({self.result() if self.done() else 'extracting'})"

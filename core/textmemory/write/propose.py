@@ -21,6 +21,7 @@ class Proposal(NamedTuple):
 
 def exchanges(turns: Sequence[Record]) -> list[Exchange]:
     """One for each user turn in a run of turns."""
+    turns = [turn for turn in turns if turn.role != "tool"]
     return [
         Exchange(turn, before, after if after and after.role == "assistant" else None)
         for before, turn, after in zip([None, *turns], turns, [*turns[1:], None], strict=False)

@@ -56,9 +56,9 @@ def assign_positions(lineage: Lineage, turns: Sequence[Record]) -> list[Record]:
 
 
 def replies_to(records: Records, turn: Record) -> Iterator[Record]:
-    """The assistant's turns that directly follow a turn."""
+    """The assistant's and the tools' turns that directly follow a turn."""
     for position in count((turn.position or 0) + 1) if turn.origin == "turn" else ():
         following = records.select(turns_at([(turn.session, position)]))
-        if not following or following[0].role != "assistant":
+        if not following or following[0].role == "user":
             return
         yield following[0]

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from stores.points.locations import ENGINES
-from stores.postgres.locations import empty_location
+from stores.postgres.locations import empty_location, pooled_location
 from textmemory import HashEmbedder, TextMemory
 from textmemory.stores.sqlite.store import SQLiteStore
 
@@ -14,6 +14,7 @@ LOCATIONS = {
     "ram": lambda request: SQLiteStore(None, cache_bytes=1 << 30),
     "sqlite": lambda request: request.getfixturevalue("path"),
     "postgres": empty_location,
+    "pgbouncer": pooled_location,
     **ENGINES,
 }
 

@@ -121,3 +121,16 @@ def test_records_from_before_the_first_vector_are_kept(location, crashes):
             memory.put([Draft(id="bare too", text="{}", origin="item", embedded=[])])
             memory.remember("oak", id="oak")
             assert set(ids(memory.list())) == {"bare", "bare too", "oak"}
+
+
+@pytest.mark.parametrize("id", ["m2", "m1"], ids=["new", "edited"])
+@pytest.mark.parametrize("extractor", ["rules", lambda said: [said.turn.text]], ids=["at once", "pending"])
+def test_observing_again_finishes_an_interrupted_write(open_memory, crashes, extractor, id):
+    for n, crash in enumerate(crashes):
+        memory = open_memory(extractor=extractor, background=False).collection(str(n))
+        memory.observe([say(BERLIN, "m1")])
+        said = [say(MUNICH, id), say("Noted.", "r", role="assistant")]
+        with crash:
+            memory.observe(said)
+        memory.observe(said)
+        assert facts(memory) == [MUNICH] and texts(memory.get_many([id, "r"])) == [MUNICH, "Noted."]

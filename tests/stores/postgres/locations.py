@@ -8,7 +8,7 @@ import pytest
 
 from stores.postgres import server
 
-_STARTED = pytest.StashKey()
+_STARTED, _POOLED = pytest.StashKey(), pytest.StashKey()
 
 
 def need_programs():
@@ -26,6 +26,21 @@ def server_url(config):
         config.add_cleanup(stack.close)
         config.stash[_STARTED] = stack.enter_context(server.running()).url
     return config.stash[_STARTED]
+
+
+def pooler_url(config):
+    if _POOLED not in config.stash:
+        url = server_url(config)
+        if not server.pgbouncer():
+            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("No PgBouncer was found.")
+        stack = ExitStack()
+        config.add_cleanup(stack.close)
+        config.stash[_POOLED] = stack.enter_context(server.pooled(url))
+    return config.stash[_POOLED]
+
+
+def pooled_location(request):
+    return empty_location(request).replace(server_url(request.config), pooler_url(request.config))
 
 
 def empty_location(request):

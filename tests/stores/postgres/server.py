@@ -7,9 +7,11 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from urllib.parse import urlsplit
 
 VARIABLE = "TEXTMEMORY_TEST_POSTGRES"
 PASSWORD = "tr0ub4dor-of-the-tests"
@@ -73,6 +75,38 @@ def running():
         finally:
             if (server.folder / "data/postmaster.pid").exists():
                 server.crash()
+
+
+def pgbouncer():
+    return shutil.which("pgbouncer", path=os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"]))
+
+
+@contextmanager
+def pooled(url):
+    """The URL of a PgBouncer in transaction mode in front of a server. It hands its connections out in turn."""
+    parts = urlsplit(url)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with tempfile.TemporaryDirectory(prefix="pgbouncer-") as name:
+        (folder := Path(name)).chmod(0o755)
+        (folder / "users").write_text(f'"{parts.username}" "{parts.password}"')
+        (folder / "ini").write_text(
+            f"[databases]\n* = host={parts.hostname} port={parts.port or 5432}\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"auth_type = scram-sha-256\nauth_file = {folder / 'users'}\n"
+            "pool_mode = transaction\ndefault_pool_size = 8\nserver_round_robin = 1\n"
+        )
+        user = ["--user=nobody"] if os.geteuid() == 0 else []
+        with subprocess.Popen([pgbouncer(), "--quiet", *user, folder / "ini"]) as process:
+            try:
+                while process.poll() is None:
+                    with socket.socket() as probe:
+                        if probe.connect_ex(("127.0.0.1", port)) == 0:
+                            break
+                    time.sleep(0.02)
+                yield parts._replace(netloc=f"{parts.username}:{parts.password}@127.0.0.1:{port}").geturl()
+            finally:
+                process.kill()
 
 
 if __name__ == "__main__":

@@ -1,14 +1,17 @@
 import multiprocessing
+import os
+import signal
 import socket
 import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
 
 from stores.postgres import server
-from stores.postgres.locations import need_programs
-from stubs import ids, say
+from stores.postgres.locations import need_programs, pooled_location, pooler_url
+from stubs import ids, say, texts
 from textmemory import HashEmbedder, InvalidInputError, StoreError, TextMemory
 from textmemory.stores.postgres.store import from_url
 
@@ -148,3 +151,52 @@ def test_transactions_are_whole_and_snapshots_still(memory, url):
             memory.remember("elm")
             assert ids(other.list()) == ["before"]
         assert other.count() == 2
+
+
+def test_behind_a_pooler_stores_stay_apart_and_nothing_is_left_on_a_connection(request):
+    one, two = pooled_location(request), pooled_location(request)
+    with opened(one) as first, opened(two) as second, ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: (first, second)[n % 2].remember(str(n % 2)), range(40)))
+        assert (texts(first.list()), texts(second.list())) == (["0"] * 20, ["1"] * 20)
+    left = """SELECT current_setting('search_path'), current_setting('lock_timeout'),
+              (SELECT count(*) FROM pg_prepared_statements),
+              (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid())"""
+    with psycopg.connect(pooler_url(request.config), autocommit=True, prepare_threshold=None) as db:
+        assert {db.execute(left).fetchone() for _ in range(20)} == {('"$user", public', "0", 0, 0)}
+
+
+@pytest.mark.parametrize("partitions", [1, 2])
+def test_text_is_not_sampled_for_the_planner(url, sql, partitions):
+    with opened(f"{url}&partitions={partitions}") as memory:
+        memory.collection("ann").observe([say("I have HIV.", name="Ann")] * 20, session="clinic")
+    sql("ANALYZE records, marks, speakers, collections")
+    sampled = {name for (name,) in sql("SELECT attname FROM pg_stats WHERE schemaname = current_schema")}
+    assert "sequence" in sampled and sampled.isdisjoint({"body", "name", "speaker", "session", "terms", "value"})
+
+
+def test_samples_from_before_are_dropped(memory, url, sql):
+    memory.remember_many(["I have HIV."] * 20)
+    sql("ALTER TABLE records ALTER body SET STATISTICS 100; ANALYZE records")
+    opened(url).close()
+    assert not sql("SELECT FROM pg_stats WHERE schemaname = current_schema AND attname = 'body'").rowcount
+
+
+def test_format_1_opens_for_one_who_may_only_read(memory, url, sql):
+    memory.remember("oak")
+    sql("UPDATE store SET format = 1; ALTER TABLE records ALTER body SET STATISTICS 100")
+    with opened(f"{url}&options=-cdefault_transaction_read_only%3Don") as reader:
+        assert texts(reader.search("oak")) == ["oak"]
+
+
+def test_a_frozen_backend_is_given_up_on(own_server):
+    store = from_url(f"{own_server.url}?schema=frozen&read_timeout=1", create=True)
+    with opened(store) as memory:
+        memory.remember("oak")
+        [(backend,)] = store._database.fetch("SELECT pg_backend_pid()")
+        os.kill(backend, signal.SIGSTOP)
+        try:
+            with pytest.raises(StoreError, match="read_timeout"):
+                memory.context("oak")
+        finally:
+            os.kill(backend, signal.SIGCONT)
+        assert memory.count() == 1

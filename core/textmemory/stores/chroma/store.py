@@ -85,7 +85,7 @@ def from_url(url: str, *, create: bool) -> ChromaStore:
 @contextmanager
 def _embedded(folder: Path) -> Iterator[Any]:
     """Two processes on one folder would miss each other's vectors, and Chroma does not prevent it."""
-    folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(0o700, parents=True, exist_ok=True)
     # SQLite's file lock works on every platform, and ends with the process.
     with closing(sqlite3.connect(folder / "textmemory.lock", timeout=0, check_same_thread=False)) as lock:
         try:

@@ -7,6 +7,7 @@ that a point changes in one step.
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from hashlib import blake2b
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,11 @@ from chromadb.errors import NotFoundError
 from textmemory.filters.tree import And, Filter, Not, Or, Test, all_of
 from textmemory.stores.points.access import Guard
 from textmemory.stores.points.fields import bound, one_of
-from textmemory.stores.points.table import Found, Point, Row, Table, batches
+from textmemory.stores.points.table import Found, Point, Row, Table, batches, requests
 from textmemory.support.vectors import NO_VECTORS, Vectors
 
 _BATCH = 250
+_PAGE = 10_000  # Chroma cannot return more rows at once than SQLite takes variables
 _LONGEST_GRAPH_SEARCH = 5000
 _HEADS = one_of("passage", [0])
 _WITH_VECTOR = bound("vectors", "gte", 1)
@@ -95,7 +97,7 @@ class ChromaTable(Table):
         return vector / np.float32(np.linalg.norm(vector))
 
     def _write(self, method: str, rows: Sequence[tuple[str, dict[str, Any], Vectors]]) -> None:
-        for batch in batches(rows, _BATCH):
+        for batch in requests(rows, _size, _BATCH):
             ids, fields, vectors = map(list, zip(*batch, strict=True))
             # The URI is the one field that can be read without the body, so it carries the revision too.
             uris = [row["revision"] for _, row, _ in batch]
@@ -131,8 +133,13 @@ class ChromaTable(Table):
 
     def _list(self, condition: Filter, limit: int | None, column: str) -> dict[str, Any]:
         where = _where(all_of(condition, _HEADS)) if condition != And(()) else None
-        page = self._call("get", where=where, limit=limit, include=[column])
-        return dict(zip(page["ids"], page[column], strict=True))
+        found: dict[str, Any] = {}
+        for offset in count(0, _PAGE):
+            page = self._call("get", where=where, limit=limit or _PAGE, offset=offset, include=[column])
+            found.update(zip(page["ids"], page[column], strict=True))
+            if limit or len(page["ids"]) < _PAGE:
+                break
+        return found
 
     def find(self, condition: Filter, limit: int | None = None) -> list[Row]:
         if limit is None:
@@ -175,6 +182,11 @@ class ChromaTable(Table):
             scored += [(row.body, float((row.vectors @ vector).max())) for row in rows if len(row.vectors)]
             scored = sorted(scored, key=lambda hit: -hit[1])[:limit]
         return Found(scored, len(ids) <= limit)
+
+
+def _size(row: tuple[str, dict[str, Any], Vectors]) -> int:
+    _, fields, vector = row
+    return 1000 + 3 * len(fields.get("body", "")) + 30 * len(fields["tags"]) + 22 * vector.size
 
 
 def _passage_ids(head: Mapping[str, Any]) -> list[str]:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Generic, Protocol, TypeVar
 
 from textmemory.stores.points.access import lock_for
+from textmemory.support.budget import is_over_budget
 
 
 class _Sized(Protocol):
@@ -35,7 +36,7 @@ class Derived(Generic[T]):
             with self._lock:
                 self._kept[collection] = version, value, (size := value.nbytes)
                 self.nbytes += size
-                while self.nbytes > self._most_bytes and len(self._kept) > 1:
+                while is_over_budget(self.nbytes, (size for *_, size in self._kept.values()), self._most_bytes):
                     self.nbytes -= self._kept.popitem(last=False)[1][2]
 
     def drop(self, collection: str) -> tuple[str, T | None]:

@@ -80,6 +80,7 @@ class PointStore(RemoteStore, Generic[AnyTable]):
             self._ledger.write(collection, marks)
             return
         points = [to_point(collection, *entry) for entry in change.entries.values()]
+        said = {point_id(collection, id) for id, entry in change.entries.items() if entry.record.origin == "turn"}
         # A record must never be there without the marks by which `forget` finds it, so those are set before it comes.
         linked = [key for kind, key in marks if kind == LINKED_FROM.kind]
         old = {key: LINKED_FROM.read(ids) for key, ids in self.marks(collection, LINKED_FROM.kind, linked).items()}
@@ -96,11 +97,18 @@ class PointStore(RemoteStore, Generic[AnyTable]):
             table = self._tables.table(state.table)
             self._ledger.write(collection, {("sequence", ""): str(change.next_sequence), ("version", ""): "", **links})
             there = {row.id for row in table.fetch([point.id for point in points])}
-            table.put([point for point in points if point.id not in there])
-            table.put([point for point in points if point.id in there])
+
+            def put(*, known: bool, turns: bool) -> None:
+                table.put([point for point in points if (point.id in there, point.id in said) == (known, turns)])
+
+            # A turn comes after all that follows from it. Until it is there, observing it again does the rest.
+            put(known=False, turns=False)
+            put(known=True, turns=False)
             self._ledger.write(collection, marks)
+            put(known=False, turns=True)
             for name in filter(None, (state.staged, state.table)):
                 self._tables.table(name).delete([point_id(collection, id) for id in change.erased])
+            put(known=True, turns=True)
             self._ledger.write(collection, {**pruned, ("version", ""): uuid.uuid4().hex})
 
         self._confirmed(write)

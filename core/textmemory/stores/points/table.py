@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
 from itertools import islice
 from typing import Generic, NamedTuple, TypeVar
@@ -101,6 +101,20 @@ class Tables(ABC, Generic[AnyTable]):
 def digest(*parts: object) -> str:
     """32 hexadecimal digits, which any engine takes as an id or a keyword."""
     return blake2b(json.dumps(parts).encode(), digest_size=16).hexdigest()
+
+
+def requests(items: Iterable[T], size_of: Callable[[T], int], most: int) -> Iterator[list[T]]:
+    """Batches of at most `most` items, and of few enough bytes for a server's default limit of 32 MB."""
+    batch: list[T] = []
+    size = 0
+    for item in items:
+        batch.append(item)
+        size += size_of(item)
+        if size > 8 << 20 or len(batch) == most:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:

@@ -9,7 +9,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from textmemory.errors import InvalidInputError
 
-_OURS = re.compile(r"(?<=[?&])(schema|partitions|pool_size)=([^&@]*)(?:&|$)")
+_OURS = re.compile(r"(?<=[?&])(schema|partitions|pool_size|read_timeout)=([^&@]*)(?:&|$)")
 _DEFAULTS = {
     "connect_timeout": "4",
     "fallback_application_name": "textmemory",
@@ -32,6 +32,7 @@ class Address:
     schema: str
     partitions: int
     pool_size: int
+    read_timeout: int
 
     def __str__(self) -> str:
         host, port, database = (self.parameters.get(name, "") for name in ("host", "port", "dbname"))
@@ -58,7 +59,13 @@ def parse(url: str) -> Address:
     if not re.fullmatch("[a-z_][a-z0-9_]{0,62}", schema):
         raise InvalidInputError("The URL's schema must be up to 63 lower-case letters, digits and underscores.")
     parameters = _DEFAULTS | given | {"client_encoding": "utf8"}
-    return Address(parameters, schema, _number(ours, "partitions", 1), _number(ours, "pool_size", 10))
+    return Address(
+        parameters,
+        schema,
+        _number(ours, "partitions", 1),
+        _number(ours, "pool_size", 10),
+        _number(ours, "read_timeout", 15),
+    )
 
 
 def _number(options: dict[str, str], name: str, default: int) -> int:

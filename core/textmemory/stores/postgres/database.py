@@ -1,11 +1,17 @@
-"""A pool of connections, and transactions. It has no threads, so a failure to connect reaches the caller at once."""
+"""A pool of connections, and transactions. It has no threads, so a failure to connect reaches the caller at once.
 
+A pooler may give each transaction another connection to the server. So every setting lasts for one transaction, and
+no statement is prepared.
+"""
+
+import math
 import os
 import selectors
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, TypeAlias
+from typing import Any
 
 import psycopg
 from psycopg.pq import TransactionStatus
@@ -14,20 +20,16 @@ from textmemory.errors import StoreError
 from textmemory.stores.postgres.address import Address
 from textmemory.support.forks import ForkAware
 
-Connection: TypeAlias = psycopg.Connection[tuple[Any, ...]]
-
 WAIT = 300  # seconds, for a connection or a lock: another process may be loading a large export
 
+_VECTOR_SCHEMA = "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'"
 _SET_UP = f"""
-    SELECT set_config('search_path', quote_ident(%s) || ',' || coalesce((
-               SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'), 'public'), false),
-           set_config('default_transaction_isolation', 'read committed', false),
-           set_config('lock_timeout', '{WAIT}s', false),
-           set_config('jit', 'off', false),
-           set_config('max_parallel_workers_per_gather', '0', false),
-           set_config('plan_cache_mode', 'force_custom_plan', false), -- or a collection's own indexes go unused
-           set_config('hnsw.iterative_scan', 'relaxed_order', false),
-           set_config('hnsw.ef_search', '200', false)"""
+    SELECT set_config('search_path', %s, true),
+           set_config('lock_timeout', '{WAIT}s', true),
+           set_config('jit', 'off', true),
+           set_config('max_parallel_workers_per_gather', '0', true),
+           set_config('hnsw.iterative_scan', 'relaxed_order', true),
+           set_config('hnsw.ef_search', '200', true)"""
 _CAUSES = {
     "25006": "is read-only. Name the primary server",
     "40P01": "undid this write, which was deadlocked with another. Try again",
@@ -36,6 +38,34 @@ _CAUSES = {
     "55P03": "is held by another client for too long. End that client or try again",
 }
 _UNREACHABLE = "cannot be reached. Check the URL and that the server is running, then try again"
+
+
+class Connection(psycopg.Connection[tuple[Any, ...]]):
+    vector_schema = "public"
+    _deadline = math.inf
+
+    @contextmanager
+    def within(self, seconds: float) -> Iterator[None]:
+        """Give up on a server that says nothing. A frozen one would not honour a `statement_timeout`."""
+        self._deadline = time.monotonic() + seconds
+        try:
+            yield
+        finally:
+            self._deadline = math.inf
+
+    def wait(self, gen: Any, *args: Any, **kwargs: Any) -> Any:
+        return super().wait(self._in_time(gen), *args, **kwargs)
+
+    def _in_time(self, steps: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+        ready = None
+        while True:
+            try:
+                waiting_for = steps.send(ready)
+            except StopIteration as done:
+                return done.value
+            if not (ready := (yield waiting_for)) and time.monotonic() > self._deadline:
+                self.pgconn.finish()
+                raise psycopg.OperationalError("nothing, in the time that the URL's read_timeout allows")
 
 
 class Database(ForkAware):
@@ -52,7 +82,11 @@ class Database(ForkAware):
     def fetch(self, query: str, parameters: Sequence[Any] | Mapping[str, Any] = ()) -> list[tuple[Any, ...]]:
         """Run one statement, in the thread's transaction if it has one."""
         with self.connection() as db:
-            cursor = db.execute(query, parameters, binary=True)
+            if db.info.transaction_status == TransactionStatus.IDLE:
+                with self._setting_up(db):
+                    cursor = db.execute(query, parameters, binary=True)
+            else:
+                cursor = db.execute(query, parameters, binary=True)
             return cursor.fetchall() if cursor.description else []
 
     @contextmanager
@@ -67,21 +101,31 @@ class Database(ForkAware):
                 self._give_back(thread)
 
     @contextmanager
-    def transaction(self, mode: str = "") -> Iterator[Connection]:
+    def transaction(self, mode: str = "ISOLATION LEVEL READ COMMITTED") -> Iterator[Connection]:
         """Durable when the outermost block ends."""
         with self.connection() as db:
             if db.info.transaction_status != TransactionStatus.IDLE:
                 yield db
                 return
-            db.execute(f"BEGIN {mode}", prepare=False)
+            with self._setting_up(db, first=f"BEGIN {mode}"):
+                pass
             try:
                 yield db
             except BaseException:
                 with suppress(psycopg.Error):
                     db.rollback()
                 raise
-            if db.execute("COMMIT", prepare=False).statusmessage != "COMMIT":
+            if db.execute("COMMIT").statusmessage != "COMMIT":
                 raise StoreError(f"{self.address} undid this write, as a part of it failed. Try again.")
+
+    @contextmanager
+    def _setting_up(self, db: Connection, first: str | None = None) -> Iterator[None]:
+        """The statements of a pipeline take one round trip, and are one transaction."""
+        with db.within(self.address.read_timeout), db.pipeline():
+            if first:
+                db.execute(first)
+            db.execute(_SET_UP, [f'"{self.address.schema}",{db.vector_schema}'])
+            yield
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
@@ -99,9 +143,10 @@ class Database(ForkAware):
     def connect(self) -> Connection:
         """A connection outside the pool."""
         parameters: dict[str, Any] = self.address.parameters
-        db = psycopg.connect(autocommit=True, **parameters)
+        db = Connection.connect(autocommit=True, prepare_threshold=None, **parameters)
         try:
-            db.execute(_SET_UP, [self.address.schema])
+            with db.within(self.address.read_timeout):
+                (db.vector_schema,) = db.execute(_VECTOR_SCHEMA).fetchone() or ("public",)
         except BaseException:
             db.close()
             raise

@@ -18,7 +18,8 @@ logger = logging.getLogger("textmemory")
 LARGE = 10_000  # records
 _MOST_DIMENSIONS = 4000  # of a halfvec in HNSW
 _RETRY_AFTER = 600  # seconds
-_ONE_BUILDER = "SELECT pg_try_advisory_lock('store'::regclass::oid::integer, 2)"
+_BUILDING = """SELECT 1 FROM pg_stat_progress_create_index JOIN pg_class ON oid = relid
+               WHERE relnamespace = quote_ident(current_schema)::regnamespace"""
 _EXISTING = """SELECT relname::text, indisvalid FROM pg_class JOIN pg_index ON indexrelid = oid
                WHERE relnamespace = quote_ident(current_schema)::regnamespace AND starts_with(relname, %s)"""
 
@@ -85,9 +86,8 @@ class Indexer(ForkAware):
                 with self._database.explaining(), self._database.connect() as db:
                     self._db = db
                     try:
-                        if db.execute(_ONE_BUILDER).fetchone() == (True,):
+                        if not self._database.fetch(_BUILDING):
                             self._update(db, collection)
-                            db.execute("SELECT pg_advisory_unlock_all()")  # closing would free it a little later
                     finally:
                         with self._lock:
                             self._db = None
@@ -101,23 +101,26 @@ class Indexer(ForkAware):
             return self._owed.pop() if self._working else None
 
     def _update(self, db: Connection, collection: UUID) -> None:
-        wanted = _wanted(collection, overview(self._database, collection))
-        for name, valid in db.execute(_EXISTING, [index_prefix(collection)]).fetchall():
+        """These statements cannot be in a transaction, so they have no search path, and name their schemas."""
+        schema = f'"{self._database.address.schema}"'
+        wanted = _wanted(collection, overview(self._database, collection), db.vector_schema)
+        for name, valid in self._database.fetch(_EXISTING, [index_prefix(collection)]):
             if not (valid and wanted.pop(name, None)):
-                db.execute(f"DROP INDEX CONCURRENTLY {name}")
+                db.execute(f"DROP INDEX CONCURRENTLY IF EXISTS {schema}.{name}")
         for name, (table, definition) in wanted.items():
             # Only a partition itself can be indexed without holding off writers.
             query = f"SELECT tableoid::regclass::text FROM {table} WHERE collection = %s LIMIT 1"
-            for (partition,) in db.execute(query, [collection]).fetchall():
-                db.execute(f"CREATE INDEX CONCURRENTLY {name} ON {partition} USING {definition}")
-                db.execute(f"ANALYZE {partition}")
+            for (partition,) in self._database.fetch(query, [collection]):
+                db.execute(f"CREATE INDEX CONCURRENTLY IF NOT EXISTS {name} ON {schema}.{partition} USING {definition}")
+                db.execute(f"ANALYZE {schema}.{partition}")
 
 
-def _wanted(collection: UUID, seen: Overview) -> dict[str, tuple[str, str]]:
+def _wanted(collection: UUID, seen: Overview, vector_schema: str) -> dict[str, tuple[str, str]]:
     """By name, each index's table and definition."""
     if seen.size < LARGE:
         return {}
     wanted = {f"{index_prefix(collection)}terms": ("records", f"gin (terms) WHERE collection = '{collection}'")}
     if (graph := seen.graph) and graph.dimensions <= _MOST_DIMENSIONS:
-        wanted[graph.name] = ("vectors", f"hnsw (({graph.halved('embedding')}) halfvec_ip_ops) WHERE {graph.covers}")
+        halved = f"(embedding::{vector_schema}.halfvec({graph.dimensions})) {vector_schema}.halfvec_ip_ops"
+        wanted[graph.name] = ("vectors", f"hnsw ({halved}) WHERE {graph.covers}")
     return wanted

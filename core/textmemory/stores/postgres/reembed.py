@@ -47,11 +47,12 @@ def _begin(database: Database, model: Model) -> int:
                RETURNING staged_generation""",
             {"model": model.to_json()},
         )
-    database.fetch(
-        """INSERT INTO unstaged SELECT collection, key FROM records
-           EXCEPT SELECT collection, key FROM vectors WHERE generation = %s EXCEPT SELECT * FROM unstaged""",
-        [generation],
-    )
+    with database.transaction():  # which has no time limit
+        database.fetch(
+            """INSERT INTO unstaged SELECT collection, key FROM records
+               EXCEPT SELECT collection, key FROM vectors WHERE generation = %s EXCEPT SELECT * FROM unstaged""",
+            [generation],
+        )
     return int(generation)
 
 

@@ -1,5 +1,7 @@
 """The tables, and the numbered steps that make them."""
 
+from contextlib import suppress
+
 from textmemory.errors import StoreError
 from textmemory.stores.postgres.database import Connection, Database
 
@@ -69,22 +71,40 @@ MIGRATIONS = (
 )
 
 _PARTITIONED = ("records", "vectors", "marks")
+_PRIVATE = ["body", "category", "speaker", "session", "tags", "numbers", "terms", "embedding", "name", "value"]
+_SAMPLED = """
+    SELECT relname::text, attname::text, format_type(atttypid, atttypmod)
+    FROM pg_attribute JOIN pg_class ON oid = attrelid
+    WHERE relnamespace = quote_ident(current_schema)::regnamespace AND relkind IN ('r', 'p') AND NOT relispartition
+      AND attname = ANY(%s) AND attstattarget IS DISTINCT FROM 0 AND pg_has_role(relowner, 'USAGE') ORDER BY 1, 2"""
+_MAY_WRITE = "SELECT has_table_privilege('store', 'UPDATE') AND NOT current_setting('transaction_read_only')::boolean"
 _MIGRATION_LOCK = 0x746578746D656D  # one for the database, since the extension is shared
 _OLDEST_PGVECTOR = [0, 8]  # for iterative scans
 
 
 def prepare(database: Database, *, create: bool) -> None:
     """Bring the store to the present format. One that has it already needs no right to change tables."""
-    with database.connection() as db:
-        version = _format(database)
-        if version == 0 and not create:
-            raise StoreError(f"There is no store at {database.address}.")
-        if version < len(MIGRATIONS):
-            # Taken before the transaction begins, which then sees the tables that the last holder made.
-            db.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
-            with database.transaction():
-                _migrate(database, db)
-            db.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])
+    version = _format(database)
+    if version == 0 and not create:
+        raise StoreError(f"There is no store at {database.address}.")
+    # Format 1 has the same tables, so whoever may only read it can do so as it is.
+    if version < len(MIGRATIONS) and (version != 1 or database.fetch(_MAY_WRITE) == [(True,)]):
+        with database.transaction() as db:
+            db.execute("SELECT pg_advisory_xact_lock(%s)", [_MIGRATION_LOCK])
+            _migrate(database, db)
+    with suppress(StoreError):  # the tables are busy, so it is left for the next opening
+        _keep_out_of_statistics(database)
+
+
+def _keep_out_of_statistics(database: Database) -> None:
+    """The planner's statistics hold samples of a column, which would outlive their rows. Only an owner can stop it."""
+    if columns := database.fetch(_SAMPLED, [_PRIVATE]):
+        with database.transaction() as db:
+            db.execute("SET LOCAL lock_timeout = '1s'")
+            for table, column, kind in columns:
+                db.execute(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")
+                if column not in ("terms", "embedding"):  # their indexes would be rebuilt, and they hold no text
+                    db.execute(f"ALTER TABLE {table} ALTER {column} TYPE {kind}")  # which drops the samples
 
 
 def _format(database: Database) -> int:

@@ -33,6 +33,7 @@ if TYPE_CHECKING:  # the package exports QdrantStore, so this module has to load
 _LAYOUT = ("shard_number", "replication_factor", "write_consistency_factor")
 _COUNTED = Not(all_of(among("origin", ["fact"]), Test(Field("extra", key_of("quote")), "exists")))
 _CACHE_BYTES = 16 << 20
+_MOST_COUNTS = 6  # requests for one query
 _MOST_TERMS_KEPT = 10_000
 
 
@@ -106,7 +107,7 @@ class QdrantStore(PointStore["QdrantTable"]):
 
     def corpus_stats(self, collection: str, terms: Sequence[str]) -> CorpusStats:
         """Qdrant's own IDF would count every tenant's records, so the tenant's are counted here."""
-        from textmemory.stores.qdrant.table import term_index
+        from textmemory.stores.qdrant.table import MOST_TALLIED, term_index
 
         table, counted = self._records(), condition(collection, _COUNTED)
         with self._counted(collection) as counts:
@@ -115,8 +116,13 @@ class QdrantStore(PointStore["QdrantTable"]):
             if len(counts.holders) > _MOST_TERMS_KEPT:
                 counts.holders.clear()
             size = sum(counts.lengths.values())
-            for term in set(terms) - counts.holders.keys():
-                counts.holders[term] = size and table.count(all_of(one_of("terms", [term_index(term)]), counted))
+            new = {term: term_index(term) for term in set(terms) - counts.holders.keys()}
+            if size and len(new) > _MOST_COUNTS:  # one request, which counts the other terms of their records too
+                tallied = table.tally("terms", all_of(one_of("terms", new.values()), counted))
+                rarer = int(len(tallied) == MOST_TALLIED)
+                counts.holders |= {term: tallied.get(index, rarer) for term, index in new.items()}
+            for term in new.keys() - counts.holders.keys():
+                counts.holders[term] = size and table.count(all_of(one_of("terms", [new[term]]), counted))
             total = sum(length * count for length, count in counts.lengths.items())
             return CorpusStats(size, total / max(size, 1), {term: counts.holders[term] for term in terms})
 

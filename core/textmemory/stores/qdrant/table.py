@@ -13,13 +13,14 @@ from textmemory.filters.tree import And, Filter, Not, Or, Test
 from textmemory.index.keywords import saturated
 from textmemory.stores.points.access import Guard
 from textmemory.stores.points.fields import NUMBERS
-from textmemory.stores.points.table import Found, Point, Row, Table, batches
-from textmemory.support.vectors import NO_VECTORS, Vectors
+from textmemory.stores.points.table import Found, Point, Row, Table, batches, requests
+from textmemory.support.vectors import NO_VECTORS, Vectors, unit_rows
 from textmemory.text.terms import terms
 
 _DENSE, _SPARSE = "meaning", "keywords"
 _TYPICAL_LENGTH = 20  # terms; only for the shortlist, which is scored again with the collection's own mean
-_REQUEST_BYTES = 8 << 20  # a server takes 32 MB by default
+_MOST_NUMBERS = (1 << 20) - 1  # in one multivector
+MOST_TALLIED = 10_000
 _PAGE = 1000
 # One replica orders the writes to a point, so that the replicas cannot disagree.
 _WRITE: dict[str, Any] = {"wait": True, "ordering": models.WriteOrdering.MEDIUM}
@@ -63,7 +64,7 @@ class QdrantTable(Table):
                 self._client.delete_collection(self._name)
 
     def put(self, points: Sequence[Point]) -> None:
-        for batch in _requests(points):
+        for batch in requests(points, _size, _PAGE):
             with self._guard():
                 self._client.upsert(self._name, [_struct(point) for point in batch], **_WRITE)
 
@@ -111,7 +112,7 @@ class QdrantTable(Table):
     def tally(self, field: str, condition: Filter) -> dict[Any, int]:
         """About how many points have each of a field's commonest values."""
         with self._guard():
-            hits = self._client.facet(self._name, field, _filter(condition), limit=10_000).hits
+            hits = self._client.facet(self._name, field, _filter(condition), limit=MOST_TALLIED).hits
         return {hit.value: hit.count for hit in hits if hit.count}
 
     def nearest(self, condition: Filter, vector: Vectors, limit: int, *, exact: bool) -> Found:
@@ -152,22 +153,19 @@ def _indexes() -> Iterator[tuple[str, Any]]:
         yield field, models.IntegerIndexParams(type=integer, lookup=True, range=field in NUMBERS, enable_hnsw=False)
 
 
-def _requests(points: Sequence[Point]) -> Iterator[list[Point]]:
-    batch: list[Point] = []
-    size = 0
-    for point in points:
-        batch.append(point)
-        size += 1000 + 4 * len(point.body) + 22 * point.vectors.size
-        if size > _REQUEST_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+def _size(point: Point) -> int:
+    return 1000 + 4 * len(point.body) + 22 * min(point.vectors.size, _MOST_NUMBERS)
+
+
+def _within_the_limit(vectors: Vectors) -> Vectors:
+    """Where a record has more passages than a multivector takes, neighbours share their mean."""
+    most = _MOST_NUMBERS // vectors.shape[1]
+    return vectors if len(vectors) <= most else unit_rows([run.mean(axis=0) for run in np.array_split(vectors, most)])
 
 
 def _struct(point: Point) -> models.PointStruct:
     counts = Counter(map(term_index, terms(point.text)))
-    vectors: dict[str, Any] = {_DENSE: point.vectors.tolist()} if len(point.vectors) else {}
+    vectors: dict[str, Any] = {_DENSE: _within_the_limit(point.vectors).tolist()} if len(point.vectors) else {}
     if counts:
         weights = saturated(np.array([*counts.values()]), np.array([counts.total() / _TYPICAL_LENGTH], np.float32))
         vectors[_SPARSE] = models.SparseVector(indices=list(counts), values=weights.tolist())

@@ -12,7 +12,9 @@ from textmemory.index.shortlist import Shortlist
 from textmemory.records import Record
 from textmemory.stores.sqlite import rows
 from textmemory.stores.sqlite.database import Database
+from textmemory.support.budget import is_over_budget
 from textmemory.support.forks import ForkAware
+from textmemory.support.pacing import paced
 
 _STATE = """SELECT key, version, horizon, (SELECT value + 0 FROM settings WHERE name = 'dimensions')
             FROM collections WHERE name = ?"""
@@ -55,6 +57,9 @@ class CatalogCache(ForkAware):
                 loaded.catalog = catalog
                 self._account(collection, loaded, catalog)
 
+    def has(self, collection: str) -> bool:
+        return collection in self._loaded
+
     def wait(self, *, stop: bool = False) -> None:
         """Wait for the shortlists that are being built."""
         for shortlist in list(self._building):
@@ -83,7 +88,7 @@ class CatalogCache(ForkAware):
             catalog.strike([row for (row,) in removed])
         else:
             catalog = None
-        if catalog is None or catalog.struck > max(len(catalog) // 3, 64):
+        if catalog is None or (catalog.struck > max(len(catalog) // 3, 64) and not self._database.is_writing):
             catalog = Catalog(dimensions or 0, self._fetch)
         _add_new_rows(db, catalog, key, dimensions or 1)
         loaded.identity, loaded.version = (key, dimensions), version
@@ -103,7 +108,7 @@ class CatalogCache(ForkAware):
             if self._loaded.get(collection) is loaded:
                 self._nbytes += nbytes - loaded.nbytes
                 loaded.nbytes = nbytes
-            while self._nbytes > self._most_bytes and len(self._loaded) > 1:
+            while is_over_budget(self._nbytes, (each.nbytes for each in self._loaded.values()), self._most_bytes):
                 self._nbytes -= self._loaded.popitem(last=False)[1].nbytes
 
 
@@ -115,5 +120,5 @@ def _add_new_rows(db: sqlite3.Connection, catalog: Catalog, key: int, dimensions
         keys, bodies, blobs = zip(*page, strict=True)
         matrices = [rows.matrix(blob, dimensions) for blob in blobs]
         vectors = rows.matrix(b"".join(blobs), dimensions)
-        catalog.extend(keys, [rows.decode(body) for body in bodies], list(map(len, matrices)), vectors)
+        catalog.extend(keys, list(map(rows.decode, paced(bodies))), list(map(len, matrices)), vectors)
         last = keys[-1]

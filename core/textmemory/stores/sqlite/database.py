@@ -3,6 +3,7 @@
 import logging
 import os
 import sqlite3
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
@@ -43,7 +44,8 @@ class Database(ForkAware):
         self._idle: list[sqlite3.Connection] = []
         self._in_use: dict[int, sqlite3.Connection | None] = {}
         self._make_locks()
-        self._paused = self._closed = self._scrub_owed = self._in_write = False
+        self._paused = self._closed = self._scrub_owed = False
+        self._writing: int | None = None  # the thread
         self.watch_forks()
         try:
             self._prepare()
@@ -52,6 +54,11 @@ class Database(ForkAware):
             if isinstance(error, UnicodeDecodeError):  # SQLite's own message quotes the damaged bytes
                 raise StoreError(f"{self.label} {_DAMAGED}.") from error
             raise
+
+    @property
+    def is_writing(self) -> bool:
+        """Whether this thread holds the write lock."""
+        return self._writing == threading.get_ident()
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -77,28 +84,33 @@ class Database(ForkAware):
         """One transaction, durable when the block ends."""
         with self._writer, self.reading() as db:
             if db.in_transaction:
-                if not self._in_write:
+                if not self.is_writing:
                     raise StoreError("The store cannot be written to from inside a read of it.")
                 yield db
                 return
             try:
-                self._in_write = True
+                self._writing = threading.get_ident()
                 _persist(db, "BEGIN IMMEDIATE", WRITE_WAIT)
                 yield db
                 db.execute("COMMIT")  # after an error, giving the connection back rolls it back
             finally:
-                self._in_write = False
+                self._writing = None
             if self._scrub_owed:
                 with suppress(sqlite3.Error):  # the write has happened, and must not be reported as failed
-                    self._empty_log(db, 0)
+                    self._empty_log(db)
 
     def scrub(self) -> None:
         """Move the write-ahead log into the file and empty it, so that it keeps no erased text."""
-        with self._writer, self.reading() as db:
-            self._scrub_owed = True
-            if db.in_transaction:
-                return
-            self._empty_log(db, SCRUB_WAIT)
+        deadline = time.monotonic() + SCRUB_WAIT
+        while True:
+            with self._writer, self.reading() as db:  # let go between tries, as a reader may take long
+                self._scrub_owed = True
+                if db.in_transaction:
+                    return
+                self._empty_log(db)
+                if not self._scrub_owed or time.monotonic() > deadline:
+                    break
+            time.sleep(0.02)
         if self._scrub_owed:
             logger.warning("A long read keeps erased text in the files of %s until a later write.", self.label)
 
@@ -189,12 +201,9 @@ class Database(ForkAware):
             raise
         return db
 
-    def _empty_log(self, db: sqlite3.Connection, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
+    def _empty_log(self, db: sqlite3.Connection) -> None:
         with _impatient(db):
-            while (busy := db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]) and time.monotonic() < deadline:
-                time.sleep(0.002)
-        self._scrub_owed = bool(busy)
+            self._scrub_owed = bool(db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0])
 
     def _wait_for_others(self) -> None:
         self._changed.wait_for(lambda: self._in_use.keys() <= {threading.get_ident()})
@@ -205,14 +214,21 @@ class Database(ForkAware):
 
 
 def _make_room(path: Path) -> int:
-    """Create the file's folder, and return the file's size."""
+    """Create the file, for its owner alone, and return its size. SQLite gives its other files the same mode."""
     try:
         if path.is_dir():
             raise StoreError(f"{path} is a folder. Name a file in it, such as {path / 'memory.db'}.")
         path.parent.mkdir(parents=True, exist_ok=True)
-        with suppress(FileNotFoundError):
-            return path.stat().st_size
-        return 0
+        if not path.exists():
+            # By a link, since closing the file itself would drop the locks of a thread that had opened it meanwhile.
+            with tempfile.TemporaryDirectory(prefix=".textmemory-", dir=path.resolve().parent) as folder:
+                (empty := Path(folder, "store")).touch(0o600)
+                try:
+                    path.resolve().hardlink_to(empty)
+                except OSError:  # it is there by now, or the file system has no links
+                    with suppress(FileExistsError):
+                        path.touch(0o600, exist_ok=False)
+        return path.stat().st_size
     except (OSError, ValueError) as error:
         raise StoreError(f"{path} cannot be opened: {error}.") from error
 

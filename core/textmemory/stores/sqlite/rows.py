@@ -12,6 +12,7 @@ from textmemory.stores import sql
 from textmemory.stores.base import Entry
 from textmemory.stores.sqlite import slots
 from textmemory.support import vectors
+from textmemory.support.pacing import paced
 
 BODY = "(SELECT data FROM slots WHERE slot = body)"
 VECTORS = "(SELECT data FROM slots WHERE slot = vectors)"
@@ -58,7 +59,7 @@ def select_in(
 
 def by_row(db: sqlite3.Connection, rows: Sequence[int]) -> list[Record | None]:
     found = dict(select_in(db, f"SELECT row, {BODY} FROM records WHERE row IN", (), rows))
-    return [decode(found[row]) if row in found else None for row in rows]
+    return [decode(found[row]) if row in found else None for row in paced(rows)]
 
 
 def insert(db: sqlite3.Connection, collection: int, entries: Collection[Entry]) -> None:

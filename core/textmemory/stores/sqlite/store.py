@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import get_args
 
 from textmemory.errors import StoreError
-from textmemory.filters.tree import Filter
+from textmemory.filters.tree import Field, Filter
 from textmemory.index.arrays import Rows, Scores
 from textmemory.index.catalog import Catalog
 from textmemory.index.gather import gather
@@ -22,6 +22,7 @@ from textmemory.stores.sqlite.cache import CatalogCache
 from textmemory.stores.sqlite.database import Database
 from textmemory.stores.sqlite.rows import BODY, KEY_OF, VECTORS
 from textmemory.support import vectors
+from textmemory.support.pacing import paced
 from textmemory.support.vectors import Vectors
 
 _REMOVALS_KEPT = 2000  # versions; an index that is further behind is loaded again
@@ -169,7 +170,7 @@ class SQLiteStore(Store):
         dimensions = "(SELECT value + 0 FROM settings WHERE name = 'dimensions')"
         query = f"SELECT id, {BODY}, {VECTORS}, {dimensions} FROM records WHERE collection = {KEY_OF} AND id IN"
         with self._database.reading() as db:
-            found = rows.select_in(db, query, [collection], ids)
+            found = paced(list(rows.select_in(db, query, [collection], ids)))
             return {id: Entry(rows.decode(body), rows.matrix(data, size)) for id, body, data, size in found}
 
     def scan(self, collection: str, where: Filter, *, newest_first: bool = False) -> Iterator[Record]:
@@ -197,15 +198,32 @@ class SQLiteStore(Store):
                     ORDER BY {rows.order(where)} {"DESC" if newest_first else ""} LIMIT ? OFFSET ?"""
         with self._database.reading() as db:
             found = db.execute(query, [collection, *parameters, limit, offset]).fetchall()
-            return [rows.decode(body) for (body,) in found]
+            return [rows.decode(body) for (body,) in paced(found)]
 
     def count(self, collection: str, where: Filter) -> int:
+        if self._database.is_writing and self._catalogs.has(collection) and Catalog.always_knows(where):
+            with self._catalogs.use(collection) as catalog:
+                return len(catalog.rows(where))
         condition, parameters, exact = rows.condition(where)
         if not exact:
             return super().count(collection, where)
         query = f"SELECT count(*) FROM records WHERE collection = {KEY_OF} AND ({condition})"
         with self._database.reading() as db:
             return int(db.execute(query, [collection, *parameters]).fetchone()[0])
+
+    def earliest(self, collection: str, where: Filter, field: str) -> Iterator[Record]:
+        done, size = 0, 4
+        while True:
+            with self._catalogs.use(collection) as catalog:
+                page = catalog.records(catalog.earliest(where, Field(field), done + size)[done:])
+            yield from filter(where.matches, filter(None, page))
+            if len(page) < size:
+                return
+            done, size = done + size, 4 * size
+
+    def prepare(self, collection: str, where: Filter) -> None:
+        with self._catalogs.use(collection) as catalog:
+            catalog.allowed(where)
 
     def nearest(self, collection: str, vector: Vectors, k: int, where: Filter, *, exact: bool = False) -> list[Match]:
         with self._catalogs.use(collection) as catalog:
