@@ -9,6 +9,7 @@ from textmemory.support.exports import lazy_exports
 
 if TYPE_CHECKING:
     from langchain_textmemory._chain_memory import TextMemoryChainMemory as TextMemoryChainMemory
+    from langchain_textmemory._checkpoints import aimport_threads as aimport_threads, import_threads as import_threads
     from langchain_textmemory._middleware import TextMemoryMiddleware as TextMemoryMiddleware
     from langchain_textmemory._retriever import TextMemoryRetriever as TextMemoryRetriever
     from langchain_textmemory._store import TextMemoryStore as TextMemoryStore
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 else:
     _MODULES = {
         "_chain_memory": "TextMemoryChainMemory",
+        "_checkpoints": "aimport_threads import_threads",
         "_middleware": "TextMemoryMiddleware",
         "_retriever": "TextMemoryRetriever",
         "_store": "TextMemoryStore",

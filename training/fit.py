@@ -33,6 +33,7 @@ SETTINGS = {
     "lasting": (19, 0.4, 0.02),
     "category": (17, 0.15, 0.05),
     "boundary": (17, 0.7, 0.02),
+    "borrowed": (17, 0.5, 0.02),
     "other_voice": (17, 0.2, 0.02),
     "change": (17, 0.4, 0.02),
     "bearing": (18, 0.7, 0),
@@ -87,10 +88,10 @@ def boundaries(messages: Sequence[Message]) -> Examples:
 
 
 def mark_of(message: Message, start: int, end: int) -> Mark | None:
-    """The lasting statement that is most of a clause, or most of which is in it."""
-    for mark in sorted(message.marks, key=lambda mark: mark.label != "limit"):
+    """The marked statement that is most of a clause, or most of which is in it."""
+    for mark in sorted(message.marks, key=lambda mark: (mark.label == "quoted", mark.label != "limit")):
         overlap = min(end, mark.end) - max(start, mark.start)
-        if mark.label != "quoted" and overlap > min(end - start, mark.end - mark.start) / 2:
+        if overlap > min(end - start, mark.end - mark.start) / 2:
             return mark
     return None
 
@@ -114,6 +115,22 @@ def labelled_clauses(messages: Sequence[Message]) -> Iterator[tuple[statements.C
         for parts in dict.fromkeys(map(tuple, (marked, sentences(own)))):
             found = zip(spans(message.text, parts), statements.read_clauses(list(parts), question), strict=True)
             yield from ((each, mark_of(message, *span)) for (part, *span), each in found if statements.CUT not in part)
+
+
+def _is_own(mark: Mark | None) -> bool:
+    """Borrowed statements read just like true ones, and would teach that such words do not last."""
+    return mark is None or mark.label != "quoted"
+
+
+def frames(messages: Sequence[Message]) -> Iterator[tuple[Features, bool]]:
+    """What is said around each statement, and whether that makes it someone else's."""
+    for message in messages:
+        own = statements.own_words(message.text)
+        parts = list(clauses.clauses(own)) if message.marks else []
+        found = list(statements.read_clauses(parts, "")) if len(parts) > 1 else []
+        for index, (_, *span) in enumerate(spans(message.text, [clause.text for clause in found])):
+            if (mark := mark_of(message, *span)) and statements.CUT not in found[index].text:
+                yield statements.frame_features(own, found, index), mark.label == "quoted"
 
 
 def said(chat: Chat) -> list[tuple[str, Mark]]:
@@ -156,13 +173,18 @@ def examples_of(name: str, chats: Sequence[Chat], requests: Sequence[Request]) -
         return boundaries(messages)
     if name == "lasting":
         asking = [Message(each.text, "", []) for each in requests if each.intent not in ("remark", "personal")]
-        return both_ways(
-            (c.features, c.reading, mark is not None) for c, mark in labelled_clauses([*messages, *asking])
-        )
+        found = labelled_clauses([*messages, *asking])
+        return both_ways((c.features, c.reading, mark is not None) for c, mark in found if _is_own(mark))
+    if name == "borrowed":
+        return list(frames(messages))
     if name == "other_voice":
         return [(statements.voice_features(m.text[:600]), any(k.label == "quoted" for k in m.marks)) for m in messages]
     if name == "category":
-        return both_ways((c.features, c.reading, mark.label) for c, mark in labelled_clauses(messages) if mark)
+        return both_ways(
+            (c.features, c.reading, mark.label)
+            for c, mark in labelled_clauses(messages)
+            if mark and mark.label != "quoted"
+        )
     if name == "foreign":
         texts = [(chat.file, text) for chat in chats for text, _ in said(chat)] + [(r.file, r.text) for r in requests]
         return [(ngrams.of_text(text), not file.startswith("en")) for file, text in texts]
@@ -206,7 +228,12 @@ def main() -> None:
     for held_out, everything in ((chats, corpus.chats()), (requests, corpus.requests())):
         for index, each in enumerate(everything):
             held_out[check and index % 5 == 0].append(each)
-    for module in (bearing, classifiers, clauses):  # later models are fitted on what the earlier ones make of the text
+    for module in (
+        bearing,
+        classifiers,
+        clauses,
+        statements,
+    ):  # later models are fitted on what the earlier ones make of the text
         module.classifiers = lambda: models
     for name in SETTINGS:
         fit(name, unseen_pairs(chats[False]) if name == "bearing" else examples_of(name, chats[False], requests[False]))

@@ -554,7 +554,7 @@ class TextMemory:
         date_order: str | None = None,
         progress: Progress | None = None,
     ) -> Imported:
-        """Read a chat log, CSV or plain-text notes, mem0's memories, or a LangChain FAISS folder."""
+        """Read chats from ChatGPT, Claude, WhatsApp and others, notes, mem0's memories, or a LangChain FAISS folder."""
         from textmemory.transfer.importers import Target, import_file  # most programs never need the readers
 
         return import_file(

@@ -45,7 +45,7 @@ def test_a_named_session_goes_on_where_it_ended(chat):
     assert window == ["Count", "One.", "Go on"] and "Count" not in system
 
 
-@pytest.mark.parametrize("failure", [Reply({"error": "out of memory"}, 500), answer(" "), Reply(b"<html>")])
+@pytest.mark.parametrize("failure", [Reply({"error": "no such model"}, 404), answer(" "), Reply(b"<html>")])
 def test_the_chat_goes_on_after_a_failed_call(chat, run, path, failure):
     with FakeServer(failure, answer("Hello.")) as server:
         ran = chat(server, "First\nSecond\n")
@@ -62,7 +62,7 @@ def test_the_model_extracts_facts(chat):
 
 
 def test_a_failed_extraction_keeps_the_turn(chat, run, path):
-    with FakeServer(answer("Lovely."), Reply({"error": "out of memory"}, 500)) as server:
+    with FakeServer(answer("Lovely."), Reply({"error": "no such model"}, 404)) as server:
         ran = chat(server, "I keep bees on the roof.\n", extractor="llm")
-    assert (ran.code, ran.out) == (0, "bot> Lovely.\n") and "warning" in ran.err
+    assert (ran.code, ran.out) == (0, "bot> Lovely.\n  learned   I keep bees on the roof.\n") and "warning" in ran.err
     assert run("stats", path, "--json").json["collections"]["alice"]["pending"] == 1

@@ -147,3 +147,19 @@ def test_an_embedder_on_a_server(run, path, monkeypatch, kind, route):
     request = server.requests[-1]
     assert (request.path, request.json["model"]) == (route, "tiny:v2")
     assert request.headers["Authorization"] == ("Bearer sesame" if kind == "openai" else None)
+
+
+def test_the_block_and_what_it_draws_on(run, path):
+    with TextMemory(path, embedder=HashEmbedder()) as memory:
+        memory.observe([{"role": "user", "content": "My name is Ann. I fly to Rome on 20 March."}], at="2026-03-01")
+        block = memory.context("anything coming up?", at="2026-03-10")
+    asked = ("context", path, "anything coming up?", "--at", "2026-03-10", "--embedder", "hash")
+    assert run(*asked).out == f"{block}\n" and "standing" in run(*asked, "--explain").out
+    assert run("profile", path, "--json").json[0]["text"] == "My name is Ann."
+    assert run("upcoming", path, "--at", "2026-03-10", "--json").json[0]["happens_at"].startswith("2026-03-20")
+    assert run("sessions", path, "--json").json[0]["turns"] == 1
+    assert run("relearn", path, "--embedder", "hash", "--json").json["added"] == []
+
+
+def test_download_needs_no_store(run, tmp_path):
+    assert run("download", "--json").json == {"ready": "default"} and not list(tmp_path.iterdir())

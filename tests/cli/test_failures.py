@@ -85,3 +85,10 @@ def test_credentials_are_never_printed(run, store, location):
 def test_a_password_is_hidden_where_a_driver_quotes_it_alone():
     secrets = secrets_in(["postgresql://ann:p%40ss word@db/app"])
     assert redacted('bad token "p@ss word" for ann', secrets) == 'bad token "***" for ann'
+
+
+@pytest.mark.parametrize("content", ['[{"role": "system", "content": "Be brief."}]', "[{broken"])
+def test_an_import_that_stores_nothing_fails_and_leaves_no_store(run, tmp_path, content):
+    (tmp_path / "log.json").write_text(content)
+    assert run("import", "new.db", "log.json", "--embedder", "hash").failed(1, "log.json")
+    assert [file.name for file in tmp_path.iterdir()] == ["log.json"]

@@ -63,3 +63,12 @@ def test_batches_must_agree_in_size():
 def test_bad_options_are_refused(options):
     with pytest.raises(InvalidInputError, match=next(iter(options))):
         OllamaEmbedder(**{"model": "mini", "base_url": "http://host.invalid", **options})
+
+
+def test_queries_and_documents_get_their_prefixes():
+    with FakeServer({"embeddings": [[1, 0]]}) as server:
+        prefixes = {"query_prefix": "search_query: ", "document_prefix": "search_document: "}
+        embedder = OllamaEmbedder("nomic-embed-text", base_url=server.url, **prefixes)
+        embedder.embed(["oak"])
+        embedder.embed_query("tree?")
+    assert [request.json["input"] for request in server.requests] == [["search_document: oak"], ["search_query: tree?"]]

@@ -83,7 +83,25 @@ def test_chat_anthropic_is_constrained():
     with FakeServer(reply) as server:
         assert title(ChatAnthropic(model="m", base_url=server.url, api_key="key")) == "Emma"
     [request] = server.requests
-    assert (request.json["max_tokens"], request.json["output_config"]["format"]["type"]) == (40, "json_schema")
+    assert (request.json["max_tokens"], request.json["output_config"]["format"]["type"]) == (4096, "json_schema")
+
+
+def test_a_model_that_refuses_a_temperature_before_any_request_is_asked_without_one():
+    class Newest(FakeListChatModel):
+        temperature: float | None = None
+
+        def _call(self, *arguments, **options):
+            if self.temperature is not None or "temperature" in options:
+                raise ValueError("temperature is not supported by this model")
+            return super()._call(*arguments, **options)
+
+    assert title(Newest(responses=[GOOD])) == "Emma"
+
+
+def test_the_users_own_limit_is_never_lowered():
+    with FakeServer(completion(GOOD)) as server:
+        title(ChatOpenAI(model="m", base_url=server.url, api_key="key", max_tokens=9000))
+    assert server.requests[0].json["max_completion_tokens"] == 9000
 
 
 @pytest.mark.parametrize("in_a_function", [False, True])

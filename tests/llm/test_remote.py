@@ -74,7 +74,7 @@ def test_a_passing_refusal_is_not_remembered(said):
 @pytest.mark.parametrize(
     ("reply", "problem", "requests"),
     [
-        (answer('{"title": "Em', "length"), "cut off at 40 tokens", 3),
+        (answer('{"title": "Em', "length"), "cut off at 640 tokens", 3),
         (answer(None), "empty", 3),
         (answer("", "content_filter"), "declined", 1),
         ({"choices": []}, "chat model", 1),
@@ -101,3 +101,16 @@ def test_bad_input_sends_nothing():
         with pytest.raises(InvalidInputError, match="messages"):
             OllamaLLM("m", base_url=server.url)("Hello")
     assert not server.requests
+
+
+def test_the_limit_is_raised_after_a_cut_off_and_stays_so():
+    with FakeServer(answer("", "length"), answer()) as server:
+        llm = OllamaLLM("m", base_url=server.url)
+        assert title(llm) == title(llm) == "Emma"
+    assert [request.json["options"]["num_predict"] for request in server.requests] == [40, 160, 160]
+
+
+def test_gpt_oss_is_given_a_level_of_thinking():
+    with FakeServer(answer()) as server:
+        title(OllamaLLM("gpt-oss:20b", base_url=server.url))
+    assert server.requests[0].json["think"] == "low"

@@ -60,7 +60,7 @@ def test_it_still_works(memory):
     ana.observe([say("I moved to Hamburg.", name="Ana")])
     assert "I moved to Munich." not in facts(ana)
     memory.collection("ben").observe(
-        [], llm=Scripted(extracts("Owns a kayak"))
+        [], llm=Scripted(extracts("Paddles a lot"))
     )  # which takes up the extraction that was pending
     memory.flush()
-    assert facts(memory.collection("ben")) == ["Owns a kayak"]
+    assert facts(memory.collection("ben")) == ["Paddles a lot"]

@@ -46,7 +46,7 @@ def test_retries_are_bounded(reply, status, waits):
         Reply({"detail": "no good"}, 401),
         Reply({"error": "no good"}, 404),
         Reply({"error": {"message": "no good", "code": "insufficient_quota"}}, 429),
-        Reply(b"no good\x1b\n" + b"." * 9999, 500),
+        Reply(b"no good\x1b\n" + b"." * 9999, 501),
         Reply(b"no good", 307, {"Location": "/elsewhere"}),
         Reply(b"<p>no good", 200),
         Reply({"error": "no good"}, 200),
@@ -57,6 +57,12 @@ def test_a_lasting_failure_is_raised_at_once_with_the_servers_message(reply):
         error = failure_of(JsonClient(server.url))
     assert (error.status, error.retryable, len(server.requests)) == (reply.status, False, 1)
     assert "no good" in str(error) and str(error).isprintable() and len(str(error)) < 700
+
+
+@pytest.mark.parametrize("status", [500, 529])
+def test_a_passing_server_error_is_retried(status, waits):
+    with FakeServer(Reply({"error": "overloaded"}, status), {"ok": True}) as server:
+        assert JsonClient(server.url).post("x", {}) == {"ok": True}
 
 
 def test_retry_after_is_obeyed(waits):

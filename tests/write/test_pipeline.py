@@ -34,10 +34,10 @@ class Held(Scripted):
 def test_observe_returns_with_the_turns_stored_and_the_llm_still_at_work():
     llm = Held(extracts("Owns a kayak"))
     with opened(llm) as memory:
-        observation = memory.observe([say("I paddle"), say("Nice", role="assistant")])
+        observation = memory.observe([say("I own a kayak"), say("Nice", role="assistant")])
         assert llm.asked.wait(60)
         assert not observation.done()
-        assert len(memory.recall("paddle")) == memory.remember("reads and writes go on").sequence == 2
+        assert len(memory.recall("kayak")) == memory.remember("reads and writes go on").sequence == 2
         llm.released.set()
         assert texts(observation.result().added) == ["Owns a kayak"]
         assert len(llm.prompts) == 1
@@ -80,7 +80,7 @@ def test_the_same_text_again_is_a_duplicate_whatever_the_llm_says():
 )
 def test_the_llms_same_does_not_hide_a_difference(old, new, kept):
     with opened(Scripted(extracts(old), extracts({"text": new, "same_as": 0})), background=False) as memory:
-        memory.observe([say("one"), say("two")])
+        memory.observe([say(old), say(new)])
         assert facts(memory) == [old] if kept == 1 else new in facts(memory)
 
 
@@ -117,10 +117,12 @@ def test_a_backfilled_conflict_becomes_history():
 def test_a_failed_embedding_writes_no_fact_and_a_retry_writes_all(fault):
     embedder = Faulty("Grows kale", fault)
     with opened(Scripted(extracts("Grows leeks", "Grows kale", "Grows beets")), embedder=embedder) as memory:
-        assert memory.observe([say("my garden", "m1")]).result().failed
-        assert (facts(memory), memory.count()) == ([], 1)
+        assert memory.observe([say("I grow leeks, kale and beets", "m1")]).result().failed
+        assert not any(fact.startswith("Grows") for fact in facts(memory))
         embedder.trigger = None
-        assert len(memory.observe([say("my garden", "m1")]).result().added) == len(facts(memory)) == 3
+        assert (
+            len(memory.observe([say("I grow leeks, kale and beets", "m1")]).result().added) == len(facts(memory)) == 3
+        )
 
 
 def test_a_broken_reply_is_a_failure_and_no_facts_is_not():
@@ -154,7 +156,7 @@ def test_work_pending_at_an_exit_is_picked_up(path):
     script = f"""
 import threading, textmemory as t
 memory = t.TextMemory({str(path)!r}, embedder=t.HashEmbedder(), llm=lambda messages: threading.Event().wait())
-memory.observe([{{"role": "user", "content": "I paddle"}}])
+memory.observe([{{"role": "user", "content": "I own a kayak"}}])
 """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
     with opened(Scripted(extracts("Owns a kayak")), path) as memory:
@@ -166,8 +168,8 @@ def test_a_full_queue_puts_work_off_and_loses_none(monkeypatch):
     monkeypatch.setattr(background, "MOST_QUEUED", 1)
     llm = Held(extracts("Owns a kayak"), extracts("Plays chess"))
     with opened(llm) as memory:
-        memory.observe([say("one")])
-        assert "queue is full" in memory.observe([say("two")]).result().failed[0].reason
+        memory.observe([say("I own a kayak")])
+        assert "queue is full" in memory.observe([say("I play chess")]).result().failed[0].reason
         llm.released.set()
         memory.flush()
         assert facts(memory) == ["Owns a kayak", "Plays chess"]
@@ -178,10 +180,10 @@ def test_before_store_masks_turns_before_extraction_and_can_cancel_facts():
         masked = [record.model_copy(update={"text": re.sub(r"\d{4}", "####", record.text)}) for record in records]
         return [record for record in masked if "chess" not in record.text]
 
-    llm = Scripted(extracts("Owns a kayak", "Plays chess"))
+    llm = Scripted(extracts("Owns kayak ####", "Owns a kayak for chess"))
     with opened(llm, before_store=hook) as memory:
-        outcome = memory.observe([say("My locker is 7741")]).result()
-        assert texts(memory.list()) == ["My locker is ####", "Owns a kayak"]
+        outcome = memory.observe([say("I own kayak 7741")]).result()
+        assert texts(memory.list()) == ["I own kayak ####", "Owns kayak ####"]
         assert "7741" not in llm.prompts[0]
         assert [each.reason for each in outcome.skipped] == ["cancelled by before_store"]
 
@@ -217,7 +219,8 @@ def test_no_extractor_and_a_custom_one():
 def test_standing_facts_reach_an_unrelated_request(memory):
     memory.observe([say("I'm allergic to peanuts."), say("I drive a Honda."), say("My name is David.")])
     block = memory.context("Suggest a dinner for tonight")
-    assert "peanuts" in block and "David" in block and "Honda" not in block
+    assert "peanuts" in block and "David" in block
+    assert "Honda" not in memory.context("What is the capital of France?")
 
 
 def test_forgotten_text_is_in_no_file(path):
@@ -274,3 +277,26 @@ def test_a_long_conversation_is_summarized_in_parts(quick):
     assert texts(summary.episodes) == ["They planned a trip.", "They booked it."]
     assert summary.failed
     assert max(map(len, llm.prompts)) < 7000
+
+
+def test_an_llms_fact_needs_support_in_its_turn(memory):
+    llm = Scripted(extracts({"text": "The user wants lentil soup and a halloumi wrap.", "importance": "high"}))
+    said = [say("lunch ideas? i work nights btw"), say("Try lentil soup or a halloumi wrap.", role="assistant")]
+    outcome = memory.observe(said, llm=llm).result()
+    assert "does not support" in outcome.skipped[0].reason
+    assert ["work nights" in fact for fact in facts(memory)] == [True]
+
+
+def test_an_llms_replacement_loses_no_health_limit(memory):
+    memory.observe([say("I'm a vegetarian with a nut allergy.")])
+    llm = Scripted(extracts({"text": "The user is a vegetarian.", "replaces": [0]}))
+    memory.observe([say("As a vegetarian, what should I cook?")], llm=llm).result()
+    assert "nut allergy" in memory.context("")
+
+
+def test_the_built_in_facts_serve_until_the_llm_succeeds():
+    with opened(
+        Scripted(ConnectionError("down"), ConnectionError(), ConnectionError(), extracts("Keeps bees"))
+    ) as memory:
+        assert memory.observe([say("I keep bees.", "m1")]).result().failed and facts(memory) == ["I keep bees."]
+        assert not memory.observe([say("I keep bees.", "m1")]).result().failed and facts(memory) == ["Keeps bees"]

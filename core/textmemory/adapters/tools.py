@@ -3,7 +3,7 @@
 import hashlib
 import inspect
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -54,8 +54,17 @@ class Recall(ToolCall):
     query: str = Field(description="What you want to know, in plain words.")
 
     def run(self, memory: TextMemory, metadata: Mapping[str, Any], search: Mapping[str, Any]) -> str:
-        lines = [_line(hit.record) for hit in memory.recall(self.query, **search)]
-        return "\n".join([OPENING, *lines, CLOSING]) if lines else "No memories were found."
+        records = [hit.record for hit in memory.recall(self.query, **search)]
+        return listed(records) if records else "No memories were found."
+
+
+class Context(ToolCall):
+    """Get what you need to know to answer the user: their standing instructions, and what bears on this message."""
+
+    query: str = Field(description="The user's message, as they wrote it.")
+
+    def run(self, memory: TextMemory, metadata: Mapping[str, Any], search: Mapping[str, Any]) -> str:
+        return memory.context(self.query, **search) or "No memories were found."
 
 
 class Forget(ToolCall):
@@ -76,7 +85,7 @@ class Forget(ToolCall):
         if not (left := memory.get_many(record.id for record in mentions)):
             return FORGOTTEN
         advice = f"{len(left)} more may mention it. Call forget for each one that does."
-        return "\n".join([FORGOTTEN, advice, OPENING, *map(_line, left[:_MOST_MENTIONS]), CLOSING])
+        return "\n".join([FORGOTTEN, advice, listed(left[:_MOST_MENTIONS])])
 
 
 class Reply(NamedTuple):
@@ -118,6 +127,10 @@ def tools_for(settings: Settings) -> list[Tool]:
 def stable_id(*parts: str | None) -> str:
     """The same id whenever the same thing is stored again."""
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
+
+
+def listed(records: Iterable[Record]) -> str:
+    return "\n".join([OPENING, *map(_line, records), CLOSING])
 
 
 def _line(record: Record) -> str:

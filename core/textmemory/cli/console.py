@@ -14,6 +14,7 @@ from textmemory.cli import layout
 from textmemory.cli.credentials import redacted, secrets_in
 from textmemory.errors import TextMemoryError
 
+_BAR = 20
 _CLEAR_LINE = "\r\x1b[K"
 
 
@@ -64,13 +65,14 @@ class Console:
 
     @contextmanager
     def progress(self, label: str) -> Iterator[Callable[[int, int], None] | None]:
-        """A callback that keeps a count on one line of the terminal, or None where there is no terminal."""
+        """A callback that keeps a count and a bar on one line of the terminal, or None where there is no terminal."""
         if not sys.stderr.isatty():
             yield None
             return
 
         def show(done: int, total: int) -> None:
-            _overwrite(f"{label} {done:,} of {total:,} ({done / total:.0%})" if total else f"{label} {done:,}")
+            bar = ("#" * (_BAR * done // max(total, done, 1))).ljust(_BAR, ".")
+            _overwrite(f"{label} {done:,} of {total:,} ({done / total:.0%}) [{bar}]" if total else f"{label} {done:,}")
 
         try:
             _overwrite(label)

@@ -3,7 +3,8 @@
 import os
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import textmemory
@@ -15,11 +16,26 @@ _CLOSING_SECONDS = 2  # extraction that takes longer stays marked in the store, 
 def opened(args: Namespace, *, create: bool = False, **options: Any) -> Iterator["textmemory.TextMemory"]:
     """The collection that was named or, with none, the whole store."""
     model = embedder(args.embedder, args.embedder_url) if args.embedder else None
-    memory = textmemory.TextMemory(args.store, create=create, embedder=model, **options)
-    try:
+    with at(args.store, create=create, embedder=model, **options) as memory:
         yield memory if args.collection is None else memory.collection(args.collection)
+
+
+@contextmanager
+def at(location: str, **options: Any) -> Iterator["textmemory.TextMemory"]:
+    """If the block fails, a file that was made for it and is still empty is removed."""
+    path = os.path.expanduser(location)  # noqa: PTH111 - pathlib's raises
+    is_new, is_wasted = not os.path.lexists(path), False
+    memory = textmemory.TextMemory(location, **options)
+    try:
+        yield memory
+    except BaseException:
+        with suppress(textmemory.StoreError):
+            is_wasted = is_new and os.path.isfile(path) and not memory.collections()  # noqa: PTH113
+        raise
     finally:
         memory.close(timeout=_CLOSING_SECONDS)
+        if is_wasted and not Path(f"{path}-wal").exists():  # else another process has it open
+            Path(path).unlink()
 
 
 def embedder(name: str, url: str | None) -> "textmemory.Embedder | str":

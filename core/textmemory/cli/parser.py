@@ -7,12 +7,16 @@ from datetime import datetime
 from typing import Any, NoReturn
 
 from textmemory import __version__
-from textmemory.cli import briefing, chat, records, stores
+from textmemory.cli import briefing, chat, records, serve, stores
 from textmemory.cli.console import Console
 from textmemory.errors import TextMemoryError
 
 _EMBEDDERS = "default, multilingual, hash, a model folder, a sentence-transformers name, ollama:NAME or openai:NAME"
 _SERVERS = ("ollama:", "openai:")
+_FORMATS = (
+    *("chat", "chatgpt", "claude", "openwebui", "sharegpt", "langchain", "llamaindex", "whatsapp"),
+    *("markdown", "csv", "text", "mem0", "faiss", "textmemory"),
+)
 _ONE = "the collection (default: default)"
 _ALL = "only this collection (default: all)"
 
@@ -66,6 +70,8 @@ def _check_together(command: ArgumentParser, args: Namespace) -> None:
         command.error("name what to erase in one way: ids, --filter or --all")
     if args.run is records.forget and args.filter == {}:
         command.error("the filter is empty; to erase the whole collection, use --all")
+    if args.run is serve.mcp and not args.http and (args.host or args.port is not None or args.allow_host):
+        command.error("--host, --port and --allow-host need --http")
     embedder = args.model if args.run is stores.reembed else args.embedder
     for option, url, model in (("--embedder-url", args.embedder_url, embedder), ("--llm-url", args.llm_url, args.llm)):
         if url is not None and not (model or "").startswith(_SERVERS):
@@ -140,7 +146,7 @@ def _forget(command: ArgumentParser) -> None:
 def _import(command: ArgumentParser) -> None:
     command.add_argument("file", metavar="FILE", type=_filled, help="the file, or a LangChain FAISS folder")
     command.add_argument(
-        "--format", choices=("chat", "csv", "text", "mem0", "faiss", "textmemory"), help="default: found from the file"
+        "--format", metavar="NAME", choices=_FORMATS, help="%(choices)s (default: found from the file)"
     )
     command.add_argument("--text-column", metavar="NAME", help="the CSV column that has the text")
     command.add_argument("--encoding", help="the file's encoding, such as cp1252")
@@ -180,6 +186,16 @@ def _chat(command: ArgumentParser) -> None:
     command.add_argument(
         "--extractor", choices=("llm", "rules", "none"), default="llm", help="what finds facts (default: llm)"
     )
+    _embedder(command)
+
+
+def _mcp(command: ArgumentParser) -> None:
+    command.add_argument("--read-only", action="store_true", help="leave out the tools that write")
+    command.add_argument("--http", action="store_true", help="serve streamable HTTP in place of stdio")
+    command.add_argument("--host", metavar="ADDRESS", type=_filled, help="where to listen (default: 127.0.0.1)")
+    command.add_argument("--port", metavar="N", type=_count, help="default: 8000")
+    command.add_argument("--allow-host", metavar="NAME", action="append", default=[], help="a name that clients use")
+    command.add_argument("--timezone", metavar="ZONE", help="where the user is, such as Europe/Berlin")
     _embedder(command)
 
 
@@ -268,6 +284,7 @@ _COMMANDS: dict[str, tuple[Callable[[Namespace, Console], None], str, str | None
     "relearn": (stores.relearn, "Extract facts again from the stored turns.", _ALL, _relearn),
     "reembed": (stores.reembed, "Move the whole store to another embedding model.", None, _reembed),
     "chat": (chat.chat, "Talk to a model that recalls and learns.", _ONE, _chat),
+    "mcp": (serve.mcp, "Serve a collection to MCP clients.", _ONE, _mcp),
     "download": (stores.download, "Fetch the embedding model now, as for an image build.", None, _download),
     "copy": (stores.copy, "Copy a store into another, without embedding again.", _ALL, _copy),
 }

@@ -7,10 +7,11 @@ from pathlib import Path
 import textmemory
 from textmemory.cli.console import CommandError, Console, counted
 from textmemory.cli.layout import Row
-from textmemory.cli.opening import embedder, llm, opened
+from textmemory.cli.opening import at, embedder, llm, opened
 from textmemory.errors import InvalidInputError
 
 _IMPORT_OPTIONS = ("format", "text_column", "encoding", "date_order")
+_STORED_BEFORE = ("already imported", "already observed", "forgotten")
 
 
 def stats(args: Namespace, console: Console) -> None:
@@ -37,12 +38,16 @@ def import_file(args: Namespace, console: Console) -> None:
             imported = memory.import_file(path, progress=progress, **options)
         except InvalidInputError as error:
             raise InvalidInputError(_as_flags(str(error))) from error
+        reasons = Counter(skipped.reason for skipped in imported.skipped)
+        if not imported.total and imported.format != "textmemory" and reasons.keys().isdisjoint(_STORED_BEFORE):
+            why = "".join(f" Skipped {count:,}: {reason}." for reason, count in reasons.most_common(3))
+            raise CommandError(f"Nothing in {path.name} could be stored, read as {imported.format}.{why}")
     console.result(imported)
     counts = ", ".join(counted(count, origin) for origin, count in imported.counts.items() if count) or "nothing"
     console.say(f"Imported {counts}, read as {', '.join(filter(None, [imported.format, imported.encoding]))}.")
     if imported.overwritten:
         console.say(f"Overwrote {counted(imported.overwritten, 'record')} with the same id.")
-    for reason, count in Counter(skipped.reason for skipped in imported.skipped).items():
+    for reason, count in reasons.items():
         console.say(reason, label=f"Skipped {count:,}: ")
     if imported.failed:
         raise CommandError(f"Some facts were not extracted. Import again to retry. {imported.failed[0].reason}")
@@ -86,7 +91,7 @@ def download(args: Namespace, console: Console) -> None:
 
 
 def copy(args: Namespace, console: Console) -> None:
-    with opened(args) as source, textmemory.TextMemory(args.target) as target, console.progress("Copying") as progress:
+    with opened(args) as source, at(args.target) as target, console.progress("Copying") as progress:
         count = source.copy_to(target, progress=progress)
     _report(console, "copied", count)
 

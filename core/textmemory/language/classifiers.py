@@ -15,7 +15,9 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
 
 Embed: TypeAlias = Callable[[Sequence[str]], NDArray[np.float32]]
 """The default embedder, whose vectors the models know. With any other, None is passed in its place."""
-Name = Literal["boundary", "lasting", "other_voice", "category", "change", "bearing", "intent", "follow_up", "foreign"]
+Name = Literal[
+    "boundary", "lasting", "borrowed", "other_voice", "category", "change", "bearing", "intent", "follow_up", "foreign"
+]
 
 
 class Classifier(NamedTuple):

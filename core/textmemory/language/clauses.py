@@ -13,6 +13,9 @@ _CONNECTIVES = "and|but|so|also|btw|because|since|und|aber|y|pero|et|mais|e|mas|
 _GAP = re.compile(
     rf"(?:[，、；：]\s*|[,;:]\s+|\s*[–—]\s*|\s+(?:-\s+)?)(?:(?:{_CONNECTIVES}),?\s+)*+(?=\S)", re.IGNORECASE
 )
+_STATEMENT = re.compile(r"\b(?:i(?:['’]?m|['’]ve)? \w+|my (?:\w+ ){1,2}(?:is|are|has) )", re.IGNORECASE)
+_A_PERSON = re.compile(r"\b(?:and|but|so|that|when|because) my \w+$", re.IGNORECASE)
+_A_NAME = re.compile(r"(?:[A-Z]\w+|[Mm]y \w+)$")
 _SIDE = 120  # characters
 _SURE = 0.4
 
@@ -72,9 +75,19 @@ def _contrast(left: str, right: str) -> Features:
 def clauses(text: str) -> Iterator[str]:
     boundary = classifiers()["boundary"]
     for sentence in sentences(text):
-        chances = map(boundary.chance, gap_features(sentence))
-        cuts = [gap.span() for gap, chance in zip(gaps(sentence), chances, strict=True) if chance > _SURE]
+        chances = zip(gaps(sentence), map(boundary.chance, gap_features(sentence)), strict=True)
+        cuts = [gap.span() for gap, chance in chances if chance > _least_for_a_cut(sentence, gap)]
         yield from (sentence[start:end] for (_, start), (end, _) in pairwise([(0, 0), *cuts, (len(sentence), 0)]))
+
+
+def _least_for_a_cut(sentence: str, gap: re.Match[str]) -> float:
+    """In English, "and I" after a whole statement starts another, and after a name it does not."""
+    if gap[0].isspace() or not _STATEMENT.match(sentence, gap.end()):
+        return _SURE
+    before = sentence[: gap.start()][-_SIDE:]
+    if _STATEMENT.search(before):
+        return _SURE if _A_PERSON.search(before) else _SURE / 10
+    return 1 if gap[0] == " and " and _A_NAME.search(before) else _SURE
 
 
 def in_context(parts: list[str], question: str) -> Iterator[Features]:

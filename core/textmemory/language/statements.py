@@ -18,9 +18,11 @@ from textmemory.text.passages import last_question, sentences
 from textmemory.text.secrets import has_secret
 
 # The chance of lasting from which a clause is kept: if it speaks of "I" or "my", if not, and if not in a long message.
-_LASTS_IF_PERSONAL, _LASTS, _LASTS_IF_LONG = 0.27, 0.4, 0.75
+_LASTS_IF_PERSONAL, _LASTS, _LASTS_IF_LONG = 0.4, 0.5, 0.75
+_LASTS_IF_ASKED = 0.6
 _LONG = 250  # characters
 _STANDS = 0.3  # a wrong standing fact is in every prompt
+_MAY_BE_BORROWED = 0.05  # for a whole message, from which its clauses are looked at
 _UNLIKELY = 0.12
 _MOST_CANDIDATES = 12
 _LIMIT = 0.3  # a missed allergy costs far more than a spare line
@@ -63,6 +65,8 @@ class Clause(NamedTuple):
     features: Features
     question: str | None
     """What it answers, if it makes no sense alone."""
+    chance: float
+    """Of lasting, by its words alone."""
 
     @property
     def reading(self) -> str:
@@ -89,9 +93,31 @@ def extract(exchanges: Sequence[Exchange], embed: Embed | None) -> list[list[Cla
 
 
 def read_clauses(parts: list[str], question: str) -> Iterator[Clause]:
+    lasting = classifiers().get("lasting")  # which is missing only while it is being fitted
     for index, (part, features) in enumerate(zip(parts, in_context(parts, question), strict=True)):
         is_short = index <= 1 and len(ngrams.tokens(" ".join(parts[: index + 1]))) <= _LONGEST_ANSWER
-        yield Clause(part, features, question if question and is_short and not _FIRST_PERSON.search(part) else None)
+        answers = question if question and is_short and not _FIRST_PERSON.search(part) else None
+        yield Clause(part, features, answers, lasting.chance(features) if lasting else 0)
+
+
+def frame_features(text: str, found: Sequence[Clause], index: int) -> Features:
+    """What is said around a clause, apart from other statements. Borrowed words are like any others in themselves."""
+    start = text.find(found[index].text)
+    features = [ngrams.bag([f"colon {bool(re.search('[:：]', text[: max(start, 0)]))}"], 1)]
+    for side, around in (("before ", found[:index][::-1]), ("after ", found[index + 1 :])):
+        frames = [each for each in around if each.chance < 0.8][:3]
+        for distance, frame in enumerate(frames):
+            weight, words = (1 - frame.chance) * 0.8**distance, ngrams.tokens(frame.text)[:30]
+            features += [ngrams.word_runs(words, 2 * weight, side), ngrams.of_text(frame.text[:200], weight)]
+            features += [ngrams.bag({word[:5] for word in words}, 0.4 * weight * len(words) ** 0.5, "stem ")]
+    return ngrams.joined(*features)
+
+
+def _borrowed(text: str, found: Sequence[Clause]) -> set[str]:
+    """The statements that the rest of the message shows to be someone else's."""
+    likely = [index for index, clause in enumerate(found) if clause.chance >= _UNLIKELY][: 4 * _MOST_CANDIDATES]
+    model = classifiers()["borrowed"]
+    return {found[i].text for i in likely if len(found) > 1 and model.chance(frame_features(text, found, i)) > 0.5}
 
 
 def _candidates(exchange: Exchange) -> tuple[list[Clause], list[Skipped]]:
@@ -109,9 +135,8 @@ def _candidates(exchange: Exchange) -> tuple[list[Clause], list[Skipped]]:
     told = [clause for clause in found if not _tells_a_secret(clause, secret)]
     if secret or len(told) < len(found):
         skipped.append(Skipped("it holds a secret", ""))
-    chances = (
-        (classifiers()["lasting"].chance(each.features), each) for each in told if any(map(str.isalnum, each.text))
-    )
+    borrowed = _borrowed(own, found)
+    chances = ((each.chance, each) for each in told if any(map(str.isalnum, each.text)) and each.text not in borrowed)
     likely = {each.text for chance, each in nlargest(_MOST_CANDIDATES, chances, itemgetter(0)) if chance >= _UNLIKELY}
     return [clause for clause in told if clause.text in likely], skipped
 
@@ -119,10 +144,13 @@ def _candidates(exchange: Exchange) -> tuple[list[Clause], list[Skipped]]:
 @lru_cache(maxsize=1024)
 def framing(text: str) -> str | None:
     """If a message speaks in someone else's voice, as a paste or a role-play does: the user's own words around that."""
-    if classifiers()["other_voice"].chance(voice_features(text)) < 0.5:
-        return None
-    own = _QUOTED.sub(" ", without_pastes(text))
-    return own if own != text else " ".join(re.split("[:：\n]", text)[0].split()[:4])
+    chance = classifiers()["other_voice"].chance(voice_features(text))
+    if (own := _QUOTED.sub(" ", without_pastes(text))) != text and chance >= _MAY_BE_BORROWED:
+        return own if chance >= 0.5 or CUT in own_words(text) else None
+    found = list(read_clauses(list(clauses(text)), "")) if chance >= _MAY_BE_BORROWED else []
+    if _borrowed(text, found) or (chance >= 0.5 and all(clause.chance < 0.5 for clause in found)):
+        return " ".join(re.split("[:：\n]", text)[0].split()[:4])
+    return None
 
 
 def voice_features(text: str) -> Features:
@@ -167,7 +195,11 @@ def _claim(clause: Clause, vector: Vectors | None, is_long: bool) -> Claim | Non
     label = "limit" if chances["limit"] > _LIMIT else max(chances, key=chances.__getitem__)
     is_personal = _FIRST_PERSON.search(clause.text) and clause.text[-1] in ".!"
     least = _LASTS_IF_PERSONAL if is_personal else _LASTS_IF_LONG if is_long else _LASTS
-    if chance < (min(least, _LIMIT) if chances["limit"] > 1 - _LIMIT and not is_long else least):
+    if clause.text[-1] in "?？":
+        least = max(least, _LASTS_IF_ASKED)
+    elif chances["limit"] > 1 - _LIMIT and not (is_long or is_personal):
+        least = _LIMIT
+    if chance < least:
         return None
     category, kind, importance = _LABELS.get(label, (label, "semantic", "medium"))
     if label in ("name", "rule", "diet") and chance * chances[label] < _STANDS:

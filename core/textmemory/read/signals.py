@@ -180,7 +180,7 @@ def echo(e: Evidence) -> Values:
 @signal
 def length(e: Evidence) -> Values:
     """A long text matches by chance more often."""
-    return np.log(np.maximum(e.pool.lengths / 26, 1))
+    return np.log(np.clip(e.pool.lengths / 26, 1, 30))
 
 
 # Who said it, and when

@@ -144,9 +144,9 @@ def test_a_fact_outlives_its_turn(open_memory):
 def test_pending_extraction_is_picked_up_at_the_next_opening(open_memory):
     outcome = open_memory(llm=Scripted(ConnectionError("down"))).observe([say("I paddle a lot", "m1")]).result()
     assert [failure.ids for failure in outcome.failed] == [("m1",)]
-    later = open_memory(llm=Scripted(extracts("Owns a kayak")))
+    later = open_memory(llm=Scripted(extracts("Paddles a lot")))
     later.flush()
-    assert facts(later) == ["Owns a kayak"]
+    assert facts(later) == ["Paddles a lot"]
 
 
 def test_a_filter_on_a_session_takes_back_only_what_was_said_in_it(memory):

@@ -2,21 +2,24 @@
 
 import os
 from collections.abc import Callable
+from contextlib import closing
 
 from textmemory.embedding.records import Progress
 from textmemory.errors import InvalidInputError
 from textmemory.support import checks
 from textmemory.transfer import archive
-from textmemory.transfer.importers import chat, langchain_faiss, lines, mem0, table
+from textmemory.transfer.importers import chat, dialects, langchain_faiss, lines, markdown, mem0, table, whatsapp
 from textmemory.transfer.importers.dates import ORDERS
-from textmemory.transfer.importers.detect import detect
+from textmemory.transfer.importers.detect import detect, parts
 from textmemory.transfer.importers.input_file import InputFile, blaming
-from textmemory.transfer.importers.plan import Imported, Plan, Target, write
+from textmemory.transfer.importers.plan import Conversations, Imported, Plan, Target, write
 
 __all__ = ["FORMATS", "Imported", "Target", "import_file"]
 
-_READERS: dict[str, Callable[[InputFile], Plan]] = {
-    "chat": chat.read,
+_READERS: dict[str, Callable[[InputFile, Plan], None]] = {
+    **dict.fromkeys(("chat", *dialects.NAMES), chat.read),
+    "whatsapp": whatsapp.read,
+    "markdown": markdown.read,
     "csv": table.read,
     "text": lines.read,
     "mem0": mem0.read,
@@ -35,12 +38,12 @@ def import_file(
     date_order: str | None = None,
     progress: Progress | None = None,
 ) -> Imported:
-    """Import a chat log, notes, mem0's memories, a LangChain FAISS folder or an export.
+    """Import chats, notes, mem0's memories, a LangChain FAISS folder or an export.
 
     The whole file is checked before anything is written, and importing it again adds nothing.
 
     Args:
-        format: "chat", "csv", "text", "mem0", "faiss" or "textmemory". By default the name and content decide.
+        format: One of `FORMATS`. By default the name and content decide.
         text_column: The CSV column that holds the notes.
         encoding: The file's encoding, where it is not UTF-8, UTF-16, UTF-32 or plainly Windows-1252.
         date_order: "dmy", "mdy" or "ymd", for dates such as 01/02/2025.
@@ -54,12 +57,16 @@ def import_file(
         encoding=checks.optional(checks.name, encoding, "encoding"),
         date_order=None if date_order is None else checks.choice(date_order, "date_order", ORDERS),
     )
-    with blaming(f"Nothing was imported from {str(source.path)!r}", joint=". "):
-        format = format or detect(source)
-        if text_column is not None and format != "csv":
-            raise InvalidInputError(f'text_column is for CSV, and this was read as {format}. Pass format="csv".')
-        plan = None if format == "textmemory" else _READERS[format](source)
-    if plan is None:
-        counts, collections = archive.load(target.scope, source.path, rename=not target.is_root, progress=progress)
-        return Imported(format=format, counts=dict(counts), collections=tuple(sorted(collections)))
-    return write(target, plan, format=format, encoding=source.encoding, progress=progress)
+    with closing(Conversations(lambda found: progress and progress(0, found))) as conversations:
+        with blaming(f"Nothing was imported from {str(source.path)!r}", joint=". "):
+            files = [source] if format in ("faiss", "textmemory") else parts(source)
+            plan = Plan(format := format or detect(files[0]), conversations)
+            if text_column is not None and format != "csv":
+                raise InvalidInputError(f'text_column is for CSV, and this was read as {format}. Pass format="csv".')
+            while format != "textmemory" and files:
+                _READERS[format](file := files.pop(0), plan)
+                encoding = file.encoding
+        if format != "textmemory":
+            return write(target, plan, encoding=encoding, progress=progress)
+    counts, collections = archive.load(target.scope, source.path, rename=not target.is_root, progress=progress)
+    return Imported(format=format, counts=dict(counts), collections=tuple(sorted(collections)))

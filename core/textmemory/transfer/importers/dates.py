@@ -24,19 +24,24 @@ _LONGEST = 64
 class Dates:
     """Reads one file's dates. Together they often settle the order: 13/02/2025 shows that 01/02/2025 is in February."""
 
-    def __init__(self, values: Iterable[object], order: str | None) -> None:
-        self._orders = {order} if order else set(ORDERS)
+    def __init__(self, values: Iterable[object], order: str | None, among: Iterable[str] = ORDERS) -> None:
+        self._orders = {order} if order else set(among)
         self._given = order
         for value in () if order else values:
             if isinstance(value, str) and len(value) <= _LONGEST and (days := _by_order(_split(value)[0], None)):
                 self._orders.intersection_update(days)
 
     def read(self, value: object, what: str) -> datetime | None:
+        return checks.optional(checks.moment, self.as_written(value, what), what)
+
+    def as_written(self, value: object, what: str) -> datetime | None:
+        """With its own offset, or with none."""
         if value is None or (isinstance(value, str) and not value.strip()):
             return None
         if isinstance(value, str | int | float) and len(text := str(value).strip()) <= _LONGEST:
             try:
-                return checks.moment(self._read(text), what)
+                checks.moment(read := self._read(text), what)
+                return read
             except _AmbiguousError as doubt:
                 raise InvalidInputError(
                     f'{what} is {text!r}, {doubt}. Pass date_order="dmy", "mdy" or "ymd", or write dates as 2025-03-14.'

@@ -8,11 +8,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import IO
+from zipfile import BadZipFile, ZipFile
+from zlib import error as DeflateError
 
 from textmemory.errors import InvalidInputError
 from textmemory.support import checks
 
 FILE_BYTES = 256 << 20
+STREAMED_BYTES = 2 << 30
 RECORDS = 1_000_000
 
 _HEAD_BYTES = 4096
@@ -36,18 +40,29 @@ def blaming(where: str, *, joint: str = ": ") -> Iterator[None]:
         raise InvalidInputError(f"{where}{joint}{error}") from None
 
 
-def read_bytes(path: Path, *, limit: int = FILE_BYTES, first: int | None = None) -> bytes:
-    """A file of up to `limit` bytes, or the `first` bytes of a file of any size."""
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
+        if not stat.S_ISREG(path.stat().st_mode):
             raise InvalidInputError(f"{path.name!r} is not a regular file. Name a file that is saved on disk.")
-        if first is None and status.st_size > limit:
-            raise InvalidInputError(f"{path.name!r} is over the limit of {limit >> 20:,} MiB. Split it.")
-        with path.open("rb") as file:
-            return file.read(first)
+        yield
     except (OSError, UnicodeError) as error:
         raise InvalidInputError(f"{path.name!r} cannot be read: {getattr(error, 'strerror', error)}.") from None
+    except (BadZipFile, DeflateError, EOFError, RuntimeError) as error:  # the last is for a password
+        raise InvalidInputError(f"The zip cannot be unpacked: {error}. Download it again, or unpack it.") from None
+
+
+def read_bytes(path: Path, *, limit: int = FILE_BYTES, first: int | None = None) -> bytes:
+    """A file of up to `limit` bytes, or the `first` bytes of a file of any size."""
+    with _reading(path), path.open("rb") as file:
+        if first is None:
+            check_size(path.name, path.stat().st_size, limit)
+        return file.read(first)
+
+
+def check_size(name: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise InvalidInputError(f"{name!r} is over the limit of {limit >> 20:,} MiB. Split it.")
 
 
 def check_count(count: int, what: str) -> None:
@@ -63,13 +78,46 @@ class InputFile:
     text_column: str | None = None
     encoding: str | None = None
     date_order: str | None = None
+    member: str | None = None
+    """The file to read, if the path is a zip."""
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        with _reading(self.path):
+            if self.member is None:
+                with self.path.open("rb") as file:
+                    yield file
+            else:
+                with ZipFile(self.path) as archive, archive.open(self.member) as file:
+                    yield file
+
+    @cached_property
+    def size(self) -> int:
+        with _reading(self.path):
+            if self.member is None:
+                return self.path.stat().st_size
+            with ZipFile(self.path) as archive:
+                return archive.getinfo(self.member).file_size
+
+    @cached_property
+    def start(self) -> bytes:
+        with self.open() as file:
+            return file.read(_HEAD_BYTES)
+
+    @property
+    def suffix(self) -> str:
+        return Path(self.member or self.path).suffix.lower()
+
+    def sizes_in_zip(self) -> dict[str, int]:
+        with _reading(self.path), ZipFile(self.path) as archive:
+            return {each.filename: each.file_size for each in archive.infolist()}
 
     def head(self) -> str:
         """The start of the file, roughly decoded."""
-        return read_bytes(self.path, first=_HEAD_BYTES).decode(self.unicode_form(), "replace").lstrip("\ufeff")
+        return self.start.decode(self.unicode_form(), "replace").lstrip("\ufeff")
 
     def unicode_form(self) -> str:
-        return _unicode_form(read_bytes(self.path, first=_HEAD_BYTES)) or "utf-8"
+        return _unicode_form(self.start) or "utf-8"
 
     @property
     def is_folder(self) -> bool:
@@ -80,7 +128,9 @@ class InputFile:
     @cached_property
     def text(self) -> str:
         """The whole file, with no byte order marks and with every line ending in a line feed."""
-        data = read_bytes(self.path)
+        check_size(self.member or self.path.name, self.size, FILE_BYTES)
+        with self.open() as file:
+            data = file.read()
         if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%PDF-", b"\x1f\x8b", b"{\\rtf")):
             raise InvalidInputError("It is an archive, a workbook or a document. Unpack it, or save it as CSV or text.")
         self.encoding = self.encoding or _unicode_form(data) or _unmarked_form(data)

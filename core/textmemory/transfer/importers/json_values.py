@@ -1,14 +1,66 @@
-"""JSON and JSON Lines, read alike."""
+"""JSON and JSON Lines, read alike, and long JSON lists, read an item at a time."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import IO, Any
+
+import ijson
 
 from textmemory.errors import InvalidInputError
 from textmemory.support import checks
+from textmemory.transfer.importers.input_file import STREAMED_BYTES, InputFile, check_size
 
 _CONTENT = re.compile(r"(?P<aside>```\w*|//.*)|\S")  # code fences and comments may stand between values
+_LIST_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
+_HALF_A_PAIR = re.compile(rb"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)")
+_WORTH_STREAMING = 8 << 20
+_ITEM_BYTES = 64 << 20
+
+
+def is_long_list(source: InputFile) -> bool:
+    is_utf_8 = (source.encoding or source.unicode_form()) == "utf-8"
+    return source.size > _WORTH_STREAMING and is_utf_8 and bool(_LIST_OF_OBJECTS.match(source.head()))
+
+
+def items(source: InputFile) -> Iterator[Any]:
+    """The items of a list, or of several, of which only one at a time is in RAM."""
+    check_size(source.member or source.path.name, source.size, STREAMED_BYTES)
+    with source.open() as file:
+        stream, count = _Stream(file), 0
+        try:
+            for count, item in enumerate(ijson.items(stream, "item", use_float=True, multiple_values=True), 1):  # noqa: B007
+                stream.in_item = 0
+                yield item
+        except (ijson.JSONError, UnicodeError) as error:
+            problem = str(error).partition("\n")[0][:100]
+            raise InvalidInputError(f"It is not valid JSON after item {count:,}: {problem}. Export it again.") from None
+
+
+class _Stream:
+    """Limits the size of one item, and mends the escapes of half an emoji, which the parser would refuse."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self.in_item = file, 0
+        self._held = file.read(3).removeprefix(codecs.BOM_UTF8)
+
+    def read(self, size: int) -> bytes:
+        if not size:
+            return b""
+        data, self._held = self._held + self._file.read(size), b""
+        while b"\\" in data[-12:] and len(data) < _ITEM_BYTES and (more := self._file.read(len(data) // 8 + 16)):
+            data += more  # so that no escape is cut in two
+        self.in_item += len(data)
+        if self.in_item > _ITEM_BYTES:
+            raise InvalidInputError(f"One of its items is over the limit of {_ITEM_BYTES >> 20} MiB. Remove it.")
+        return _HALF_A_PAIR.sub(lambda found: b"?" if found[1] else found[0], data) if b"\\u" in data else data
+
+
+def first_value(source: InputFile) -> Any:
+    """The first value or, of a list, its first item."""
+    first = next(items(source), None) if is_long_list(source) else next(values(source.text), ("", None))[1]
+    return first[0] if isinstance(first, list) and first else first
 
 
 def values(text: str) -> Iterator[tuple[str, Any]]:

@@ -23,7 +23,7 @@ _HNSW_FLAT = b"IHNf"
 _REBUILD = "Load it in LangChain, and save a new store made with FAISS.from_documents."
 
 
-def read(source: InputFile) -> Plan:
+def read(source: InputFile, plan: Plan) -> None:
     index = _index_file(source.path) if source.is_folder else source.path.with_suffix(".faiss")
     data = read_bytes(index.with_suffix(".pkl"))
     with blaming(repr(index.with_suffix(".pkl").name)):
@@ -36,13 +36,11 @@ def read(source: InputFile) -> Plan:
         )
     if ids.keys() != set(range(len(ids))) or documents.keys() != set(ids.values()):
         raise InvalidInputError(f"Its rows and its documents do not match one to one. {_REBUILD}")
-    plan = Plan()
     for row, vector in enumerate(vectors):
         with blaming(f"Row {row}, the document {checks.brief(ids[row])}"):
             plan.documents.append(_draft(ids[row], documents[ids[row]], vector))
     if len({draft.id for draft in plan.documents}) < len(ids):
         raise InvalidInputError(f"It has the same id both as a number and as a string. {_REBUILD}")
-    return plan
 
 
 def _index_file(folder: Path) -> Path:

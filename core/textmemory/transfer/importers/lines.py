@@ -4,11 +4,9 @@ from textmemory.transfer.importers.input_file import InputFile, blaming, check_c
 from textmemory.transfer.importers.plan import Plan
 
 
-def read(source: InputFile) -> Plan:
+def read(source: InputFile, plan: Plan) -> None:
     check_count(source.text.count("\n"), "lines")
-    plan = Plan()
     for number, line in enumerate(source.text.split("\n"), 1):
         if text := line.strip():
             with blaming(f"Line {number}"):
                 plan.add_note({"text": text})
-    return plan

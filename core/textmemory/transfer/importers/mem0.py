@@ -16,14 +16,7 @@ _TIMES = ("created_at", "updated_at", "expiration_date")
 _NOT_METADATA = {"id", "memory", "metadata", "hash", "score", "created_at", "expiration_date"}
 
 
-def matches(source: InputFile) -> bool:
-    _, first = next(values(source.text), ("", None))
-    first = first[0] if isinstance(first, list) and first else first
-    return isinstance(first, dict) and bool(first.keys() & {"results", "memory"}) and "messages" not in first
-
-
-def read(source: InputFile) -> Plan:
-    plan = Plan()
+def read(source: InputFile, plan: Plan) -> None:
     items = list(_items(source.text, plan))
     dates = Dates((item.get(key) for _, item in items for key in _TIMES), source.date_order)
     for where, item in items:
@@ -33,16 +26,19 @@ def read(source: InputFile) -> Plan:
                 plan.add_note(_fields(item, dates), id=id, user=_user(item))
             else:
                 plan.skipped.append(Skipped("no text", where, id))
-    return plan
 
 
 def _items(text: str, plan: Plan) -> Iterator[tuple[str, dict[str, Any]]]:
     """The memories of one result or of several, which may be in a list or one to a line."""
+    expected = paged = 0
     for line, value in values(text):
         items: list[Any] = []
         for part in value if isinstance(value, list) else [value]:
             is_result = isinstance(part, dict) and isinstance(part.get("results"), list)
             items += part["results"] if is_result else [part]
+            if is_result and isinstance(part.get("count"), int):  # a page from the hosted service
+                expected, paged = max(expected, part["count"]), paged + len(part["results"])
+                expected, paged = (0, 0) if paged >= expected else (expected, paged)
             if is_result and part.get("relations"):
                 plan.skipped.append(Skipped("graph relations are not imported", line))
         for number, item in enumerate(items, 1):
@@ -50,6 +46,11 @@ def _items(text: str, plan: Plan) -> Iterator[tuple[str, dict[str, Any]]]:
             if not isinstance(item, dict) or "memory" not in item:
                 raise InvalidInputError(f"{where} must be an object with 'memory', not {checks.brief(item)}.")
             yield where, item
+    if paged < expected:
+        raise InvalidInputError(
+            f"It has {paged:,} of the {expected:,} memories that its 'count' names. Fetch every page of get_all, and "
+            'save them as one list. To import only these, save the "results" list alone.'
+        )
 
 
 def _user(item: dict[str, Any]) -> str | None:

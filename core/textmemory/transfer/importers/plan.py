@@ -1,10 +1,13 @@
 """What a reader found, checked and ready, and the writing of it."""
 
 import hashlib
+import json
+import math
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from tempfile import SpooledTemporaryFile
 from typing import Any, NamedTuple
 
 from textmemory.embedding.records import Progress
@@ -44,19 +47,44 @@ class Imported:
         return sum(self.counts.values())
 
 
-@dataclass(frozen=True, slots=True)
-class Conversation:
+class Conversation(NamedTuple):
     session: str
     metadata: dict[str, Any]
     messages: list[dict[str, Any]]
 
 
+class Conversations:
+    """Holds conversations in a private temporary file once they are many, and gives them back oldest first."""
+
+    def __init__(self, on_add: Callable[[int], object]) -> None:
+        self._file = SpooledTemporaryFile(8 << 20)  # noqa: SIM115 - see `close`
+        self._places: list[tuple[float, int]] = []
+        self._on_add = on_add
+        self.messages = 0
+
+    def add(self, conversation: Conversation) -> None:
+        start = checks.optional(checks.moment, conversation.messages[0]["at"], "The time")
+        self._places.append((start.timestamp() if start else math.inf, self._file.tell()))
+        self._file.write(json.dumps(conversation, default=str).encode() + b"\n")
+        self.messages += len(conversation.messages)
+        self._on_add(self.messages)
+
+    def __iter__(self) -> Iterator[Conversation]:
+        for _, place in sorted(self._places):
+            self._file.seek(place)
+            yield Conversation(*json.loads(self._file.readline()))
+
+    def close(self) -> None:
+        self._file.close()
+
+
 @dataclass
 class Plan:
+    format: str
+    conversations: Conversations
     notes: dict[str | None, dict[str, dict[str, Any]]] = field(default_factory=dict)
     """`remember`'s arguments, by the user whose they are, if the file says, and then by id."""
     documents: list[Draft] = field(default_factory=list)
-    conversations: list[Conversation] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     derived: set[str] = field(default_factory=set)
     _repeats: Counter[str] = field(default_factory=Counter)
@@ -89,7 +117,7 @@ class Target(NamedTuple):
     observe: Callable[..., Observation]
 
 
-def write(target: Target, plan: Plan, *, format: str, encoding: str | None, progress: Progress | None) -> Imported:
+def write(target: Target, plan: Plan, *, encoding: str | None, progress: Progress | None) -> Imported:
     scope, writer = target.scope, _Writer(plan, progress or (lambda done, total: None))
     batches = [
         (scope.of(name), notes.as_drafts({**note, "id": id} for id, note in owned.items()))
@@ -104,7 +132,7 @@ def write(target: Target, plan: Plan, *, format: str, encoding: str | None, prog
     for conversation in plan.conversations:
         writer.observe(target, conversation)
     return Imported(
-        format=format,
+        format=plan.format,
         counts=dict(writer.counts),
         collections=tuple(sorted(writer.collections)),
         skipped=tuple(writer.skipped),
@@ -142,8 +170,7 @@ class _Writer:
         self.overwritten = 0
         self._derived = plan.derived
         self._done = 0
-        parts = (*plan.notes.values(), plan.documents, *(each.messages for each in plan.conversations))
-        total = sum(map(len, parts))
+        total = sum(map(len, (*plan.notes.values(), plan.documents))) + plan.conversations.messages
         self._report: Callable[[int], object] = lambda more: progress(self._done + more, total)
 
     def prepare(self, scope: Scope, drafts: list[Draft]) -> notes.Prepared:
@@ -161,7 +188,7 @@ class _Writer:
         for start in range(0, len(conversation.messages), _TURNS_AT_ONCE):
             messages = conversation.messages[start : start + _TURNS_AT_ONCE]
             outcome = target.observe(messages, session=conversation.session, metadata=conversation.metadata).result()
-            self.skipped += outcome.skipped
+            self.skipped += [replace(each, text=each.text[:200]) for each in outcome.skipped]
             self.failed += outcome.failed
             self._finish(target.scope, len(messages), turn=len(outcome.turns), fact=len(outcome.added))
 

@@ -25,6 +25,8 @@ _HEADINGS = {  # for each field, the headings that stand for it, best first
     "expires_at": ("expires_at", "expires"),
     **{name: (name,) for name in ("id", "description", "kind", "importance", "category", "metadata")},
 }
+_FENCE = re.compile(r"(?:```|~~~)\w*")
+_TOTAL = re.compile(r"(?i)(?:grand |sub-?)?(?:total[es]?|summ?e?|gesamt|count|合计|合計)(?: rows| notes)?[\W\d]*")
 _Row = tuple[int, list[str]]
 
 
@@ -35,8 +37,7 @@ def matches(source: InputFile) -> bool:
     return "text" in known and len(known) > 1
 
 
-def read(source: InputFile) -> Plan:
-    plan = Plan()
+def read(source: InputFile, plan: Plan) -> None:
     check_count(source.text.count("\n"), "lines")
     wanted = (_key(source.text_column),) if source.text_column else _HEADINGS["text"]
     delimiter, start = _find_header(source.text, wanted)
@@ -51,6 +52,9 @@ def read(source: InputFile) -> Plan:
     dated = [columns[name] for name in ("at", "expires_at") if name in columns]
     dates = Dates((row[index] for _, row in body for index in dated if index < len(row)), source.date_order)
     for line, row in body:
+        if reason := _not_data(row, is_near_the_end=line >= body[-3:][0][0]):
+            plan.skipped.append(Skipped(f"line {line} {reason}", " ".join(row).strip()))
+            continue
         with blaming(f"Line {line}"):
             if any(row[len(header) :]):
                 raise InvalidInputError(
@@ -69,7 +73,14 @@ def read(source: InputFile) -> Plan:
             }
             id = cells.pop("id", None)
             plan.add_note(_fields(cells, others, dates), id=id)
-    return plan
+
+
+def _not_data(row: list[str], *, is_near_the_end: bool) -> str | None:
+    first, *rest = filter(None, row)
+    if not rest and _FENCE.fullmatch(first):
+        return "is a code fence"
+    is_a_total = _TOTAL.fullmatch(first) and not any(re.search(r"[^\W\d]{4}", cell) for cell in rest)
+    return "is a row of totals" if is_a_total and is_near_the_end else None
 
 
 def _key(heading: str) -> str:

@@ -1,0 +1,96 @@
+"""From the conversations that a reader found to a checked plan. Every chat format takes this path."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from textmemory.errors import InvalidInputError
+from textmemory.language.claims import Skipped
+from textmemory.support import checks
+from textmemory.transfer.importers.dates import Dates
+from textmemory.transfer.importers.input_file import blaming
+from textmemory.transfer.importers.json_values import as_name, first_of
+from textmemory.transfer.importers.plan import Conversation, Plan
+from textmemory.write.messages import as_turns
+
+_TIME = ("at", "timestamp", "created_at", "create_time", "created", "date", "time")
+_SESSION = ("session", "session_id", "conversation_id", "thread_id")
+_NOT_METADATA = {"messages", "metadata", "tools", "functions", "id", *_TIME, *_SESSION}
+_LONGEST_VALUE = 2000  # characters of JSON
+
+
+@dataclass
+class Log:
+    """A conversation's own keys, and its messages in OpenAI's style, each after its place in the file.
+
+    A string in place of a message says why something is left out.
+    """
+
+    where: str
+    fields: dict[str, Any]
+    messages: list[tuple[str, dict[str, Any] | str]]
+
+    def times(self) -> list[object]:
+        dicts = (self.fields, *(message for _, message in self.messages if isinstance(message, dict)))
+        return [first_of(each, _TIME) for each in dicts]
+
+
+def add_logs(plan: Plan, logs: Iterable[Log], dates: Dates) -> None:
+    """Several people's unnamed turns would count as one person's, and replace each other's facts."""
+    users: set[str] = set()
+    for log in logs:
+        for _, message in log.messages:
+            if isinstance(message, dict) and message["role"] in ("user", "human") and not message.get("name"):
+                user = first_of(message, ("user_id",)) or first_of(log.fields, ("user_id",))
+                users.update([] if user is None else [str(user)])
+        if len(users) > 1:
+            raise InvalidInputError(
+                f"It has the chats of several users, {checks.brief(sorted(users))}. Split it by user_id, and import "
+                "each part into that user's collection. For a group chat, give each message a 'name'."
+            )
+        _add(plan, log, dates)
+
+
+def _add(plan: Plan, log: Log, dates: Dates) -> None:
+    with blaming(log.where):
+        session = as_name(first_of(log.fields, (*_SESSION, "id")), "The session")
+        started = dates.as_written(first_of(log.fields, _TIME), "The time")
+        metadata = _metadata(plan, log)
+    sessions: dict[str | None, list[dict[str, Any]]] = {}
+    for where, message in log.messages:
+        if isinstance(message, str):
+            plan.skipped.append(Skipped(message, where))
+            continue
+        with blaming(where):
+            name = as_name(first_of(message, _SESSION), "The session") or session
+            at = dates.as_written(first_of(message, _TIME), "The time")
+            turn = _turn(plan, where, {**message, "id": None, "at": None})
+            if turn is not None:
+                earlier = sessions.setdefault(name, [])
+                # With no time of its own, a message is known by what led up to it, so a log that grew keeps its ids.
+                before = earlier[-1] if earlier else {"id": None, "at": started}
+                utc, start = (checks.optional(checks.moment, each, "The time") for each in (at, started))
+                id = plan.derive_id(name, turn, utc or before["id"] or start)
+                earlier.append({**turn, "id": id, "at": at or before["at"]})
+    for name, messages in sessions.items():
+        plan.conversations.add(Conversation(name or f"import-{messages[0]['id']}", metadata, messages))
+
+
+def _metadata(plan: Plan, log: Log) -> dict[str, Any]:
+    """A large value may be a copy of the chat, which would go on every turn and outlive any that is forgotten."""
+    others = checks.metadata({key: value for key, value in log.fields.items() if key not in _NOT_METADATA}, "metadata")
+    large = [key for key, value in others.items() if len(json.dumps(value, ensure_ascii=False)) > _LONGEST_VALUE]
+    plan.skipped += [Skipped(f"the key {checks.brief(key)} is too large for metadata", log.where) for key in large]
+    kept = {key: value for key, value in others.items() if key not in large}
+    return kept | checks.metadata(log.fields.get("metadata"), "metadata")
+
+
+def _turn(plan: Plan, where: str, message: dict[str, Any]) -> dict[str, Any] | None:
+    """The message as `observe` will read it, or None if it is not a turn."""
+    try:
+        turns, skipped = as_turns([message], session=None, at=None, metadata=None)
+    except InvalidInputError as error:
+        raise InvalidInputError(str(error).replace("Message 0", "The message", 1)) from None
+    plan.skipped += [Skipped(each.reason, where) for each in skipped]
+    return next(({"role": turn.role, "name": turn.speaker, "content": turn.text} for turn in turns), None)

@@ -1,0 +1,89 @@
+"""Markdown: a note for each paragraph, list item, table row or block of code."""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+from typing import Any
+
+import yaml
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from textmemory.errors import InvalidInputError
+from textmemory.language.claims import Skipped
+from textmemory.support import checks
+from textmemory.transfer.importers.dates import Dates
+from textmemory.transfer.importers.input_file import InputFile, blaming, check_size
+from textmemory.transfer.importers.json_values import first_of
+from textmemory.transfer.importers.plan import Plan
+
+_MOST_BYTES = 16 << 20
+_DEEPEST = 100  # the parser drops what is nested further
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
+_KEY = re.compile(r"""^["']?\w[\w -]*["']?:(?:\s|$)""", re.MULTILINE)
+
+
+def read(source: InputFile, plan: Plan) -> None:
+    check_size(source.path.name, source.size, _MOST_BYTES)
+    with blaming("Its front matter"):
+        shared, text = _front_matter(source.text)
+        written = first_of(shared, ("at", "date", "created", "created_at"))
+        at = written if isinstance(written, date) else Dates([written], source.date_order).read(written, "The date")
+    tokens = (
+        MarkdownIt("commonmark", {"maxNesting": _DEEPEST}).enable("table").disable(["inline", "reference"]).parse(text)
+    )
+    if any(token.level >= _DEEPEST - 2 for token in tokens):
+        raise InvalidInputError("Its lists or quotations are nested too deeply.")
+    headings: dict[int, str] = {}
+    blocks = SyntaxTreeNode(tokens).children
+    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+        if block.type == "heading":
+            level = int(block.tag[1])
+            headings = {**{above: title for above, title in headings.items() if above < level}, level: _words(block)}
+            if following is None or (following.type == "heading" and following.tag <= block.tag):
+                plan.skipped.append(Skipped("a heading with nothing under it", headings[level]))
+            continue
+        titles = list(headings.values())
+        metadata = {**shared, "heading": titles[-1], "headings": titles} if titles else shared
+        for node, note, above in _notes(block, None):
+            with blaming(f"Line {(node.map or [0])[0] + 1}"):
+                if node.type == "html_block" and note.startswith("<!--") and note.endswith("-->"):
+                    plan.skipped.append(Skipped("a comment", note))
+                elif note.strip():
+                    plan.add_note({"text": note, "description": above, "metadata": metadata, "at": at})
+
+
+def _front_matter(text: str) -> tuple[dict[str, Any], str]:
+    """Its keys, and the text with blank lines in its place. Prose between two rules is not front matter."""
+    found = _FRONT_MATTER.match(text)
+    if not found or not _KEY.search(found[1]):
+        return {}, text
+    try:
+        keys = yaml.safe_load(found[1])
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise InvalidInputError(f"It is not valid YAML: {' '.join(str(error).split())[:200]}") from None
+    if not isinstance(keys, dict):
+        return {}, text
+    metadata = checks.metadata({str(key): value for key, value in keys.items()}, "metadata")
+    return metadata, "\n" * found[0].count("\n") + text[found.end() :]
+
+
+def _notes(node: SyntaxTreeNode, above: str | None) -> Iterator[tuple[SyntaxTreeNode, str, str | None]]:
+    """Each note, with the list item that it stands under."""
+    if node.type in ("paragraph", "heading"):
+        yield node, _words(node), above
+    elif node.type == "table":
+        header, *rows = (row for part in node.children for row in part.children)
+        for row in rows:
+            cells = ((_words(name), _words(cell)) for name, cell in zip(header.children, row.children, strict=False))
+            yield row, "; ".join(f"{name}: {cell}" if name else cell for name, cell in cells if cell), above
+    elif node.children:
+        for index, child in enumerate(node.children):
+            is_under = node.type == "list_item" and index and node.children[0].type == "paragraph"
+            yield from _notes(child, _words(node.children[0]) if is_under else above)
+    elif node.token:
+        yield node, node.content.strip("\n"), above
+
+
+def _words(node: SyntaxTreeNode) -> str:
+    return " ".join(line.strip() for line in node.children[0].content.split("\n"))

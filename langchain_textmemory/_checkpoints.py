@@ -1,0 +1,101 @@
+"""Importing what a checkpointer already holds."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_core.messages import BaseMessage, convert_to_messages
+from langgraph.checkpoint.base import BaseCheckpointSaver
+
+from langchain_textmemory._binding import Binding, CollectionFrom
+from langchain_textmemory._exchange import as_turn, id_in_thread, is_users
+from langchain_textmemory._tools import has_forgotten
+from textmemory import Imported, InvalidInputError, Skipped
+from textmemory.adapters import EmbedderLike, KeptTools, Source, in_thread
+
+_AT_ONCE = 500  # messages
+
+
+@dataclass
+class _Thread:
+    latest: tuple[str, str] = ("", "")
+    """The id and the time of its last checkpoint."""
+    messages: Sequence[BaseMessage] | None = None
+    run: dict[str, Any] = field(default_factory=dict)
+    first_seen: dict[str | None, str] = field(default_factory=dict)
+
+
+def import_threads(
+    checkpointer: BaseCheckpointSaver[Any],
+    memory: Source,
+    *,
+    collection_from: CollectionFrom | None = None,
+    collection: str | None = None,
+    embedder: EmbedderLike | None = None,
+    remember_tools: KeptTools = (),
+    progress: Callable[[int, int], object] | None = None,
+) -> Imported:
+    """Store every thread as it now stands, as the middleware would have. Doing it again adds only what is new.
+
+    `collection_from` is a key, or a function, of a mapping with a thread's "thread_id" and its checkpoints' metadata.
+    `progress` counts threads. The other options are the middleware's.
+    """
+    if not isinstance(checkpointer, BaseCheckpointSaver):
+        raise InvalidInputError(f"The first argument must be a checkpointer, not {type(checkpointer).__name__}.")
+    threads = _threads(checkpointer)
+    binding = Binding(memory, embedder, collection, collection_from)
+    counts, written, skipped, failed = Counter[str](), set(), [], []
+    try:
+        owners = {name: binding.memory_for(thread.run) for name, thread in threads.items()}  # before any is written
+        for done, (name, thread) in enumerate(sorted(threads.items(), key=lambda each: each[1].latest), 1):
+            turns = list(_turns(name, thread))
+            skipped += [Skipped("the thread has no list of messages", name)] * (thread.messages is None)
+            for start in range(0, len(turns), _AT_ONCE):
+                some = turns[start : start + _AT_ONCE]
+                outcome = owners[name].observe(some, session=name, remember_tools=remember_tools).result()
+                counts += Counter(turn=len(outcome.turns), fact=len(outcome.added))
+                written.update([owners[name].name] if outcome.turns else [])
+                skipped += outcome.skipped
+                failed += outcome.failed
+            if progress:
+                progress(done, len(threads))
+    finally:
+        binding.close()
+    names = tuple(sorted(written))
+    return Imported(format="langgraph", counts=dict(counts), collections=names, skipped=(*skipped,), failed=(*failed,))
+
+
+async def aimport_threads(checkpointer: BaseCheckpointSaver[Any], memory: Source, **options: Any) -> Imported:
+    """`import_threads`, without blocking the event loop. An async checkpointer needs this one."""
+    return await in_thread(import_threads, checkpointer, memory, **options)
+
+
+def _threads(checkpointer: BaseCheckpointSaver[Any]) -> dict[str, _Thread]:
+    """A message has no time of its own, so it gets that of the first checkpoint that has it."""
+    threads: dict[str, _Thread] = {}
+    for saved in checkpointer.list(None):
+        place, checkpoint = saved.config["configurable"], saved.checkpoint
+        if place.get("checkpoint_ns"):  # a subgraph's
+            continue
+        thread = threads.setdefault(str(place["thread_id"]), _Thread())
+        held = checkpoint["channel_values"].get("messages")
+        messages = convert_to_messages(held) if isinstance(held, list) else None
+        for index, message in enumerate(messages or ()):
+            message.id = message.id or str(index)  # a graph with a reducer of its own may give none
+            thread.first_seen[message.id] = min(checkpoint["ts"], thread.first_seen.get(message.id, checkpoint["ts"]))
+        thread.run = {**saved.metadata, **thread.run, "thread_id": place["thread_id"]}
+        if checkpoint["id"] > thread.latest[0]:
+            thread.latest, thread.messages = (checkpoint["id"], checkpoint["ts"]), messages
+    return threads
+
+
+def _turns(name: str, thread: _Thread) -> Iterator[dict[str, Any]]:
+    exchanges: list[list[BaseMessage]] = [[]]
+    for message in thread.messages or ():
+        exchanges += [[]] if is_users(message) else []
+        exchanges[-1] += [message] if is_users(message) or message.type in ("ai", "tool") else []
+    for exchange in exchanges:
+        for message in () if any(map(has_forgotten, exchange)) else exchange:
+            id = id_in_thread(message, name)
+            yield {**as_turn(message, id), "at": thread.first_seen.get(message.id, thread.latest[1])}
