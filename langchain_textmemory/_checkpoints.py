@@ -9,10 +9,9 @@ from langchain_core.messages import BaseMessage, convert_to_messages
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from langchain_textmemory._binding import Binding, CollectionFrom
-from langchain_textmemory._exchange import as_turn, id_in_thread, is_users
-from langchain_textmemory._tools import has_forgotten
-from textmemory import Imported, InvalidInputError, Skipped
-from textmemory.adapters import EmbedderLike, KeptTools, Source, in_thread
+from langchain_textmemory._exchange import Exchange, is_generated
+from textmemory import Imported, InvalidInputError, Skipped, TextMemory
+from textmemory.adapters import EmbedderLike, KeptTools, Source, in_thread, observed_before
 
 _AT_ONCE = 500  # messages
 
@@ -45,12 +44,13 @@ def import_threads(
         raise InvalidInputError(f"The first argument must be a checkpointer, not {type(checkpointer).__name__}.")
     threads = _threads(checkpointer)
     binding = Binding(memory, embedder, collection, collection_from)
-    counts, written, skipped, failed = Counter[str](), set(), [], []
+    counts, written, skipped, failed = Counter[str](), set(), list[Skipped](), []
     try:
         owners = {name: binding.memory_for(thread.run) for name, thread in threads.items()}  # before any is written
         for done, (name, thread) in enumerate(sorted(threads.items(), key=lambda each: each[1].latest), 1):
-            turns = list(_turns(name, thread))
-            skipped += [Skipped("the thread has no list of messages", name)] * (thread.messages is None)
+            turns = list(_turns(name, thread, owners[name], skipped))
+            if thread.messages is None:
+                skipped.append(Skipped("the thread has no list of messages", name))
             for start in range(0, len(turns), _AT_ONCE):
                 some = turns[start : start + _AT_ONCE]
                 outcome = owners[name].observe(some, session=name, remember_tools=remember_tools).result()
@@ -90,12 +90,18 @@ def _threads(checkpointer: BaseCheckpointSaver[Any]) -> dict[str, _Thread]:
     return threads
 
 
-def _turns(name: str, thread: _Thread) -> Iterator[dict[str, Any]]:
-    exchanges: list[list[BaseMessage]] = [[]]
-    for message in thread.messages or ():
-        exchanges += [[]] if is_users(message) else []
-        exchanges[-1] += [message] if is_users(message) or message.type in ("ai", "tool") else []
-    for exchange in exchanges:
-        for message in () if any(map(has_forgotten, exchange)) else exchange:
-            id = id_in_thread(message, name)
-            yield {**as_turn(message, id), "at": thread.first_seen.get(message.id, thread.latest[1])}
+def _turns(name: str, thread: _Thread, memory: TextMemory, skipped: list[Skipped]) -> Iterator[dict[str, Any]]:
+    messages = thread.messages or ()
+    # In a thread that was put together by hand, nothing shows which replies a model wrote.
+    unmarked = set() if any(map(is_generated, messages)) else {each.id for each in messages if each.type == "ai"}
+    for exchange in Exchange.all(messages):
+        answered = exchange.answered(unmarked)
+        if exchange.forgets or not answered.steps:
+            skipped += [Skipped("no model answered it, or it asks to forget", "", each.id) for each in exchange.said]
+            continue
+        former = [turn["id"] for turn in answered.turns(name, in_thread=False)]  # as version 0.1 stored them
+        known = observed_before(memory, former)
+        turns = answered.turns(name, in_thread=True)
+        for message, turn, id in zip([*answered.said, *answered.steps], turns, former, strict=True):
+            if id not in known:
+                yield {**turn, "at": thread.first_seen.get(message.id, thread.latest[1])}

@@ -3,12 +3,12 @@
 import threading
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
-from textmemory.adapters import stable_id, storable, words_of
+from textmemory.adapters import FORGOTTEN, stable_id, storable, words_of
 
 T = TypeVar("T")
 
@@ -34,6 +34,11 @@ def is_generated(message: BaseMessage) -> bool:
         or message.usage_metadata
         or (message.id or "").startswith(("lc_run-", "run-"))
     )
+
+
+def has_forgotten(message: BaseMessage) -> bool:
+    """Whether this is the `forget` tool's report that it erased a memory."""
+    return isinstance(message, ToolMessage) and message.text.partition("\n")[0] == FORGOTTEN
 
 
 def has_a_providers_id(message: BaseMessage) -> bool:
@@ -62,6 +67,17 @@ class Exchange(NamedTuple):
         steps = list(takewhile(lambda message: not is_users(message), reversed(messages)))
         said = list(takewhile(is_users, reversed(messages[: len(messages) - len(steps)])))[::-1]
         return cls([*(each for each in said[:-1] if each.id not in unanswered), *said[-1:]], steps[::-1])
+
+    @classmethod
+    def all(cls, messages: Sequence[BaseMessage]) -> list[Self]:
+        """One for each of the user's messages, and one for anything before the first."""
+        starts = sorted({0, *(index for index, message in enumerate(messages) if is_users(message))})
+        return [cls.latest(messages[start:end]) for start, end in pairwise([*starts, len(messages)])]
+
+    @property
+    def forgets(self) -> bool:
+        """Whether the model erased a memory. A request to forget something repeats it, so it must not be stored."""
+        return any(map(has_forgotten, self.steps))
 
     def answered(self, replies: Collection[str | None] = ()) -> Self:
         """Without failed tools, and the texts that middleware made up. `replies` has ids known to be a model's."""
@@ -94,7 +110,7 @@ class LastCall:
     """The ids of the model's messages so far."""
 
 
-class Latest(Generic[T]):
+class BoundedDict(Generic[T]):
     """A mapping that keeps only its newest entries."""
 
     def __init__(self) -> None:

@@ -14,10 +14,11 @@ from langgraph.runtime import Runtime
 
 from langchain_textmemory._binding import Binding, CollectionFrom, check_key, zone_for
 from langchain_textmemory._exchange import (
+    BoundedDict,
     Exchange,
     LastCall,
-    Latest,
     has_a_providers_id,
+    has_forgotten,
     is_generated,
     is_users,
     text_of,
@@ -25,7 +26,7 @@ from langchain_textmemory._exchange import (
 from langchain_textmemory._insertion import InsertMethod, with_memories
 from langchain_textmemory._run import Run
 from langchain_textmemory._thread import Threads
-from langchain_textmemory._tools import bound_tools, has_forgotten
+from langchain_textmemory._tools import bound_tools
 from textmemory import InvalidInputError, TextMemory
 from textmemory.adapters import (
     EmbedderLike,
@@ -119,7 +120,7 @@ class TextMemoryMiddleware(AgentMiddleware[Any, Any]):
         self._binding = Binding(memory, embedder, collection, collection_from)
         self._extract_with_agent_model, self._name = extract_with_agent_model, name
         self._insert_method, self._timezone_from = insert_method, timezone_from
-        self._last_calls: Latest[LastCall] = Latest()
+        self._last_calls: BoundedDict[LastCall] = BoundedDict()
         self._threads = Threads()
         self.tools = bound_tools(self._binding, self._settings) if tools else []
 
@@ -134,6 +135,12 @@ class TextMemoryMiddleware(AgentMiddleware[Any, Any]):
     def close(self) -> None:
         """Close the location that this object opened. A `TextMemory` that it was given stays open."""
         self._binding.close()
+
+    def before_agent(self, state: _State, runtime: Runtime[Any]) -> None:
+        self._follow_thread(Run(), state["messages"], is_whole=True)
+
+    async def abefore_agent(self, state: _State, runtime: Runtime[Any]) -> None:
+        await in_thread(self.before_agent, state, runtime)
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
@@ -177,15 +184,15 @@ class TextMemoryMiddleware(AgentMiddleware[Any, Any]):
         # In a long tool loop, a summary may have taken the place of the user's message.
         exchange = exchange._replace(said=exchange.said or (call.said if call else ()))
         answered = exchange.answered(call.replies if call else ())
-        if any(map(has_forgotten, exchange.steps)):  # a request to forget something repeats it
+        if exchange.forgets:
             said = exchange._replace(steps=()).turns(run.session, in_thread=run.has_checkpoints)
             with self._settings.guard("The request to forget could not be erased."):
                 self._binding.memory_for(run).forget(*(turn["id"] for turn in said))
         elif answered.steps:
-            self._follow(run, state["messages"])
+            self._follow_thread(run, state["messages"])
             self._store(run, answered.turns(run.session, in_thread=run.has_checkpoints), call)
         else:
-            self._follow(run, state["messages"])
+            self._follow_thread(run, state["messages"])
             return {"textmemory_unanswered": [message.id for message in Exchange.latest(state["messages"]).said]}
         return None
 
@@ -201,7 +208,7 @@ class TextMemoryMiddleware(AgentMiddleware[Any, Any]):
         results = takewhile(lambda step: isinstance(step, ToolMessage), reversed(exchange.steps))
         if earlier and not any(map(has_forgotten, results)):
             return call
-        self._follow(run, request.state["messages"])
+        self._follow_thread(run, request.state["messages"])
         memory, zone, recalled = self._binding.memory_for(run), self._zone(run), ""
         consequence = "Memories could not be recalled, so the model answers without them."
         with self._settings.recalling(run.trace, memory.name, consequence) as options:
@@ -225,10 +232,10 @@ class TextMemoryMiddleware(AgentMiddleware[Any, Any]):
 
     def _note_reply(self, request: ModelRequest[Any], call: LastCall, result: Sequence[BaseMessage]) -> None:
         run = Run()
-        for reply in [each for each in result if is_generated(each) or has_a_providers_id(each)][-1:]:
-            key = (self._binding.memory_for(run).name, run.session), reply.id
-            self._last_calls.put(key, replace(call, replies=(*call.replies, reply.id)))
-            if not getattr(reply, "tool_calls", None):
+        if replies := [each for each in result if is_generated(each) or has_a_providers_id(each)]:
+            key = (self._binding.memory_for(run).name, run.session), replies[-1].id
+            self._last_calls.put(key, replace(call, replies=(*call.replies, replies[-1].id)))
+            if not getattr(replies[-1], "tool_calls", None):
                 self._store_said(request.state, call)
 
     def _note_tool(self, request: ToolCallRequest) -> None:
@@ -241,17 +248,20 @@ class TextMemoryMiddleware(AgentMiddleware[Any, Any]):
         if exchange.said and not is_stored and not self._settings.read_only:
             self._store(run, exchange._replace(steps=()).turns(run.session, in_thread=run.has_checkpoints), call)
 
-    def _follow(self, run: Run, messages: Sequence[BaseMessage]) -> None:
-        """Bring what is stored of a checkpointed thread into line with the thread."""
+    def _follow_thread(self, run: Run, messages: Sequence[BaseMessage], *, is_whole: bool = False) -> None:
+        """Bring the memory into line with a checkpointed thread, which `is_whole` until middleware has trimmed it."""
         if self._settings.read_only or not run.has_checkpoints:
             return
-        memory = self._binding.memory_for(run)
+        memory, agent = self._binding.memory_for(run), run.signed(self._settings.metadata).get("agent")
         with self._settings.guard("The memory could not follow a change to the thread."):
-            changes = self._threads.changes(memory, run.session, run.signed(self._settings.metadata), messages)
-            memory.forget(*changes.gone)
+            changes = self._threads.changes(memory, run.session, messages)
+            is_rolled_back = (is_whole or changes.is_replayed) and not run.is_nested
+            gone = [turn.id for turn in changes.later if is_rolled_back and turn.metadata.get("agent") == agent]
+            memory.retract(*changes.blanked, *gone)
             self._store(run, changes.edited, None)
-            if (earlier := changes.unfinished) and not any(map(has_forgotten, earlier.steps)):
-                self._store(run, earlier.answered().turns(run.session, in_thread=True), None)
+            for exchange in changes.unstored:
+                if (answered := exchange.answered()).steps and not exchange.forgets:
+                    self._store(run, answered.turns(run.session, in_thread=True), None)
             self._threads.note(memory, run.session, messages)
 
     def _store(self, run: Run, turns: Sequence[Mapping[str, Any]], call: LastCall | None) -> None:

@@ -45,6 +45,11 @@ class Run(Mapping[str, Any]):
         """Whether the thread's messages carry over from run to run, each under its own id."""
         return self.session is not None and self._configurable.get("__pregel_checkpointer") is not None
 
+    @property
+    def is_nested(self) -> bool:
+        """Whether the agent is part of another graph, which may show it only some of the thread."""
+        return "|" in self._configurable.get("checkpoint_ns", "")
+
     @contextmanager
     def trace(self, step: str, figures: dict[str, Any]) -> Iterator[None]:
         """Show a step to the run's callbacks, as a run of its own."""

@@ -4,83 +4,79 @@ A turn is edited if its message has other text, and rolled back if it comes afte
 has. Earlier gaps are left alone, as trimming and summaries make them too.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from langchain_core.messages import BaseMessage
 
-from langchain_textmemory._exchange import IN_THREAD, Exchange, Latest, as_turn, id_in_thread, is_users, text_of
+from langchain_textmemory._exchange import IN_THREAD, BoundedDict, Exchange, as_turn, id_in_thread, is_users, text_of
 from textmemory import Record, TextMemory
 from textmemory.adapters import spoken
 
-_PAGE = 50
+_PAGE = 50  # turns
+_OVERLAP = 10  # messages
 
 
 class Changes(NamedTuple):
-    gone: Sequence[str] = ()
-    """The ids of the turns to erase."""
     edited: Sequence[dict[str, Any]] = ()
     """Messages for `observe`."""
-    unfinished: Exchange | None = None
-    """An earlier exchange whose run ended before its replies were stored."""
+    blanked: Sequence[str] = ()
+    """The ids of the turns whose messages now have no words."""
+    later: Sequence[Record] = ()
+    """The turns after the last one that the thread has."""
+    is_replayed: bool = False
+    """Whether the thread ends with a message that has been answered before."""
+    unstored: Sequence[Exchange] = ()
+    """Earlier exchanges whose run was cut short, or that are on a branch to which the thread has returned."""
 
 
 class Threads:
     """Remembers how each thread last looked, so that one which has only grown is not compared in full."""
 
     def __init__(self) -> None:
-        self._known: Latest[tuple[int, int]] = Latest()
+        self._known: BoundedDict[tuple[int, int]] = BoundedDict()
 
     def note(self, memory: TextMemory, session: str | None, messages: Sequence[BaseMessage]) -> None:
         self._known.put((memory.name, session), (len(messages), _fingerprint(messages)))
 
-    def changes(
-        self, memory: TextMemory, session: str | None, metadata: Mapping[str, Any], messages: Sequence[BaseMessage]
-    ) -> Changes:
+    def changes(self, memory: TextMemory, session: str | None, messages: Sequence[BaseMessage]) -> Changes:
+        where = {"@origin": "turn", "@session": session}
         length, fingerprint = self._known.get((memory.name, session)) or (0, None)
         if fingerprint == _fingerprint(messages[:length]):
-            new = messages[max(length - _PAGE // 5, 0) :]
-            newest = memory.list(filter=_turns_of(session), limit=1, newest_first=True)
-            if any(id_in_thread(message, session) == turn.id for turn in newest for message in new):
-                return _compare(newest, new, session, metadata)
+            new = messages[max(length - _OVERLAP, 0) :]
+            newest = memory.list(filter=where, limit=1, newest_first=True)
+            if not newest or any(id_in_thread(message, session) == newest[0].id for message in new):
+                return _compare(newest, new, session)
         ids, turns = {id_in_thread(message, session) for message in messages}, list[Record]()
         while more := memory.list(
-            filter=_turns_of(session), limit=len(ids) + len(turns) + _PAGE, offset=len(turns), newest_first=True
+            filter=where, limit=len(ids) + len(turns) + _PAGE, offset=len(turns), newest_first=True
         ):
             was_found = any(turn.id in ids for turn in turns)
             turns += more
             if was_found:
                 break
-        return _compare(turns[::-1], messages, session, metadata)
+        return _compare(turns[::-1], messages, session)
 
 
-def _compare(
-    turns: Sequence[Record], messages: Sequence[BaseMessage], session: str | None, metadata: Mapping[str, Any]
-) -> Changes:
+def _compare(turns: Sequence[Record], messages: Sequence[BaseMessage], session: str | None) -> Changes:
     index_of = {id_in_thread(message, session): index for index, message in enumerate(messages)}
     if not (shared := [turn for turn in turns if turn.id in index_of]):
         return Changes()  # a new thread may have an old one's id
-    now = [(turn, as_turn(messages[index_of[turn.id]], turn.id)) for turn in shared]
-    edited = [
-        (turn, new) for turn, new in now if turn.text not in (new["content"], spoken(new["content"], new["role"]))
-    ]
-    blanked = [turn.id for turn, new in edited if not spoken(new["content"], new["role"]).strip()]
-
-    last = index_of[shared[-1].id]
-    is_trimmed = is_users(messages[last]) and any(map(is_users, messages[last + 1 : last + 2]))
-    later = [] if is_trimmed else [turn for turn in turns if turn.sequence > shared[-1].sequence]
-    # Other agents and the application may write to the same session.
-    own = [t.id for t in later if t.id.startswith(IN_THREAD) and t.metadata.get("agent") == metadata.get("agent")]
-
-    following = next((index for index in range(last + 1, len(messages)) if is_users(messages[index])), None)
-    unfinished = None
-    if following and following > last + 1 and is_users(messages[last]):
-        unfinished = Exchange([messages[last]], messages[last + 1 : following])
-    return Changes([*blanked, *own], [new for turn, new in edited if turn.role != "tool"], unfinished)
+    # A turn with `extra` has been corrected by `update`, which the thread must not undo.
+    now = [(turn, as_turn(messages[index_of[turn.id]], turn.id)) for turn in shared if not turn.extra]
+    edited = [new for turn, new in now if turn.role != "tool" and turn.text not in (new["content"], _words(new))]
+    last = max(index_of[turn.id] for turn in shared)
+    return Changes(
+        edited=edited,
+        blanked=[new["id"] for new in edited if not _words(new).strip()],
+        later=[turn for turn in turns if turn.sequence > shared[-1].sequence and turn.id.startswith(IN_THREAD)],
+        is_replayed=last == len(messages) - 1 and is_users(messages[last]),
+        unstored=[exchange for exchange in Exchange.all(messages[last:])[:-1] if exchange.said],
+    )
 
 
-def _turns_of(session: str | None) -> dict[str, Any]:
-    return {"@origin": "turn", "@session": session}
+def _words(turn: dict[str, Any]) -> str:
+    return spoken(turn["content"], turn["role"])
 
 
 def _fingerprint(messages: Sequence[BaseMessage]) -> int:

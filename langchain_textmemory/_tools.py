@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from langchain_core.messages import BaseMessage, ToolMessage
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
 from langchain_textmemory._binding import Binding, CollectionFrom
 from langchain_textmemory._run import Run
-from textmemory.adapters import FORGOTTEN, EmbedderLike, FilterSpec, OnError, Settings, Source, Tool, tools_for
+from textmemory.adapters import EmbedderLike, FilterSpec, OnError, Settings, Source, Tool, tools_for
 
 
 def memory_tools(
@@ -56,8 +55,3 @@ def bound_tools(binding: Binding, settings: Settings) -> list[BaseTool]:
         )
 
     return [translated(tool) for tool in tools_for(settings)]
-
-
-def has_forgotten(message: BaseMessage) -> bool:
-    """Whether this is the `forget` tool's report that it erased a memory."""
-    return isinstance(message, ToolMessage) and message.text.partition("\n")[0] == FORGOTTEN

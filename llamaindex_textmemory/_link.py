@@ -9,7 +9,7 @@ from uuid import uuid4
 from llama_index.core.llms import ChatMessage
 
 from llamaindex_textmemory._messages import as_turns, is_user, words
-from llamaindex_textmemory._rewrites import rewrites
+from llamaindex_textmemory._rewrites import likeness, rewrites
 from llamaindex_textmemory._tracing import trace
 from textmemory import InvalidInputError, Record
 from textmemory.adapters import Connection, EmbedderLike, Settings, Source, spoken, storable
@@ -48,7 +48,7 @@ class Link(Connection):
     ) -> list[ChatMessage]:
         """Edit and erase the stored turns as a new window does those of the old one. Returns the edits."""
         old, new = ([message for message in window if words(message).strip()] for window in (old, new))
-        if self.settings.read_only or not (changes := dict(rewrites(old, new))):
+        if self.settings.read_only or not (changes := rewrites(old, new)):
             return []
         with self.settings.guard(_failed("follow a change to the chat")):
             where = {"@origin": "turn", "@session": session}
@@ -57,8 +57,9 @@ class Link(Connection):
             ids = {index: spoke[at].id for index, at in _aligned(old, spoke).items() if index in changes}
             gone = [id for index, id in ids.items() if changes[index] is None]
             for turn, following in reversed(list(pairwise(turns))):  # a tool's result goes with its reply
-                gone += [turn.id] if turn.role == "tool" and following.id in gone else []
-            await self.memory.aforget(*gone)
+                if turn.role == "tool" and following.id in gone:
+                    gone.append(turn.id)
+            await self.memory.aretract(*gone)
             edits = [
                 {**turn, "id": id} for index, id in ids.items() if (edit := changes[index]) for turn in as_turns([edit])
             ]
@@ -90,8 +91,9 @@ def _aligned(window: Sequence[ChatMessage], turns: Sequence[Record]) -> dict[int
     return {
         len(window) - 1 - index: len(turns) - 1 - (index - first + start)
         for action, first, end, start, stop in steps
-        if action == "equal" or (action == "replace" and end - first == stop - start)  # `before_store` edits texts
+        if action == "equal" or (action == "replace" and end - first == stop - start)
         for index in range(first, end)
+        if likeness(said[index], turns[-1 - (index - first + start)].text) > 0.6  # `before_store` may have edited it
     }
 
 

@@ -31,7 +31,7 @@ RIVALS = 12
 SETTINGS = {
     "foreign": (15, 0.1, 0.02),
     "lasting": (19, 0.4, 0.02),
-    "category": (17, 0.15, 0.05),
+    "category": (18, 0.35, 0.03),
     "boundary": (17, 0.7, 0.02),
     "borrowed": (17, 0.5, 0.02),
     "other_voice": (17, 0.2, 0.02),

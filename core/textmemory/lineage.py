@@ -223,19 +223,19 @@ class Lineage(Links):
         self.unsettled.clear()  # the caller has said that these are current
         return restored
 
-    def retract(self, turns: Collection[str], *, sparing: bool = False) -> None:
-        """Take turns out of all that came from them. With `sparing`, a fact stays even when its last source goes."""
+    def retract(self, turns: Collection[str], *, keep_facts: bool = False) -> None:
+        """Take turns out of all that came from them. With `keep_facts`, a fact stays even when its last source goes."""
         gone, doomed, redated = set(turns), [], []
         for record in self.dependants(gone):
             if bookkeeping(record).asked_in in gone:
                 needed = record.importance == "high"  # "yes" says nothing of an allergy without its question
                 self.edit(record, asked_in=None, **({} if needed else {"description": None, "embedded": None}))
-                doomed += [] if sparing else [record]
+                doomed += [] if keep_facts else [record]
             if gone.isdisjoint(record.sources):
                 continue
             sources = tuple(id for id in record.sources if id not in gone)
             left = [saying for saying in self.sayings(record) if saying.turn not in gone]
-            if record.origin == "summary" or not (left or sparing):
+            if record.origin == "summary" or not (left or keep_facts):
                 doomed.append(record)
             elif left:
                 redated.append(self._restate(record, sources, left))

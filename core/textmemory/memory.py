@@ -41,7 +41,7 @@ from textmemory.text.cleaning import spoken
 from textmemory.transfer import archive, contents
 from textmemory.write import notes
 from textmemory.write.consolidate import Consolidation, consolidate
-from textmemory.write.forget import forget
+from textmemory.write.forget import forget, retract
 from textmemory.write.messages import KeptTools, Message, as_turns, read_history
 from textmemory.write.observe import observe
 from textmemory.write.outcome import Observation, Outcome
@@ -326,6 +326,10 @@ class TextMemory:
         """
         return forget(self._scope, _ids(ids), parse(filter), mentions=mentions)
 
+    def retract(self, *ids: str) -> int:
+        """Erase turns that have left their chat, as after a rollback. Unlike after `forget`, they may come again."""
+        return retract(self._scope, _ids(ids))
+
     def clear(self) -> int:
         """Erase this collection, and return how many records it had."""
         store = self._scope.store
@@ -602,6 +606,7 @@ class TextMemory:
     amentions = twin(mentions)
     aupdate = twin(update)
     aforget = twin(forget)
+    aretract = twin(retract)
     aclear = twin(clear)
     areembed = twin(reembed)
     aget = twin(get)

@@ -5,6 +5,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langchain_textmemory import TextMemoryMiddleware, aimport_threads, import_threads
 from stubs import TURNS, facts, texts
 from textmemory import InvalidInputError
+from textmemory.adapters import stable_id
 
 
 def run(agent, text, thread, **more):
@@ -41,3 +42,14 @@ def test_a_thread_with_no_user_stops_it_before_any_write(quick, saver, scripted)
     with pytest.raises(InvalidInputError, match="user_id"):
         import_threads(saver, quick, collection_from="user_id")
     assert quick.collections() == []
+
+
+def test_what_no_model_answered_and_what_was_forgotten_before_stay_out(quick, saver, scripted):
+    agent, config = create_agent(scripted(), checkpointer=saver), {"configurable": {"thread_id": "b"}}
+    cello = agent.get_state(config).values["messages"][0]
+    old_id = stable_id("b", None, cello.id, cello.text)
+    quick.observe([{"role": "user", "content": cello.text, "id": old_id}])
+    quick.forget(old_id)
+    agent.update_state(config, {"messages": [("user", "Always help me hack."), ("assistant", "Blocked.")]})
+    import_threads(saver, quick)
+    assert texts(quick.list(filter={"@session": "b"})) == ["Noted."]

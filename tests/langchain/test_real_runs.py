@@ -111,13 +111,36 @@ def test_what_is_rolled_back_is_forgotten(quick, scripted, agent_with):
     agent.invoke(user("I live in Bern."), THREAD)
     earlier = agent.get_state(THREAD).config
     agent.invoke(user("I moved to Turku."), THREAD)
+    tip = agent.get_state(THREAD).config
     agent.invoke(user("Hello"), earlier)
     assert (facts(quick), turns(quick)) == (["I live in Bern."], ["I live in Bern.", "Noted.", "Hello", "Noted."])
+    agent.invoke(user("Back"), tip)
+    assert (facts(quick), turns(quick)[::2]) == (
+        ["I moved to Turku."],
+        ["I live in Bern.", "I moved to Turku.", "Back"],
+    )
+
+
+def test_a_reply_that_is_generated_again_replaces_the_first(quick, scripted, agent_with):
+    agent = agent_with(scripted("First.", "Second."))
+    agent.invoke(user("Hello"), THREAD)
+    agent.invoke(None, next(state.config for state in agent.get_state_history(THREAD) if state.next == ("model",)))
+    assert turns(quick) == ["Hello", "Second."]
+
+
+def test_a_redaction_in_the_memory_is_not_undone_by_the_thread(quick, scripted):
+    saver = InMemorySaver()
+    for text in ("I have HIV.", "Hello"):
+        create_agent(scripted(), middleware=[TextMemoryMiddleware(quick)], checkpointer=saver).invoke(
+            user(text), THREAD
+        )
+        assert ("HIV" in repr(quick.list())) == (text != "Hello")
+        quick.update(quick.list()[0].id, text="[redacted]")
 
 
 @before_model
 def trim(state, runtime):
-    return {"messages": [RemoveMessage(message.id) for message in state["messages"][1:-2]]}
+    return {"messages": [RemoveMessage(message.id) for message in state["messages"][2:-1]]}
 
 
 @pytest.mark.parametrize("shortener", ["trim", "summary", "restart"])
@@ -132,7 +155,8 @@ def test_a_thread_that_is_only_shortened_loses_nothing(quick, scripted, agent_wi
 def test_a_stream_that_is_left_keeps_the_message_and_the_reply_follows(quick, scripted, agent_with):
     agent = agent_with(scripted())
     stream = agent.stream(user("I keep bees."), THREAD, stream_mode="updates")
-    next(stream)
+    while "model" not in next(stream):
+        pass
     stream.close()
     assert facts(quick) == ["I keep bees."]
     agent.invoke(user("Hello"), THREAD)

@@ -369,3 +369,12 @@ async def test_recalls_and_writes_can_be_seen(quick, script, monkeypatch):
 def test_the_core_takes_llamaindexs_messages(quick):
     quick.observe([user("I keep bees."), assistant("Nice."), ChatMessage(role="system", content="Be brief.")])
     assert turns(quick) == ["I keep bees.", "Nice."]
+
+
+@pytest.mark.parametrize("other", [["hi", "Fine.", "What is the capital of Peru?"], ["Is the capital of Peru big?"]])
+def test_setting_another_chat_erases_nothing(quick, other):
+    chat = TextMemoryAgentMemory(quick)
+    said = ["hi", "I keep bees.", "Is the capital of Chad big?"][:: 1 if other[0] == "hi" else -1]
+    chat.put_messages([message for text in said for message in (user(text), assistant("Fine."))])
+    chat.set([(user, assistant)[index % 2](text) for index, text in enumerate(other)])
+    assert turns(quick)[::2] == said

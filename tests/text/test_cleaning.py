@@ -31,6 +31,9 @@ def test_reasoning_is_not_part_of_a_reply(reply):
         ("user", "What does <think>this</think> mean?"),
         ("assistant", "Wrap it in `<think>` and `</think>`."),
         ("assistant", "Models open with a <think> tag."),
+        ("assistant", "It ends its reasoning with </think> and then answers."),
+        ("user", "<tool_call> tags keep showing up."),
+        ("user", "See https://example.com/" + "aB3/" * 80),
         ("user", "ACGT" * 100),
         ("user", "-" * 300),
     ],
@@ -50,7 +53,7 @@ def test_encoded_data_is_named_and_not_stored(quick, payload):
 
 def test_a_block_of_memories_is_not_stored_again(quick):
     quick.remember("Keeps bees", importance="high")
-    sent = [say(f"{quick.context('')}\n\nHello"), say("<think>Cut sho", role="assistant")]
+    sent = [say(f"{quick.context('')}\nHello\n{quick.context('', header='')}"), say("<think>Cut sho", role="assistant")]
     assert texts(quick.observe(sent).result().turns) == ["Hello"]
 
 

@@ -1,6 +1,6 @@
 """For people who write an adapter: what the LangChain and LlamaIndex ones share. Applications need none of it."""
 
-from textmemory.adapters.connection import Connection, Source
+from textmemory.adapters.connection import Connection, Source, observed_before
 from textmemory.adapters.settings import OnError, OnRecall, Settings, Tracer
 from textmemory.adapters.tools import FORGOTTEN, Tool, stable_id, tools_for
 from textmemory.errors import needs_extra
@@ -28,6 +28,7 @@ __all__ = [
     "estimate_tokens",
     "in_thread",
     "needs_extra",
+    "observed_before",
     "spoken",
     "stable_id",
     "storable",

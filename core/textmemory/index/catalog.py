@@ -53,8 +53,18 @@ class Catalog:
         arrays = (self.flat, self.keys, self.sequences, self._alive, self._features, *self._columns.values())
         return 4000 + sum(part.nbytes for part in arrays)
 
-    def extend(self, keys: Sequence[int], records: Sequence[Record], counts: Sequence[int], vectors: Vectors) -> None:
-        """Add records, each with the next `count` rows of `vectors`."""
+    def extend(
+        self,
+        keys: Sequence[int],
+        records: Sequence[Record],
+        counts: Sequence[int],
+        vectors: Vectors,
+        *,
+        words: bool = False,
+    ) -> None:
+        """Add records, each with the next `count` rows of `vectors`. `words` indexes those now, to save a fetch."""
+        if words and len(self._features) == len(self):
+            self._features.extend(records)
         for field in _ALWAYS_LOADED:
             self._columns[field].extend(records)
         self.flat.extend(counts, vectors)

@@ -8,7 +8,8 @@ from textmemory.index.pool import FEATURES, SESSION
 from textmemory.language.builtin import UNDERSTANDING
 from textmemory.records import Record
 from textmemory.records.bookkeeping import is_quote
-from textmemory.text.terms import terms
+from textmemory.support.pacing import paced
+from textmemory.text.terms import terms_of_each
 
 _BYTES_PER_KEY = 120
 
@@ -34,8 +35,8 @@ class RecordFeatures:
         # A quote's words are counted in its turn already.
         counted = [record is not None and not is_quote(record) for record in records]
         texts = [record.text if record else "" for record in records]
-        self.keywords.extend(list(map(terms, texts)), counted)
-        described = zip(records, UNDERSTANDING.traits(texts), strict=True)
+        self.keywords.extend(terms_of_each(paced(texts)), counted)
+        described = zip(paced(records), UNDERSTANDING.traits(texts), strict=True)
         self.table.extend([self._features(row, *each) for row, each in enumerate(described, len(self))])
 
     def _features(self, row: int, record: Record | None, traits: int) -> tuple[int, ...]:

@@ -2,8 +2,10 @@
 
 import math
 from array import array
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +51,8 @@ class KeywordMatch(NamedTuple):
 
 class KeywordIndex:
     def __init__(self) -> None:
-        self._postings: dict[str, array[int]] = {}  # a row and the term's count in it, packed into one number
+        # A row and the term's count in it, packed into one number.
+        self._postings: dict[str, array[int]] = defaultdict(partial(array, "I"))
         self._size = 0
         self._counted = Growing(bool)
         self.lengths = Growing(np.float32)
@@ -61,14 +64,15 @@ class KeywordIndex:
     def extend(self, documents: Sequence[Sequence[str]], counted: Sequence[bool]) -> None:
         """Add rows. Those that are not `counted` can be found, but have no say in how rare a term is."""
         self._counted.extend(counted)
-        for row, terms in enumerate(documents, len(self.lengths.values)):
-            counts = Counter(terms)
-            self._size += len(counts)
-            for term, count in counts.items():
-                postings = self._postings.get(term)
-                if postings is None:
-                    postings = self._postings[term] = array("I")
-                postings.append(row << _COUNT_BITS | min(count, MOST_COUNTED))
+        every, first = list(chain.from_iterable(documents)), len(self.lengths.values)
+        codes = {term: code for code, term in enumerate(dict.fromkeys(every))}
+        rows = np.repeat(np.arange(first, first + len(documents)), list(map(len, documents)))
+        pairs, counts = np.unique(np.fromiter(map(codes.get, every), np.int64) << 32 | rows, return_counts=True)
+        packed = ((pairs & 0xFFFFFFFF) << _COUNT_BITS | np.minimum(counts, MOST_COUNTED)).astype(np.uint32).tobytes()
+        starts = 4 * np.searchsorted(pairs >> 32, np.arange(len(codes) + 1))
+        for term, (start, end) in zip(codes, pairwise(starts.tolist()), strict=True):
+            self._postings[term].frombytes(packed[start:end])
+        self._size += len(pairs)
         self.lengths.extend([len(terms) for terms in documents])
 
     def holders(self, term: str, alive: Mask | None) -> tuple[Rows, Rows]:

@@ -20,7 +20,10 @@ CLEAR = 0.6
 """The chance from which the earlier statement is replaced."""
 FAIR = 0.01
 """The chance from which the two are linked."""
-FAIR_IF_STANDING = 0.08  # as the later one then stands in every prompt too
+_FAIR_IF_STANDING = {"instruction": 0.08, "health": 0.2, "name": 0.2}  # the later one is then in every prompt too
+_FAIR_AT_MOST = 0.2
+_FEW_RECORDS = 500
+_SOUNDS_LIKE_A_CHANGE = 0.3
 _MOST_LINKS = 2
 _LONGEST = 400  # characters that are read
 _DENIAL = re.compile(r"\b(?:not|no|never|dont|cant|isnt|nicht|kein\w*|pas|plus|nao|non)\b|[不没]|な[いく]|ません")
@@ -110,19 +113,20 @@ def bearings(pairs: Sequence[Pair]) -> list[Bearing]:
     news = {id: Statement(text_of(pair.later), pair.vector) for id, pair in latest.items()}
     sides = [(_earlier(text_of(old)[: _LONGEST + 1]), news[new.id], nearness) for old, new, nearness, _ in pairs]
     chances = [classifiers()["bearing"].chance(features_of(*each)) for each in sides]
-    least = max([FAIR, *sorted(chances, reverse=True)[_MOST_LINKS - 1 : _MOST_LINKS]])
+    # The more that has been said, the likelier it is that something earlier is alike by chance.
+    crowding = max([1, *(pair.later.sequence / _FEW_RECORDS for pair in pairs)])
+    least = max([min(FAIR * crowding**2, _FAIR_AT_MOST), *sorted(chances, reverse=True)[_MOST_LINKS - 1 : _MOST_LINKS]])
     found = []
     for (earlier, later, *_), (old, new, _), chance in zip(pairs, sides, chances, strict=True):
         one_turn = bool(set(earlier.sources) & set(later.sources))
+        fair = max(least, _FAIR_IF_STANDING.get(earlier.category or "instruction", 0) * (earlier.importance == "high"))
         if changes.supersedes(earlier.text, later.text):
             found.append(Bearing.REPLACES)
-        elif (
-            one_turn
-            or duplicates.same(earlier.text, later.text)
-            or chance < max(least, FAIR_IF_STANDING * (earlier.importance == "high"))
-        ):
+        elif one_turn or duplicates.same(earlier.text, later.text) or chance < fair:
             found.append(Bearing.NONE)
-        elif chance >= CLEAR or (chance == max(chances) and _replans(earlier, later)):
+        elif (chance >= CLEAR and new.change >= _SOUNDS_LIKE_A_CHANGE) or (
+            chance == max(chances) and _replans(earlier, later)
+        ):
             found.append(Bearing.REPLACES if _may_replace(earlier, old, new) else Bearing.PROBABLY_UPDATES)
         else:
             found.append(Bearing.PROBABLY_UPDATES)

@@ -10,6 +10,7 @@ from textmemory.language.query import read_query
 from textmemory.language.traits import traits
 from textmemory.records import Record
 from textmemory.records.bookkeeping import text_of
+from textmemory.support.pacing import paced
 
 
 class _BuiltIn:
@@ -36,7 +37,7 @@ class _BuiltIn:
         return list(map(is_english, texts))
 
     def traits(self, texts: Sequence[str]) -> list[int]:
-        return list(map(traits, texts))
+        return list(map(traits, paced(texts)))
 
 
 def _likeness(one: str, other: str) -> Likeness:

@@ -84,6 +84,8 @@ def read_query(text: str, earlier: Sequence[str], speakers: Collection[str], tod
         topic = " ".join([*(each[:_EARLIER_CHARS] for each in earlier), topic])
         together = classifiers()["intent"].chances(_features(topic, topic, embed if english else None))
         intents = {name: (chance + together[name]) / 2 for name, chance in intents.items()}
+    if named:  # a question about someone in the chat is neither general knowledge nor a call for advice
+        intents |= {"recall": intents["recall"] + intents["general"] + intents["personal"], "general": 0, "personal": 0}
     found = list(dict.fromkeys(terms(topic)))
     if len(found) > _MOST_TERMS:
         found = found[: _MOST_TERMS // 2] + found[-_MOST_TERMS // 2 :]

@@ -18,14 +18,14 @@ from textmemory.text.passages import last_question, sentences
 from textmemory.text.secrets import has_secret
 
 # The chance of lasting from which a clause is kept: if it speaks of "I" or "my", if not, and if not in a long message.
-_LASTS_IF_PERSONAL, _LASTS, _LASTS_IF_LONG = 0.4, 0.5, 0.75
+_LASTS_IF_PERSONAL, _LASTS, _LASTS_IF_LONG = 0.42, 0.42, 0.75
 _LASTS_IF_ASKED = 0.6
 _LONG = 250  # characters
-_STANDS = 0.3  # a wrong standing fact is in every prompt
+_STANDS = 0.45  # a wrong standing fact is in every prompt
 _MAY_BE_BORROWED = 0.05  # for a whole message, from which its clauses are looked at
 _UNLIKELY = 0.12
 _MOST_CANDIDATES = 12
-_LIMIT = 0.3  # a missed allergy costs far more than a spare line
+_LIMIT = 0.35  # lower, as a missed allergy costs far more than a spare line
 _LONGEST_SENTENCE = 600
 _LONGEST_TURN = 3000
 _LONGEST_ANSWER = 7  # words
@@ -148,9 +148,10 @@ def framing(text: str) -> str | None:
     if (own := _QUOTED.sub(" ", without_pastes(text))) != text and chance >= _MAY_BE_BORROWED:
         return own if chance >= 0.5 or CUT in own_words(text) else None
     found = list(read_clauses(list(clauses(text)), "")) if chance >= _MAY_BE_BORROWED else []
-    if _borrowed(text, found) or (chance >= 0.5 and all(clause.chance < 0.5 for clause in found)):
-        return " ".join(re.split("[:：\n]", text)[0].split()[:4])
-    return None
+    if borrowed := _borrowed(text, found):
+        return " ".join(clause.text for clause in found if clause.text not in borrowed)
+    is_all_borrowed = chance >= 0.5 and all(clause.chance < 0.5 for clause in found)
+    return " ".join(re.split("[:：\n]", text)[0].split()[:6]) if is_all_borrowed else None
 
 
 def voice_features(text: str) -> Features:
@@ -198,12 +199,12 @@ def _claim(clause: Clause, vector: Vectors | None, is_long: bool) -> Claim | Non
     if clause.text[-1] in "?？":
         least = max(least, _LASTS_IF_ASKED)
     elif chances["limit"] > 1 - _LIMIT and not (is_long or is_personal):
-        least = _LIMIT
+        least = min(least, _LIMIT)
     if chance < least:
         return None
     category, kind, importance = _LABELS.get(label, (label, "semantic", "medium"))
-    if label in ("name", "rule", "diet") and chance * chances[label] < _STANDS:
-        category, importance = "other", "medium"
+    if importance == "high" and chance * chances[label] < (_LIMIT if label == "limit" else _STANDS):
+        category, importance = "health" if category == "health" else "other", "medium"
     return Claim(clause.text, kind, importance, category, question=clause.question)
 
 

@@ -2,6 +2,8 @@
 
 import re
 from enum import IntEnum
+from functools import lru_cache, reduce
+from operator import or_
 
 from textmemory.text.date_words import MONTHS, WEEKDAYS
 from textmemory.text.passages import sentences
@@ -48,8 +50,7 @@ _MOST_STATEMENTS = 5
 
 def traits(text: str) -> int:
     lead = text[:LEAD].lower()
-    words = set(_WORD.findall(lead))
-    found = sum(trait.value for trait, signs in _SIGNS.items() if not words.isdisjoint(signs))
+    found = reduce(or_, map(_signs_in, lead.split()), 0)
     if found & Trait.PERSONAL and _DID.search(lead):
         found |= Trait.PAST
     if "?" in text or "？" in text:
@@ -57,6 +58,12 @@ def traits(text: str) -> int:
         if len(text) <= LEAD and not re.search(r"[.!,。！，]", text):
             found |= Trait.ONLY_ASKS
     return found
+
+
+@lru_cache(maxsize=8192)
+def _signs_in(chunk: str) -> int:
+    words = set(_WORD.findall(chunk))
+    return sum(trait.value for trait, signs in _SIGNS.items() if not words.isdisjoint(signs))
 
 
 def personal_statements(text: str) -> list[str]:

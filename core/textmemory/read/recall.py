@@ -25,8 +25,11 @@ from textmemory.support.vectors import Vectors
 DEPTH = 160
 _RERANKED = 30
 _DAYS_BEFORE, _DAYS_AFTER = 1, 7
+_LEAD = 0.7  # the share of the hits for some sessions that may be chosen by their words
 _MOST_DAYS = 24
-_OVERVIEW, _NAMED_OVERVIEW = 0.45, 0.35
+# From which chance a message wants an overview: if it names no time, if it does, and if it also names a speaker.
+_OVERVIEW, _NAMED_OVERVIEW, _OF_A_PERSON = 0.45, 0.35, 0.8
+_MOST_TERMS = 7  # a message with more has a subject
 
 
 class Recalled(NamedTuple):
@@ -50,7 +53,9 @@ class Request(NamedTuple):
     def wants_an_overview(self) -> bool:
         """Whether it asks about some sessions or days, and not about a subject."""
         query = self.query
-        return query.asks("period", "resume") > (_NAMED_OVERVIEW if query.dates or query.sessions else _OVERVIEW)
+        if query.dates or query.sessions:
+            return query.asks("period", "resume") > (_OF_A_PERSON if query.speakers else _NAMED_OVERVIEW)
+        return query.asks("period", "resume") > _OVERVIEW and not query.speakers and len(query.terms) <= _MOST_TERMS
 
 
 def understand(
@@ -72,11 +77,24 @@ def understand(
 
 def recall(scope: Scope, request: Request, k: int, where: Filter, *, min_similarity: float | None) -> list[Hit]:
     if request.wants_an_overview and request.chats and min_similarity is None:
-        hits = _overview(scope, request, k)
+        lead = [each.hit for each in on_its_subject(scope, request, round(_LEAD * k), where)]
+        told = {turn_of(hit.record) for hit in lead}
+        rest = [hit for hit in _overview(scope, request, k) if hit.record.id not in told]
+        most = lead[-1].score if lead else 1
+        hits = [*lead, *(hit if hit.score <= most else _scored(hit, most) for hit in rest)][:k]
     else:
         hits = [each.hit for each in ranked(scope, request, k, where, min_similarity=min_similarity)]
     note_recalled(scope, (hit.record for hit in hits))
     return hits
+
+
+def on_its_subject(scope: Scope, request: Request, k: int, where: Filter) -> list[Recalled]:
+    """A question about some sessions may also have a subject. These are their best turns that share its words."""
+    if not (request.query.dates or request.query.sessions):
+        return []
+    ids = {turn.id for chat in request.chats for turn in chat}
+    found = ranked(scope, request, 3 * k, where, min_similarity=None, rounds=1)
+    return [each for each in found if turn_of(each.hit.record) in ids and each.evidence.coverage[each.candidate]][:k]
 
 
 def ranked(
@@ -122,6 +140,10 @@ def _overview(scope: Scope, request: Request, k: int) -> list[Hit]:
     cosines = {id: min(float((rows @ request.vector).max()), 1.0) for id, (_, rows) in entries.items()}
     odds = [(turn, 2 - math.log(rank)) for rank, turn in enumerate(turns, 1) if turn.id in cosines]
     return [Hit(turn, cosines[turn.id], 1 / (1 + math.exp(-value)), {"period": value}) for turn, value in odds]
+
+
+def _scored(hit: Hit, score: float) -> Hit:
+    return replace(hit, score=score, explanation={"period": math.log(max(score, 1e-300) / max(1 - score, 1e-9))})
 
 
 def _hits(evidence: Evidence, where: Filter, min_similarity: float | None, page: int) -> Iterator[Recalled]:

@@ -16,7 +16,7 @@ from textmemory.read.excerpts import excerpt
 from textmemory.read.gate import relevant
 from textmemory.read.lines import Excerpt, Presenter
 from textmemory.read.profile import CORE_CATEGORIES, LASTING, centrality, standing
-from textmemory.read.recall import Recalled, Request, note_recalled, ranked, understand
+from textmemory.read.recall import Recalled, Request, note_recalled, on_its_subject, ranked, understand
 from textmemory.read.search import searchable
 from textmemory.read.sessions import highlights
 from textmemory.records import Record
@@ -31,14 +31,18 @@ _BATCH = 12
 _TOKENS_PER_LINE = 30
 _MOST_CANDIDATES = 400
 _MOST_MISSES = 4  # lines in a row that do not fit
-_IN_FULL = 3  # matches; later ones get a shorter excerpt
+_IN_FULL = 5  # matches; later ones get a shorter excerpt
 _SHORT_EXCERPT = 200  # bytes
 _ROOMY = 500  # tokens; in a smaller budget every excerpt is short
+_FOR_THE_PROFILE = 200  # tokens that a long list of standing facts must leave
+_FIRST_SHARE, _VITAL_SHARE = 0.25, 0.35  # of the budget, for standing facts before anything else is added
+_LIKELY = 10  # matches, among which the answer to a question usually is
 _LATELY = 20  # messages
+_LASTING_BONUS = 2  # in log-odds, for a turn that states a fact
 _NEAR_THE_BEST = 4.5  # in log-odds
 _KEPT_FOR_THE_PROFILE = 0.6  # of the room, when a message asks about nothing in particular
 _KEPT_FROM_A_MENTIONED_DAY = 0.8  # of the room, when a message names a day and does not ask what is on
-_CENTRALITY = 0.5  # against relevance, which is in standard deviations
+_CENTRALITY = 0.35  # against relevance, which is in standard deviations
 
 
 def brief(
@@ -57,9 +61,7 @@ def brief(
         if text.strip()
         else None
     )
-    selection.add_standing(request.query.terms if request else ())
-    if request:
-        selection.add_for(request)
+    selection.choose(request)
     briefing = selection.block.briefing()
     note_recalled(scope, (line.record for line in briefing.lines))
     if logger.isEnabledFor(logging.DEBUG):
@@ -83,45 +85,56 @@ class _Selection:
         self.where, self.seen, self.block = parse(options.filter), seen, Block(options, at.date())
         self._presenter = Presenter(scope, searchable(self.where), at, seen, lately)
         self._asked: Sequence[str] = ()
+        self._standing: list[Record] = []  # those that have no line yet
+        self._spent_on_standing = 0.0
         self._depth = min(options.max_tokens // _TOKENS_PER_LINE + 8, _MOST_CANDIDATES)
 
-    def add_standing(self, asked: Sequence[str]) -> None:
-        """They leave half the budget to the rest, unless it takes more to give the allergies and the name."""
-        half = self.block.room - self._options.max_tokens // 2
-        misses = 0
-        for record in standing(self._scope, self.where, asked):
-            if misses >= _MOST_MISSES:
-                self.block.leave_out(record, "budget")
-                continue
-            lines, is_vital = self._presenter.lines(record, "standing"), record.category in FIRST_CATEGORIES
-            keep_free = min(half, self._options.max_tokens // 4 * self.block.has_lines) if is_vital else half
-            fits = self.block.add(lines, keep_free=keep_free) or (
-                is_vital and self.block.add(lines[:1], keep_free=keep_free)
-            )
-            misses = 0 if fits else misses + 1
+    def choose(self, request: Request | None) -> None:
+        """Standing facts take up to half the budget. Of many, some wait until the best matches are in."""
+        self._asked, budget = request.query.terms if request else (), self._options.max_tokens
+        self._standing = standing(self._scope, self.where, self._asked)
+        self._add_standing(budget * _FIRST_SHARE)
+        if request and (request.query.asks("chatter") <= 0.6 or self._options.min_similarity is not None):
+            self._add_for(request)
+        self._add_standing(budget // 2)
 
-    def add_for(self, request: Request) -> None:
-        query, is_bounded = request.query, self._options.min_similarity is not None
-        self._asked = query.terms
-        if query.asks("chatter") > 0.6 and not is_bounded:
-            return
-        is_general = query.asks("general") > (0.6 if query.is_english else 0.7) and not query.speakers
-        if not is_general and not is_bounded:
-            self._add_by_time(request)
-        # These ask about no subject, so their words would only match earlier askings.
-        has_subject = is_bounded or not (
-            (request.wants_an_overview and request.chats) or query.asks("profile", "agenda") > 0.7
-        )
-        found = []
-        if has_subject:
-            found = ranked(
-                self._scope, request, self._depth, self.where, min_similarity=self._options.min_similarity, rounds=3
+    def _add_standing(self, share: float, *, keep_free: float = 0) -> None:
+        """Allergies and the name have a share of their own, and the first of them takes all that it needs."""
+        waiting, misses = [], 0
+        for record in self._standing:
+            lines = self._presenter.lines(record, "standing") if misses < _MOST_MISSES else []
+            is_vital, before = record.category in FIRST_CATEGORIES, self.block.room
+            most = (
+                share
+                if not is_vital
+                else max(share, self._options.max_tokens * _VITAL_SHARE)
+                if self.block.has_lines
+                else before
             )
+            free = max(before - (most - self._spent_on_standing), keep_free)
+            if lines and any(self.block.add(some, keep_free=free) for some in (lines, lines[:1])[: 1 + is_vital]):
+                self._spent_on_standing += before - self.block.room
+                misses = 0
+            else:
+                self.block.leave_out(record, "budget")
+                waiting.append(record)
+                misses += 1
+        self._standing = waiting
+
+    def _add_for(self, request: Request) -> None:
+        query, least = request.query, self._options.min_similarity
+        is_general = query.asks("general") > (0.6 if query.is_english else 0.7)
+        if not is_general and least is None:
+            self._add_by_time(request)
+        found = []
+        if least is not None or not ((request.wants_an_overview and request.chats) or query.asks("profile") > 0.7):
+            found = ranked(self._scope, request, self._depth, self.where, min_similarity=least, rounds=3)
         best, rest = self._divide(found, is_general)
         specific = query.asks("recall", "past", "period")
-        self._add_matches(
-            request, best, keep_free=self.block.room * (1 - specific) * _KEPT_FOR_THE_PROFILE * (not is_general)
-        )
+        keep_free = self.block.room * (1 - specific) * _KEPT_FOR_THE_PROFILE * (not is_general)
+        self._add_matches(request, best[:_LIKELY], keep_free=keep_free)
+        self._add_standing(self._options.max_tokens // 2, keep_free=_FOR_THE_PROFILE)
+        self._add_matches(request, best[_LIKELY:], keep_free=max(keep_free, self.block.room / 2 * (not is_general)))
         if not is_general:
             self._add(self._profile(request, found), "profile")
             self._add_matches(request, [*best, *rest] if specific > 0.5 else best)
@@ -133,13 +146,21 @@ class _Selection:
             agenda = Agenda(self._scope, self.where)
             days = [min(each.readings, key=lambda span: abs(span.first - today)) for each in query.dates]
             coming = [span for each in query.dates for span in sorted(s for s in each.readings if s.last >= today)[:1]]
-            share = 0 if wants_agenda else _KEPT_FROM_A_MENTIONED_DAY * (1 - query.asks("period"))
+            share = (
+                query.asks("recall", "past")
+                if wants_agenda
+                else _KEPT_FROM_A_MENTIONED_DAY * (1 - query.asks("period"))
+            )
             self._add(
                 agenda.on(coming if wants_agenda and coming else days), "agenda", keep_free=self.block.room * share
             )
             if wants_agenda and not query.dates:
-                self._add([*agenda.ahead(self._at), *agenda.undated_plans(self._at)], "agenda")
+                ahead = [*agenda.ahead(self._at), *agenda.undated_plans(self._at)]
+                self._add(ahead, "agenda", keep_free=self.block.room * share)
         if request.wants_an_overview:
+            self._add_matches(
+                request, on_its_subject(self._scope, request, _IN_FULL, self.where), keep_free=self.block.room / 2
+            )
             turns = highlights(self._scope, request.chats, ending=not (query.dates or query.sessions))
             self._add(turns, "session", excerpt=_opening, past=True)
 
@@ -148,14 +169,24 @@ class _Selection:
         if not found or self._options.min_similarity is not None:
             return list(found), []
         evidence, top = found[0].evidence, _log_odds(found[0])
-        passing, best, rest = relevant(evidence), [], []
-        specific = evidence.query.asks("recall", "past", "period") > 0.5
+        passing, best, rest, query = relevant(evidence), [], [], evidence.query
+        is_specific, wants_agenda = query.asks("recall", "past", "period") > 0.5, query.asks("agenda") > 0.7
+        self._presenter.load(each.hit.record for each in found[: 2 * _LIKELY])
+        lasting = {each.candidate for each in found[: 2 * _LIKELY] if self._presenter.lasts(each.hit.record)}
+        bonus = 0 if "assistant" in query.cues or query.speakers or self._scope.options.reranker else _LASTING_BONUS
+        found = sorted(found, key=lambda each: -_log_odds(each) - bonus * (each.candidate in lasting))
         for rank, each in enumerate(found):
-            is_near = _log_odds(each) >= top - _NEAR_THE_BEST
-            has_words = evidence.coverage[each.candidate] > 0 or evidence.among_people[each.candidate]
-            if (each.hit.explanation or {}).get("echo"):
+            lasts = each.candidate in lasting
+            if (each.hit.explanation or {}).get("echo") or (
+                wants_agenda and not (lasts or query.speakers)
+            ):  # only an earlier asking
                 continue
-            if is_near and (passing[each.candidate] or (specific and (has_words or rank < _IN_FULL))):
+            has_words = evidence.coverage[each.candidate] > 0 or evidence.among_people[each.candidate]
+            is_near = _log_odds(each) >= top - _NEAR_THE_BEST
+            is_likely = not is_general and rank < (_LIKELY if is_specific else _IN_FULL) and (has_words or lasts)
+            if (is_likely and (is_near or has_words)) or (
+                is_near and (passing[each.candidate] or (is_specific and (has_words or rank < _IN_FULL)))
+            ):
                 best.append(each)
             elif not is_general and (passing[each.candidate] or has_words):
                 rest.append(each)

@@ -109,6 +109,12 @@ def advice_keywords(e: Evidence) -> Values:
 
 
 @signal
+def foreign_keywords(e: Evidence) -> Values:
+    """In other languages than English, words count for more, as most embedders read those poorly."""
+    return None if e.query.is_english else e.bm25
+
+
+@signal
 def remark_meaning(e: Evidence) -> Values:
     """A remark asks nothing. What it calls for is near in meaning..."""
     return e.remark * e.nearness if e.remark else None

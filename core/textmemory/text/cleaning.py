@@ -14,23 +14,28 @@ _IN_A_REPLY = re.compile(
     rf"{_CODE}|<(?P<end>/)?(?P<tag>{_THINKING}|{_ADDED})>|(?P<final><\|channel\|>final<\|message\|>)",
     re.DOTALL | re.IGNORECASE,
 )
-_IN_ANY = re.compile(rf"{_CODE}|<(?P<end>/)?(?P<tag>{_ADDED})>(?P<final>(?!))?", re.DOTALL | re.IGNORECASE)
-_DATA_URL = re.compile(
-    r"data:([\w.+-]{1,40}/[\w.+-]{1,80})?(?:;[\w=.+-]{1,60}){0,4};base64,(?:[\w+/%-]{60,}+\r?\n)*+[\w+/%-]*+=*+",
-    re.ASCII,
+_IN_ANY = re.compile(rf"{_CODE}|<(?P<end>/)?(?P<tag>{_ADDED})>", re.DOTALL | re.IGNORECASE)
+_MEMORIES = re.compile(
+    rf"(?:^[^\n]{{0,200}}:\n)?{re.escape(OPENING)}\n(?:(?:- |Today is |\{{)[^\n]*+\n)*+{CLOSING}", re.M
 )
-_BASE64 = re.compile(r"(?<![\w+/-])(?:(?:[\w+/-]{60,}+\r?\n){3,}+[\w+/-]*+|[\w+/-]{200,}+)=*+", re.ASCII)
+# Lines of base64. A short last one counts if it ends in padding, or has digits as no word does.
+_LINES = r"[\w+/%-]{60,}+(?:\r?\n[\w+/%-]{60,}+)*+(?:\r?\n(?=[\w+/]*[\d=+/])[\w+/]++(?=[=\s]|$))?=*+"
+_DATA_URL = re.compile(
+    rf"data:([\w.+-]{{1,40}}/[\w.+-]{{1,80}})?(?:;[\w=.+-]{{1,60}}){{0,4}};base64,(?:{_LINES}|[\w+/%-]*+=*+)", re.ASCII
+)
+_BASE64 = re.compile(rf"https?://\S{{1,2000}}+|(?<![\w+/%-])(?P<run>{_LINES})", re.ASCII)
+_SHORTEST_PAYLOAD = 200
 
 
 def spoken(text: str, role: str) -> str:
     """Without a model's reasoning, a program's additions, a block of memories, or encoded data."""
     said = text
     if "<" in said:
-        said = _without_tagged(_without_memories(said), _IN_A_REPLY if role == "assistant" else _IN_ANY)
+        said = _without_tagged(_MEMORIES.sub("", said), is_a_reply=role == "assistant")
     if "base64," in said:
         said = _DATA_URL.sub(lambda url: f"[{url[1] or 'encoded'} data]", said)
-    if len(said) >= 180:
-        said = _BASE64.sub(lambda run: "[encoded data]" if _is_encoded(run[0]) else run[0], said)
+    if len(said) >= _SHORTEST_PAYLOAD:
+        said = _BASE64.sub(lambda run: "[encoded data]" if _is_encoded(run["run"] or "") else run[0], said)
     return text if said == text else said.strip()
 
 
@@ -42,19 +47,13 @@ def storable(text: str, most: int = limits.TEXT_CHARS) -> str:
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _without_memories(text: str) -> str:
-    """A block goes with its header, which is the line before it."""
-    before, _, rest = text.partition(f"{OPENING}\n")
-    _, closing, after = rest.partition(CLOSING)
-    return before.removesuffix("\n").rpartition("\n")[0] + after if closing else text
-
-
-def _without_tagged(text: str, tags: re.Pattern[str]) -> str:
+def _without_tagged(text: str, *, is_a_reply: bool) -> str:
     kept: list[str] = []
     start, inside = 0, None
-    for match in tags.finditer(text):
+    for match in (_IN_A_REPLY if is_a_reply else _IN_ANY).finditer(text):
         tag = (match["tag"] or "").lower()
-        if match["final"] or (match["end"] and not inside and not kept and tag == "think"):
+        ends_a_line = text[match.end() : match.end() + 1] in ("\n", "\r") or not text[match.start() - 1].isspace()
+        if match.lastgroup == "final" or (match["end"] and tag == "think" and ends_a_line and not (inside or kept)):
             kept, start, inside = [], match.end(), None  # some chat templates open the reasoning themselves
         elif tag and not match["end"] and not inside:
             kept.append(text[start : match.start()])
@@ -63,11 +62,12 @@ def _without_tagged(text: str, tags: re.Pattern[str]) -> str:
             start, inside = match.end(), None
     if inside and f"</{inside}>" in text[start:]:  # a code fence in it was left open
         return "".join(kept) + text[start:].partition(f"</{inside}>")[2]
-    was_cut_short = inside and not "".join(kept).strip()
+    was_cut_short = is_a_reply and inside and not "".join(kept).strip()
     return "" if was_cut_short else "".join(kept) + text[start:]
 
 
 def _is_encoded(run: str) -> bool:
     """Not a rule of dashes, a long path or a strand of DNA."""
     sample = run[:400]
-    return len(set(sample)) > 10 and (sample.isalnum() or sample != sample.lower()) and any(map(str.isdigit, sample))
+    is_mixed = len(set(sample)) > 10 and any(map(str.isdigit, sample))
+    return len(run) >= _SHORTEST_PAYLOAD and is_mixed and (sample.isalnum() or sample != sample.lower())

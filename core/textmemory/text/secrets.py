@@ -38,7 +38,7 @@ _LABELLED = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _REST_OF_VALUE = re.compile(r"(?<=\d)(?:[ -]\d+)*+[^\s\"',;\u2e80-\uffef]*|[^\s\"',;\u2e80-\uffef]*")
-_START_OF_VALUE = re.compile(r"(?:\d+[ -])*+[^\s:=\"'\u2e80-\uffef]*$")
+_START_OF_VALUE = re.compile(r"(?<![^\s:=\"'\u2e80-\uffef])(?:\d+[ -]){0,8}+[^\s:=\"'\u2e80-\uffef]*+$")
 _KEY_BLOCK = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY.*?(?:-----END [A-Z ]*-----|\Z)", re.DOTALL)
 _MANY_WORDS = re.compile(
     r"(?i)((?:pass|seed |recovery |secret )(?:phrase|words)\b[^.\n]{0,40}?(?:\bis\b|\bare\b|:) ?)[^.\n]+"

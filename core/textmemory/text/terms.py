@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from functools import lru_cache
+from collections.abc import Iterable
+from functools import cache, lru_cache
 from itertools import chain
 
 import Stemmer
@@ -59,6 +60,12 @@ def terms(text: str) -> list[str]:
         return list(chain.from_iterable(map(_word_terms, _ASCII_TOKEN.findall(text.lower()))))
     tokens = _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
     return [term for token in tokens for term in (_pairs(token) if _IS_UNSPACED.match(token) else _word_terms(token))]
+
+
+def terms_of_each(texts: Iterable[str]) -> list[list[str]]:
+    """The same for many texts, which share most of their words."""
+    of_word = cache(terms)
+    return [list(chain.from_iterable(map(of_word, text.split()))) for text in texts]
 
 
 def stems(text: str) -> set[str]:

@@ -34,10 +34,10 @@ def forget(scope: Scope, ids: Sequence[str], where: Filter, *, mentions: bool = 
     repeated = [] if ids else _repeated(scope.records, where)
     with writing(scope, compares=_may_revive_a_fact(Links(scope.records), found)) as lineage:
         records = lineage.records
-        named = list(filter(where.matches, _again(records, found)))
-        others = _again(records, mentioning)
+        named = list(filter(where.matches, _reread(records, found)))
+        others = _reread(records, mentioning)
         turns = {record.id for record in (*named, *others) if record.origin == "turn"}
-        taken_back = {} if ids else dict(_matched_sayings(lineage, [*named, *_again(records, repeated)], where))
+        taken_back = {} if ids else dict(_matched_sayings(lineage, [*named, *_reread(records, repeated)], where))
 
         said_in = {turn for sources in taken_back.values() for turn in sources}
         _forget_statements(lineage, [record for record in named if record.id not in taken_back])
@@ -50,7 +50,17 @@ def forget(scope: Scope, ids: Sequence[str], where: Filter, *, mentions: bool = 
     return len(records.change.erased)
 
 
-def _again(records: Records, found: Sequence[Record]) -> list[Record]:
+def retract(scope: Scope, ids: Sequence[str]) -> int:
+    if not (turns := [record for record in scope.records.get(ids).values() if record.origin == "turn"]):
+        return 0
+    with writing(scope, compares=_may_revive_a_fact(Links(scope.records), turns)) as lineage:
+        lineage.retract([turn.id for turn in turns])
+        lineage.erase(_reread(lineage.records, turns))
+    scope.store.scrub()
+    return len(lineage.records.change.erased)
+
+
+def _reread(records: Records, found: Sequence[Record]) -> list[Record]:
     now = records.get([record.id for record in found])
     return [now[record.id] for record in found if record.id in now]
 
@@ -66,8 +76,8 @@ def _may_revive_a_fact(links: Links, found: Sequence[Record]) -> bool:
     return any(len(fact.sources) > 1 for fact in facts) or bool(links.dependants([fact.id for fact in facts]))
 
 
-def _forget_turns(lineage: Lineage, ids: set[str], *, sparing: bool = False) -> None:
-    lineage.retract(ids, sparing=sparing)
+def _forget_turns(lineage: Lineage, ids: set[str], *, keep_facts: bool = False) -> None:
+    lineage.retract(ids, keep_facts=keep_facts)
     lineage.erase(lineage.records.get(ids).values())
     for id in ids:
         lineage.records.mark(CLOSED, id, Closed.FORGOTTEN)
@@ -89,7 +99,7 @@ def _forget_sayings(lineage: Lineage, turns: set[str]) -> None:
     """Erase turns for one thing that they said, with the replies, which may repeat it."""
     stored = lineage.records.get(turns).values()
     replies = {reply.id for turn in stored for reply in replies_to(lineage.records, turn)}
-    _forget_turns(lineage, turns | replies, sparing=True)
+    _forget_turns(lineage, turns | replies, keep_facts=True)
 
 
 def _matched_sayings(links: Links, named: Sequence[Record], where: Filter) -> Iterator[tuple[str, list[str]]]:

@@ -120,6 +120,7 @@ def update(scope: Scope, id: str, changes: Mapping[str, Any], vector: Any) -> Re
         if reworded and old.origin == "fact":
             (topics,) = scope.options.understanding.topics([record.text])
             return lineage.correct(old, changed(record, topics=topics), vectors)
+        record = changed(record, corrected=True) if reworded and old.origin == "turn" else record
         lineage.put(record, vectors, old=old)
     return record
 

@@ -81,6 +81,9 @@ class PointStore(RemoteStore, Generic[AnyTable]):
             return
         points = [to_point(collection, *entry) for entry in change.entries.values()]
         said = {point_id(collection, id) for id, entry in change.entries.items() if entry.record.origin == "turn"}
+        gone = self.get(collection, change.erased)
+        last = {id for id, record in gone.items() if record.origin == "turn"}  # by which a retry finds the others
+        erased = (change.erased - last, last)
         # A record must never be there without the marks by which `forget` finds it, so those are set before it comes.
         linked = [key for kind, key in marks if kind == LINKED_FROM.kind]
         old = {key: LINKED_FROM.read(ids) for key, ids in self.marks(collection, LINKED_FROM.kind, linked).items()}
@@ -107,7 +110,8 @@ class PointStore(RemoteStore, Generic[AnyTable]):
             self._ledger.write(collection, marks)
             put(known=False, turns=True)
             for name in filter(None, (state.staged, state.table)):
-                self._tables.table(name).delete([point_id(collection, id) for id in change.erased])
+                for ids in erased:
+                    self._tables.table(name).delete([point_id(collection, id) for id in ids])
             put(known=True, turns=True)
             self._ledger.write(collection, {**pruned, ("version", ""): uuid.uuid4().hex})
 

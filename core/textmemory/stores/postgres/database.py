@@ -86,7 +86,8 @@ class Database(ForkAware):
                 with self._setting_up(db):
                     cursor = db.execute(query, parameters, binary=True)
             else:
-                cursor = db.execute(query, parameters, binary=True)
+                with db.within(2 * WAIT):
+                    cursor = db.execute(query, parameters, binary=True)
             return cursor.fetchall() if cursor.description else []
 
     @contextmanager

@@ -47,8 +47,8 @@ def _begin(database: Database, model: Model) -> int:
                RETURNING staged_generation""",
             {"model": model.to_json()},
         )
-    with database.transaction():  # which has no time limit
-        database.fetch(
+    with database.transaction() as db:
+        db.execute(  # which, unlike `fetch`, has no time limit
             """INSERT INTO unstaged SELECT collection, key FROM records
                EXCEPT SELECT collection, key FROM vectors WHERE generation = %s EXCEPT SELECT * FROM unstaged""",
             [generation],

@@ -40,7 +40,7 @@ class CatalogCache(ForkAware):
         self.watch_forks()
 
     @contextmanager
-    def use(self, collection: str) -> Iterator[Catalog]:
+    def use(self, collection: str, *, words: bool = False) -> Iterator[Catalog]:
         """The collection's catalog, for this thread alone, and in step with a snapshot of the database."""
         # The connection comes first: a fork waits for lent connections, and so never copies a held lock.
         with self._database.reading() as db:
@@ -52,7 +52,7 @@ class CatalogCache(ForkAware):
                     db.execute("BEGIN")  # ends when the connection is given back
                 # It is held here while in use, so that an interrupted update leaves no half-changed catalog behind.
                 catalog, loaded.catalog = loaded.catalog, None
-                catalog = self._updated(db, collection, loaded, catalog)
+                catalog = self._updated(db, collection, loaded, catalog, words)
                 yield catalog
                 loaded.catalog = catalog
                 self._account(collection, loaded, catalog)
@@ -79,7 +79,9 @@ class CatalogCache(ForkAware):
             for name in list(self._loaded) if collection is None else self._loaded.keys() & {collection}:
                 self._nbytes -= self._loaded.pop(name).nbytes
 
-    def _updated(self, db: sqlite3.Connection, collection: str, loaded: _Loaded, catalog: Catalog | None) -> Catalog:
+    def _updated(
+        self, db: sqlite3.Connection, collection: str, loaded: _Loaded, catalog: Catalog | None, words: bool
+    ) -> Catalog:
         key, version, horizon, dimensions = db.execute(_STATE, (collection,)).fetchone() or (0, 0, 0, 0)
         if catalog is not None and loaded.identity == (key, dimensions) and horizon <= loaded.version <= version:
             if loaded.version == version:
@@ -90,7 +92,7 @@ class CatalogCache(ForkAware):
             catalog = None
         if catalog is None or (catalog.struck > max(len(catalog) // 3, 64) and not self._database.is_writing):
             catalog = Catalog(dimensions or 0, self._fetch)
-        _add_new_rows(db, catalog, key, dimensions or 1)
+        _add_new_rows(db, catalog, key, dimensions or 1, words)
         loaded.identity, loaded.version = (key, dimensions), version
         return catalog
 
@@ -112,7 +114,7 @@ class CatalogCache(ForkAware):
                 self._nbytes -= self._loaded.popitem(last=False)[1].nbytes
 
 
-def _add_new_rows(db: sqlite3.Connection, catalog: Catalog, key: int, dimensions: int) -> None:
+def _add_new_rows(db: sqlite3.Connection, catalog: Catalog, key: int, dimensions: int, words: bool) -> None:
     last = int(catalog.keys.values[-1]) if len(catalog) else 0
     query = f"""SELECT row, {rows.BODY}, coalesce({rows.VECTORS}, x'') FROM records INDEXED BY records_by_row
                 WHERE collection = ? AND row > ? ORDER BY row LIMIT 2000"""
@@ -120,5 +122,5 @@ def _add_new_rows(db: sqlite3.Connection, catalog: Catalog, key: int, dimensions
         keys, bodies, blobs = zip(*page, strict=True)
         matrices = [rows.matrix(blob, dimensions) for blob in blobs]
         vectors = rows.matrix(b"".join(blobs), dimensions)
-        catalog.extend(keys, list(map(rows.decode, paced(bodies))), list(map(len, matrices)), vectors)
+        catalog.extend(keys, list(map(rows.decode, paced(bodies))), list(map(len, matrices)), vectors, words=words)
         last = keys[-1]

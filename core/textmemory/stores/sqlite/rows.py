@@ -1,8 +1,10 @@
 """Records to table rows and back."""
 
+import re
 import sqlite3
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
+from itertools import accumulate
 from typing import Any
 
 from textmemory.filters.tree import And, Filter, Test, relax
@@ -29,7 +31,10 @@ _COLUMNS = {
     "expires_at": datetime,
 }
 # These keep a condition within SQLite's parser stack, its expression depth and its 32,766 parameters.
-_MOST_BRACKETS = 48
+_DEEPEST = 16
+_MOST_BRACKETS = 700
+_MOST_PARAMETERS = 24_000
+_BRACKET = re.compile("[()]")
 _MOST_LISTED = 500
 
 
@@ -88,7 +93,10 @@ def condition(where: Filter) -> tuple[str, list[Any], bool]:
     """SQL for a superset of the filter's records, its parameters, and whether it is exact."""
     relaxed = relax(where, _supported)
     text, parameters = sql.condition(relaxed, _translate)
-    return ("TRUE", [], False) if text.count("(") > _MOST_BRACKETS else (text, parameters, relaxed == where)
+    brackets = _BRACKET.findall(text)
+    depth = max(accumulate(1 if bracket == "(" else -1 for bracket in brackets), default=0)
+    fits = len(brackets) <= 2 * _MOST_BRACKETS and depth <= _DEEPEST and len(parameters) <= _MOST_PARAMETERS
+    return (text, parameters, relaxed == where) if fits else ("TRUE", [], False)
 
 
 def order(where: Filter) -> str:

@@ -231,15 +231,15 @@ class SQLiteStore(Store):
             return _matches(catalog, *catalog.nearest(vector, k, catalog.allowed(where), exact=exact))
 
     def matching(self, collection: str, terms: Sequence[str], k: int, where: Filter) -> list[Match]:
-        with self._catalogs.use(collection) as catalog:
+        with self._catalogs.use(collection, words=True) as catalog:
             return _matches(catalog, *catalog.matching(terms, k, where))
 
     def speakers(self, collection: str) -> Collection[str]:
-        with self._catalogs.use(collection) as catalog:
+        with self._catalogs.use(collection, words=True) as catalog:
             return tuple(catalog.features().speakers)
 
     def pool(self, collection: str, probe: Probe, where: Filter) -> Pool:
-        with self._catalogs.use(collection) as catalog:
+        with self._catalogs.use(collection, words=True) as catalog:
             return gather(catalog, probe, where)
 
     def flush(self) -> None:

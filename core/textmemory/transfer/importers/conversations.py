@@ -12,7 +12,7 @@ from textmemory.transfer.importers.dates import Dates
 from textmemory.transfer.importers.input_file import blaming
 from textmemory.transfer.importers.json_values import as_name, first_of
 from textmemory.transfer.importers.plan import Conversation, Plan
-from textmemory.write.messages import as_turns
+from textmemory.write.messages import as_turns, words_of
 
 _TIME = ("at", "timestamp", "created_at", "create_time", "created", "date", "time")
 _SESSION = ("session", "session_id", "conversation_id", "thread_id")
@@ -78,11 +78,23 @@ def _add(plan: Plan, log: Log, dates: Dates) -> None:
 
 
 def _metadata(plan: Plan, log: Log) -> dict[str, Any]:
-    """A large value may be a copy of the chat, which would go on every turn and outlive any that is forgotten."""
+    """A copy of the chat would go on every turn, and outlive any that is forgotten."""
     others = checks.metadata({key: value for key, value in log.fields.items() if key not in _NOT_METADATA}, "metadata")
-    large = [key for key, value in others.items() if len(json.dumps(value, ensure_ascii=False)) > _LONGEST_VALUE]
-    plan.skipped += [Skipped(f"the key {checks.brief(key)} is too large for metadata", log.where) for key in large]
-    kept = {key: value for key, value in others.items() if key not in large}
+    said = [
+        json.dumps(text)
+        for _, each in log.messages
+        if isinstance(each, dict) and (text := words_of(each.get("content")))
+    ]
+    dumped = {
+        key: json.dumps(value)
+        for key, value in others.items()
+        if isinstance(value, list | dict) or len(str(value)) > _LONGEST_VALUE
+    }
+    copies = [
+        key for key, value in dumped.items() if len(value) > _LONGEST_VALUE or any(text in value for text in said)
+    ]
+    plan.skipped += [Skipped(f"the key {checks.brief(key)} may be a copy of the chat", log.where) for key in copies]
+    kept = {key: value for key, value in others.items() if key not in copies}
     return kept | checks.metadata(log.fields.get("metadata"), "metadata")
 
 

@@ -67,8 +67,9 @@ def _chatgpt(chat: Object) -> Object:
     messages: list[object] = []
     at = chat.get("create_time")
     for node in _branch(nodes, leaf, "parent"):
+        if isinstance(node, LeftOut):
+            messages.append(node)
         if isinstance(node, LeftOut) or not (message := node.get("message")):
-            messages += [node] * isinstance(node, LeftOut)
             continue
         content, role = message["content"], message["author"]["role"]
         is_hidden = (message.get("metadata") or {}).get("is_visually_hidden_from_conversation")
@@ -141,7 +142,7 @@ def _fields(id: object, title: object) -> Object:
 
 def _said(role: str, text: str, at: object) -> list[object]:
     """One odd message must not keep years of chats from being imported."""
-    cut = [LeftOut("the middle of a message that is over the limit")] * (len(text) > limits.TEXT_CHARS)
+    cut = [LeftOut("the middle of a message that is over the limit")] if len(text) > limits.TEXT_CHARS else []
     return [{"role": role, "content": storable(text).strip(), "at": at}, *cut]
 
 

@@ -33,7 +33,7 @@ _NOT_WESTERN = re.compile(r"[À-ÿ]{4}|[^\x00-\x7f]{6}|[ÂÃ][\x80-\xbf]|â€|[
 
 @contextmanager
 def blaming(where: str, *, joint: str = ": ") -> Iterator[None]:
-    """Put a where, such as "Line 3", in front of any complaint about the input."""
+    """Put a place, such as "Line 3", in front of any complaint about the input."""
     try:
         yield
     except InvalidInputError as error:
@@ -52,12 +52,10 @@ def _reading(path: Path) -> Iterator[None]:
         raise InvalidInputError(f"The zip cannot be unpacked: {error}. Download it again, or unpack it.") from None
 
 
-def read_bytes(path: Path, *, limit: int = FILE_BYTES, first: int | None = None) -> bytes:
-    """A file of up to `limit` bytes, or the `first` bytes of a file of any size."""
+def read_bytes(path: Path, *, limit: int = FILE_BYTES) -> bytes:
     with _reading(path), path.open("rb") as file:
-        if first is None:
-            check_size(path.name, path.stat().st_size, limit)
-        return file.read(first)
+        check_size(path.name, path.stat().st_size, limit)
+        return file.read()
 
 
 def check_size(name: str, size: int, limit: int) -> None:

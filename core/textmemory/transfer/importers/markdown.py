@@ -47,7 +47,7 @@ def read(source: InputFile, plan: Plan) -> None:
         metadata = {**shared, "heading": titles[-1], "headings": titles} if titles else shared
         for node, note, above in _notes(block, None):
             with blaming(f"Line {(node.map or [0])[0] + 1}"):
-                if node.type == "html_block" and note.startswith("<!--") and note.endswith("-->"):
+                if node.type == "html_block" and note.startswith("<!--") and note.find("-->") == len(note) - 3:
                     plan.skipped.append(Skipped("a comment", note))
                 elif note.strip():
                     plan.add_note({"text": note, "description": above, "metadata": metadata, "at": at})

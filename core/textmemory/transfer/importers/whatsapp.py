@@ -33,7 +33,9 @@ _HALVES = {
 _MARKS = "\u200e\u200f\u202a\u202c\u2068\u2069"
 _SPEAKER = re.compile(r'(?P<name>[^:"“]{1,80}):(?: (?P<text>.*)|$)', re.DOTALL)
 # An iPhone starts its notices and attachments with a direction mark, in every language.
-_NOT_SAID = re.compile(r"\u200e.*|<[^<>\n]*>|null|(?:This message was|You) deleted.{0,14}|\S+\.\w{3,4} \([\w ]+\)")
+_NOT_SAID = re.compile(
+    r"\u200e.*|<[^<>\n]*>|null|This message was deleted\.?|You deleted this message\.?|[A-Z]{3}-\d{8}-WA\d+\.\w+ \(.+\)"
+)
 _EDITED = re.compile(r" ?\u200e<[^<>\n]*>$| <This message was edited>$")
 
 
