@@ -1,6 +1,15 @@
+from collections import Counter
+
 import pytest
 
 from textmemory import HashEmbedder, TextMemory
+
+
+def pytest_terminal_summary(terminalreporter):
+    """One line for each reason to skip, however many tests have it."""
+    reasons = Counter(report.longrepr[2] for report in terminalreporter.stats.get("skipped", ()))
+    for reason, count in reasons.most_common():
+        terminalreporter.write_line(f"{count} x {reason}")
 
 
 @pytest.fixture
