@@ -11,7 +11,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langchain_textmemory._binding import Binding, CollectionFrom
 from langchain_textmemory._exchange import Exchange, is_generated
 from textmemory import Imported, InvalidInputError, Skipped, TextMemory
-from textmemory.adapters import EmbedderLike, KeptTools, Source, in_thread, observed_before
+from textmemory.adapters import EmbedderLike, KeptTools, Source, in_thread
 
 _AT_ONCE = 500  # messages
 
@@ -100,7 +100,7 @@ def _turns(name: str, thread: _Thread, memory: TextMemory, skipped: list[Skipped
             skipped += [Skipped("no model answered it, or it asks to forget", "", each.id) for each in exchange.said]
             continue
         former = [turn["id"] for turn in answered.turns(name, in_thread=False)]  # as version 0.1 stored them
-        known = observed_before(memory, former)
+        known = memory.observed(former)
         turns = answered.turns(name, in_thread=True)
         for message, turn, id in zip([*answered.said, *answered.steps], turns, former, strict=True):
             if id not in known:

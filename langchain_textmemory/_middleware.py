@@ -237,6 +237,8 @@ class TextMemoryMiddleware(AgentMiddleware[Any, Any]):
             self._last_calls.put(key, replace(call, replies=(*call.replies, replies[-1].id)))
             if not getattr(replies[-1], "tool_calls", None):
                 self._store_said(request.state, call)
+        elif any(map(is_users, result)):  # LangChain's ParrotFakeChatModel answers with the user's own message
+            self._store_said(request.state, call)
 
     def _note_tool(self, request: ToolCallRequest) -> None:
         if request.tool_call["name"] not in ("recall", "forget"):  # they would find the message that asked for them

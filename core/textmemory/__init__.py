@@ -19,11 +19,11 @@ if TYPE_CHECKING:
         InvalidInputError as InvalidInputError,
         MissingExtraError as MissingExtraError,
         ModelError as ModelError,
-        ModelLoadError as ModelLoadError,
         ModelMismatchError as ModelMismatchError,
         NotFoundError as NotFoundError,
         StoreError as StoreError,
         TextMemoryError as TextMemoryError,
+        UnloadableModelError as UnloadableModelError,
     )
     from textmemory.language.claims import Claim as Claim, Exchange as Exchange, Skipped as Skipped
     from textmemory.language.llm import LLMExtractor as LLMExtractor
@@ -47,7 +47,7 @@ else:
         "embedding.onnx": "OnnxEmbedder",
         "embedding.remote": "OllamaEmbedder OpenAIEmbedder",
         "embedding.sentence_transformers": "SentenceTransformerEmbedder",
-        "errors": "InvalidInputError MissingExtraError ModelError ModelLoadError ModelMismatchError NotFoundError "
+        "errors": "InvalidInputError MissingExtraError ModelError UnloadableModelError ModelMismatchError NotFoundError "
         "StoreError TextMemoryError",
         "language.claims": "Claim Exchange Skipped",
         "language.llm": "LLMExtractor",

@@ -24,7 +24,7 @@ class ModelError(TextMemoryError):
     """An embedder or an LLM failed, or gave a reply that cannot be used."""
 
 
-class ModelLoadError(ModelError):
+class UnloadableModelError(ModelError):
     """A local model cannot be downloaded or loaded. Unlike a failed call, this will not pass by itself."""
 
 

@@ -20,7 +20,7 @@ from textmemory.filters.tree import all_of, current
 from textmemory.language.claims import Extractor
 from textmemory.lineage import Links
 from textmemory.llm.adapt import LLM, LLMLike, as_llm
-from textmemory.options import ContextOptions, Eviction, Options, choose_extractor, with_llm
+from textmemory.options import ContextOptions, Eviction, KeptTools, Options, choose_extractor, with_llm
 from textmemory.read import search
 from textmemory.read.agenda import Agenda
 from textmemory.read.briefing import Briefing
@@ -33,6 +33,7 @@ from textmemory.read.stats import Stats, stats
 from textmemory.records import Draft, Hit, Importance, Kind, Record
 from textmemory.scope import Scope, now
 from textmemory.stores.location import Location, open_store
+from textmemory.stores.marks import CLOSED
 from textmemory.support import checks
 from textmemory.support.asynchrony import twin
 from textmemory.support.display import RecordList
@@ -42,7 +43,7 @@ from textmemory.transfer import archive, contents
 from textmemory.write import notes
 from textmemory.write.consolidate import Consolidation, consolidate
 from textmemory.write.forget import forget, retract
-from textmemory.write.messages import KeptTools, Message, as_turns, read_history
+from textmemory.write.messages import Message, as_turns, read_history
 from textmemory.write.observe import observe
 from textmemory.write.outcome import Observation, Outcome
 from textmemory.write.reembed import reembed
@@ -359,6 +360,11 @@ class TextMemory:
         found = self._scope.records.get(wanted)
         return RecordList(found[id] for id in wanted if id in found)
 
+    def observed(self, ids: Iterable[str]) -> set[str]:
+        """For adapters: those of the message ids that are stored, or were and have been forgotten or evicted."""
+        records, wanted = self._scope.records, _ids(ids)
+        return {*records.get(wanted), *records.marks(CLOSED, wanted)}
+
     def history(self, id: str) -> builtins.list[Record]:
         """All the versions of a record, oldest first. Empty for an unknown id."""
         versions = Links(self._scope.records).versions(self.get_many([checks.string(id, "id")]))
@@ -611,6 +617,7 @@ class TextMemory:
     areembed = twin(reembed)
     aget = twin(get)
     aget_many = twin(get_many)
+    aobserved = twin(observed)
     alist = twin(list)
     acount = twin(count)
     asearch = twin(search)

@@ -1,7 +1,7 @@
 """The settings of a `TextMemory`, checked once."""
 
 import copy
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 from typing import Any, Literal, Self, get_args
@@ -18,6 +18,8 @@ from textmemory.records import Record
 from textmemory.support import checks
 
 Eviction = Literal["importance", "oldest", "least_recalled"]
+ToolTexts = Mapping[str, Callable[[str], str | None]]
+KeptTools = Iterable[str] | ToolTexts
 
 DEFAULT_HEADER = "Relevant memories from past interactions:"
 
@@ -96,3 +98,10 @@ def with_llm(extractor: Extractor | None, llm: LLM) -> Extractor:
     other = copy.copy(extractor)
     other.llm = llm
     return other
+
+
+def tool_texts(tools: KeptTools | None) -> ToolTexts:
+    """By name, what makes the text to store from a tool's result."""
+    what = "remember_tools"
+    named = tools if isinstance(tools, Mapping) else dict.fromkeys(checks.many(tools or (), what), str)
+    return {checks.name(name, f"A name in {what}"): checks.function(named[name], f"{what}[{name!r}]") for name in named}

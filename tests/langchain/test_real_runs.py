@@ -25,7 +25,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from fake_server import FakeServer
 from langchain_textmemory import TextMemoryChainMemory, TextMemoryMiddleware
 from stubs import TURNS, facts, texts
-from textmemory import InvalidInputError, ModelLoadError, OnnxEmbedder, TextMemory
+from textmemory import InvalidInputError, OnnxEmbedder, TextMemory, UnloadableModelError
 
 THREAD = {"configurable": {"thread_id": "a"}}
 TICKET = ("create_ticket", {})
@@ -267,9 +267,9 @@ def test_a_model_that_cannot_be_loaded_stops_the_agent(tmp_path, scripted):
     for name in ("model.onnx", "tokenizer.json"):
         (tmp_path / name).write_text("damaged")
     with TextMemory(embedder=OnnxEmbedder(tmp_path)) as memory:
-        with pytest.raises(ModelLoadError):
+        with pytest.raises(UnloadableModelError):
             memory.check()
-        with pytest.raises(ModelLoadError):
+        with pytest.raises(UnloadableModelError):
             create_agent(scripted(), middleware=[TextMemoryMiddleware(memory)]).invoke(user("Hello"))
 
 

@@ -1,16 +1,15 @@
 """For people who write an adapter: what the LangChain and LlamaIndex ones share. Applications need none of it."""
 
-from textmemory.adapters.connection import Connection, Source, observed_before
+from textmemory.adapters.connection import Connection, Source
 from textmemory.adapters.settings import OnError, OnRecall, Settings, Tracer
 from textmemory.adapters.tools import FORGOTTEN, Tool, stable_id, tools_for
 from textmemory.errors import needs_extra
-from textmemory.options import EmbedderLike, FilterSpec
+from textmemory.options import EmbedderLike, FilterSpec, KeptTools
 from textmemory.records.origins import Can, origins_that
 from textmemory.support.asynchrony import in_thread
 from textmemory.support.checks import zone
-from textmemory.text.cleaning import spoken, storable
+from textmemory.text.cleaning import spoken, storable, words_of
 from textmemory.text.quoting import estimate_tokens
-from textmemory.write.messages import KeptTools, words_of
 
 __all__ = [
     "FORGOTTEN",
@@ -28,7 +27,6 @@ __all__ = [
     "estimate_tokens",
     "in_thread",
     "needs_extra",
-    "observed_before",
     "spoken",
     "stable_id",
     "storable",

@@ -1,13 +1,11 @@
 """An adapter's first argument: a ready `TextMemory`, or a location to open."""
 
 import os
-from collections.abc import Collection
 from typing import TypeAlias
 
 from textmemory import Store, TextMemory
 from textmemory.errors import InvalidInputError
 from textmemory.options import EmbedderLike
-from textmemory.stores.marks import CLOSED
 from textmemory.support import checks
 
 Source: TypeAlias = TextMemory | Store | str | os.PathLike[str]
@@ -36,9 +34,3 @@ class Connection:
         """Close the location that was opened here. A `TextMemory` that was given stays open."""
         if self._opened is not None:
             self._opened.close()
-
-
-def observed_before(memory: TextMemory, ids: Collection[str]) -> set[str]:
-    """Those of the message ids that are stored, or were and have been forgotten or evicted."""
-    records = memory._scope.records
-    return {*records.get(ids), *records.marks(CLOSED, ids)}

@@ -8,12 +8,10 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import fields
 from typing import Any, Literal, TypeAlias
 
-from textmemory.errors import InvalidInputError, MissingExtraError, ModelLoadError, ModelMismatchError
-from textmemory.options import ContextOptions
-from textmemory.read.briefing import Briefing
+from textmemory import Briefing, Observation
+from textmemory.errors import InvalidInputError, MissingExtraError, ModelMismatchError, UnloadableModelError
+from textmemory.options import ContextOptions, KeptTools, tool_texts
 from textmemory.support import checks
-from textmemory.write.messages import KeptTools, tool_texts
-from textmemory.write.outcome import Observation
 
 OnError: TypeAlias = Literal["log", "raise"]
 OnRecall: TypeAlias = Callable[[Briefing], object]
@@ -69,7 +67,9 @@ class Settings:
         try:
             yield
         except Exception as error:  # the user's own embedder, filter or hook may raise anything
-            if self._on_error == "raise" or isinstance(error, ModelLoadError | ModelMismatchError | MissingExtraError):
+            if self._on_error == "raise" or isinstance(
+                error, UnloadableModelError | ModelMismatchError | MissingExtraError
+            ):
                 raise
             self._log.exception(consequence)
 

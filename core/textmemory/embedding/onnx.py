@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textmemory.embedding import hub
-from textmemory.errors import InvalidInputError, ModelError, ModelLoadError
+from textmemory.errors import InvalidInputError, ModelError, UnloadableModelError
 from textmemory.support import checks
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -139,7 +139,7 @@ def _load(folder: Path, quantized: bool) -> _Model:
     except ModelError:
         raise
     except Exception as error:
-        raise ModelLoadError(
+        raise UnloadableModelError(
             f"The model in {folder} cannot be loaded: {error}. If its files are damaged, download them again."
         ) from error
 
@@ -178,7 +178,7 @@ def _default_folder(quantized: bool) -> Path:
     try:
         return hub.cached(_REPOSITORY, _REVISION, files) or hub.download(_REPOSITORY, _REVISION, files)
     except Exception as error:
-        raise ModelLoadError(
+        raise UnloadableModelError(
             f"The default embedding model {_REPOSITORY} could not be downloaded from Hugging Face. "
             f"Check the connection and run `textmemory download`; or copy {', '.join(files)} from that repository "
             "into a folder and pass embedder=OnnxEmbedder(folder); or pass embedder=HashEmbedder(), which needs "
@@ -192,7 +192,7 @@ def _pools_first_token(folder: Path) -> bool:
     flags = [key.removeprefix("pooling_mode_") for key, on in pooling.items() if "pooling_mode_" in key and on]
     mode = str(pooling.get("pooling_mode") or "+".join(flags) or "mean")
     if mode not in ("mean", "mean_tokens", "cls", "cls_token") or any(folder.glob("*_Dense")):
-        raise ModelLoadError(
+        raise UnloadableModelError(
             f"The model in {folder} needs more than mean or CLS pooling. Use SentenceTransformerEmbedder for it."
         )
     return mode.startswith("cls")
@@ -208,7 +208,7 @@ def _settings(file: Path) -> dict[str, Any]:
     try:
         return dict(json.loads(file.read_bytes())) if file.is_file() else {}
     except (OSError, TypeError, ValueError) as error:
-        raise ModelLoadError(f"{file} cannot be read: {error}. Download the model again.") from error
+        raise UnloadableModelError(f"{file} cannot be read: {error}. Download the model again.") from error
 
 
 def _usable_cores() -> int:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from textmemory.errors import InvalidInputError, ModelError, ModelLoadError, needs_extra
+from textmemory.errors import InvalidInputError, ModelError, UnloadableModelError, needs_extra
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
@@ -61,7 +61,7 @@ class SentenceTransformerEmbedder:
         try:
             return SentenceTransformer(self._source, device=self._device)
         except Exception as error:
-            raise ModelLoadError(
+            raise UnloadableModelError(
                 f"The model {self._source!r} could not be loaded. Check its name, the device and the connection to "
                 f"Hugging Face, or give a local folder. The cause: {error}"
             ) from error

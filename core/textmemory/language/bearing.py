@@ -14,6 +14,7 @@ from textmemory.language.timing import calls_off, reschedules
 from textmemory.records import Record
 from textmemory.records.bookkeeping import text_of
 from textmemory.support.vectors import Vectors
+from textmemory.text.date_words import without_dates
 from textmemory.text.terms import stems, telling, terms
 
 CLEAR = 0.6
@@ -136,8 +137,13 @@ def bearings(pairs: Sequence[Pair]) -> list[Bearing]:
 def _replans(earlier: Record, later: Record) -> bool:
     """Whether the later fact moves or calls off something that the earlier one had still ahead."""
     is_ahead = earlier.happens_until is not None and earlier.happens_until >= later.at
-    names_it = any(stem.isalpha() for stem in telling(earlier.text) & telling(later.text))
+    names_it = bool(_subject(earlier.text) & _subject(later.text))
     return is_ahead and names_it and (calls_off(later.text) or (reschedules(later.text) and bool(later.happens_at)))
+
+
+def _subject(plan: str) -> set[str]:
+    """The words that say what is planned. Short ones are mostly other languages' stop words."""
+    return {stem for stem in telling(without_dates(plan)) if len(stem) > (2 if stem.isascii() else 1)}
 
 
 def _may_replace(earlier: Record, old: Statement, new: Statement) -> bool:

@@ -15,7 +15,7 @@ from textmemory.language.ngrams import Features
 from textmemory.records import Importance, Kind
 from textmemory.support.vectors import Vectors
 from textmemory.text.passages import last_question, sentences
-from textmemory.text.secrets import has_secret
+from textmemory.text.secrets import MASK, has_secret
 
 # The chance of lasting from which a clause is kept: if it speaks of "I" or "my", if not, and if not in a long message.
 _LASTS_IF_PERSONAL, _LASTS, _LASTS_IF_LONG = 0.42, 0.42, 0.75
@@ -212,4 +212,6 @@ def _tells_a_secret(clause: Clause, secret: list[str]) -> bool:
     """A secret may be cut off from its label, so its sentence has to hold it still without the clause."""
     rests = [sentence.replace(clause.text, "") for sentence in secret if clause.text in sentence]
     asked = clause.question and has_secret(f"{clause.question.rstrip('?？')}: {clause.text}")
-    return bool(asked or (rests and (has_secret(clause.text) or not all(map(has_secret, rests)))))
+    return bool(
+        asked or MASK in clause.text or (rests and (has_secret(clause.text) or not all(map(has_secret, rests))))
+    )

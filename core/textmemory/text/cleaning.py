@@ -1,6 +1,7 @@
 """What someone really said in a message, without what machines put around it."""
 
 import re
+from collections.abc import Mapping
 
 from textmemory.support import limits
 from textmemory.text.quoting import CLOSING, OPENING
@@ -25,6 +26,21 @@ _DATA_URL = re.compile(
 )
 _BASE64 = re.compile(rf"https?://\S{{1,2000}}+|(?<![\w+/%-])(?P<run>{_LINES})", re.ASCII)
 _SHORTEST_PAYLOAD = 200
+
+
+def is_text_part(part: Mapping[str, object]) -> bool:
+    return part.get("type", "text") in ("text", "input_text", "output_text")
+
+
+def texts_of(content: object) -> list[str]:
+    parts = content if isinstance(content, list | tuple) else [content]
+    texts = (part.get("text") if isinstance(part, Mapping) and is_text_part(part) else part for part in parts)
+    return [text for text in texts if text and isinstance(text, str)]
+
+
+def words_of(content: object) -> str:
+    """The text of a string or a list of content parts, without images, tool calls or reasoning."""
+    return "\n".join(texts_of(content))
 
 
 def spoken(text: str, role: str) -> str:

@@ -102,6 +102,7 @@ _HAN_WORD = re.compile("|".join(f"({pattern})" for pattern in _HAN))
 _UNITS = {"天": "day", "日": "day", "周": "week", "週": "week", "月": "month", "年": "year"}
 _MONTH = "|".join(MONTHS)
 _NOUN = f"{'|'.join(WEEKDAYS)}|weekend|week|month|year"
+_DATE_WORD = re.compile(rf"\b(?:{_MONTH}|{_NOUN}|today|tomorrow|day|next|last|uhr|\d+(?:st|nd|rd|th|[ap]m|h)?)\b")
 _REORDERINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
@@ -129,6 +130,11 @@ def in_english(text: str) -> str:
     for pattern, replacement in _REORDERINGS:
         text = pattern.sub(replacement, text)  # type: ignore[call-overload]
     return text
+
+
+def without_dates(text: str) -> str:
+    """In English form, and without the words for days and times, which unrelated plans have in common."""
+    return _DATE_WORD.sub(" ", in_english(text))
 
 
 def _weekday(short: str) -> str:

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 # Sizes are UTF-8 bytes, which follow token counts across scripts more closely than characters do.
 PASSAGE_BYTES = 600
 
+_GERMAN_ORDINAL = r"""(?<=\d\.)\ (?i:januar|februar|märz|april|mai|ju[nl]i|august|(?:sept|nov|dez)ember|oktober
+    |um|bis|und|geburtstag|stock|klasse)\b"""
 _SENTENCE_END = re.compile(
-    r"""(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DMSJ][rst]\.)(?<!Mrs\.)(?<!Prof\.)(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)
+    rf"""(?<=[.!?])(?!{_GERMAN_ORDINAL})(?<!\b[A-Z]\.)(?<!\b[DMSJ][rst]\.)(?<!Mrs\.)(?<!Prof\.)(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)
         ["'”’)]?\s++ | [。！？]++ | \n\s*+""",
     re.VERBOSE,
 )

@@ -1,15 +1,16 @@
 """Chat messages as turns."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime, tzinfo
 from typing import Any, Protocol, TypeAlias
 
 from textmemory.errors import InvalidInputError
 from textmemory.language.claims import Skipped
+from textmemory.options import KeptTools, tool_texts
 from textmemory.records import Record, new_id
 from textmemory.scope import now
 from textmemory.support import checks, limits
-from textmemory.text.cleaning import spoken, storable
+from textmemory.text.cleaning import is_text_part, spoken, storable, texts_of, words_of
 from textmemory.write.fields import said_at
 
 
@@ -21,8 +22,6 @@ class FrameworkMessage(Protocol):
 
 
 Message: TypeAlias = Mapping[str, Any] | FrameworkMessage
-ToolTexts: TypeAlias = Mapping[str, Callable[[str], str | None]]
-KeptTools: TypeAlias = Iterable[str] | ToolTexts
 
 _SPEAKING = {
     **dict.fromkeys(("user", "human"), "user"),
@@ -30,7 +29,6 @@ _SPEAKING = {
 }
 _RESULTS = ("tool", "function")
 _SILENT = ("system", "developer", *_RESULTS)
-_TEXT_PARTS = ("text", "input_text", "output_text")
 _LATEST = 6  # the messages of a history that tell what a query means
 
 
@@ -63,7 +61,7 @@ def as_turns(
         if role in _SILENT and not (role in _RESULTS and isinstance(name, str) and name in kept_tools):
             skipped.append(Skipped(f"{role} message", "", id))
             continue
-        role, whole = _SPEAKING.get(role, "tool"), checks.string(_text(message, what), f"{what}'s content")
+        role, whole = _SPEAKING.get(role, "tool"), _whole_text(message, what)
         if role == "tool":
             made = checks.optional(checks.string, kept_tools[str(name)](whole), f"The text for the tool {name!r}")
             text = storable(spoken(whole := made or "", role), limits.TOOL_RESULT_CHARS)
@@ -80,13 +78,6 @@ def as_turns(
     return turns, skipped
 
 
-def tool_texts(tools: KeptTools | None) -> ToolTexts:
-    """By name, what makes the text to store from a tool's result."""
-    what = "remember_tools"
-    named = tools if isinstance(tools, Mapping) else dict.fromkeys(checks.many(tools or (), what), str)
-    return {checks.name(name, f"A name in {what}"): checks.function(named[name], f"{what}[{name!r}]") for name in named}
-
-
 def read_history(recent: Iterable[Message], seen: Iterable[str]) -> tuple[list[tuple[str, str]], list[str]]:
     """The role and text of a chat's last turns, and the texts of all of it. No text in it is refused."""
     texts = checks.many(seen, "seen")
@@ -96,20 +87,12 @@ def read_history(recent: Iterable[Message], seen: Iterable[str]) -> tuple[list[t
     for index, given in enumerate(_listed(recent, "recent")):
         message = _as_dict(given, what := f"Recent message {index}")
         role = _SPEAKING.get(checks.choice(message["role"], f"{what}'s role", (*_SPEAKING, *_SILENT)))
-        if role and (text := _text(message, what)).strip():
+        if role and (text := words_of(_content(message, what))).strip():
             turns.append((role, text))
     latest = [(role, spoken(storable(text), role)) for role, text in turns[-_LATEST:]]
     texts += [text for _, text in turns[:-_LATEST]]
     texts += [spoken(text, "assistant") for text in texts if "</" in text]
     return latest, [*texts, *(text for _, text in latest)]
-
-
-def words_of(content: object) -> str:
-    """The text of a string or a list of content parts, without images, tool calls or reasoning."""
-    if not isinstance(content, list | tuple):
-        return content if isinstance(content, str) else ""
-    texts = (part.get("text") if isinstance(part, Mapping) and _is_text(part) else part for part in content)
-    return "\n".join(text for text in texts if text and isinstance(text, str))
 
 
 def _listed(messages: Iterable[Message], what: str) -> list[Any]:
@@ -134,7 +117,14 @@ def _as_dict(message: Any, what: str) -> Mapping[str, Any]:
     }
 
 
-def _text(message: Mapping[str, Any], what: str) -> str:
+def _whole_text(message: Mapping[str, Any], what: str) -> str:
+    texts = texts_of(_content(message, what))
+    if len(texts) > 1 and sum(map(len, texts)) > limits.TEXT_CHARS:
+        raise InvalidInputError(f"{what}'s parts are over the limit of {limits.TEXT_CHARS:,} characters.")
+    return checks.string("\n".join(texts), f"{what}'s content")
+
+
+def _content(message: Mapping[str, Any], what: str) -> object:
     if "content" not in message and (stray := message.keys() & {"text", "message", "body", "parts", "blocks"}):
         raise InvalidInputError(f"{what} has {stray.pop()!r}, but its words belong under 'content'.")
     content = message.get("content")
@@ -143,10 +133,6 @@ def _text(message: Mapping[str, Any], what: str) -> str:
     for part in content if isinstance(content, list | tuple) else ():
         if not isinstance(part, str | Mapping):
             raise InvalidInputError(f"{what} has a part that is neither a string nor a dict: {checks.brief(part)}.")
-        if isinstance(part, Mapping) and _is_text(part) and not isinstance(part.get("text") or "", str):
+        if isinstance(part, Mapping) and is_text_part(part) and not isinstance(part.get("text") or "", str):
             raise InvalidInputError(f"{what}'s text must be a string, not {type(part['text']).__name__}.")
-    return words_of(content)
-
-
-def _is_text(part: Mapping[str, Any]) -> bool:
-    return part.get("type", "text") in _TEXT_PARTS
+    return content

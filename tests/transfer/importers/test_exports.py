@@ -1,6 +1,7 @@
 """Other programs' chats, in the shapes that they write."""
 
 import json
+import sys
 import tracemalloc
 import zipfile
 from datetime import UTC, datetime
@@ -120,7 +121,7 @@ def test_bad_exports_change_nothing(refused, save, tmp_path, monkeypatch):
     refused(save("a.json", whole[:-50]), "not valid JSON after item 1")
     monkeypatch.setattr(json_values, "_ITEM_BYTES", 1 << 20)
     refused(zipped(tmp_path / "a.zip", {"conversations.json": "[{" + " " * (2 << 20)}), "limit of 1 MiB")
-    monkeypatch.setattr("textmemory.transfer.importers.detect.STREAMED_BYTES", 1 << 20)
+    monkeypatch.setattr(sys.modules["textmemory.transfer.importers.detect"], "STREAMED_BYTES", 1 << 20)
     refused(tmp_path / "a.zip", "unpacked,' is over the limit")
 
 

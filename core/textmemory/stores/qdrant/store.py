@@ -176,6 +176,7 @@ def _local_client(folder: Path) -> closing[QdrantClient]:
     from qdrant_client import QdrantClient
 
     warnings.filterwarnings("ignore", "Local mode is not recommended for collections with more than")
+    folder.mkdir(0o700, parents=True, exist_ok=True)
     return closing(QdrantClient(path=str(folder), force_disable_check_same_thread=True))
 
 

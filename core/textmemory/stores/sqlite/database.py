@@ -229,6 +229,8 @@ def _make_room(path: Path) -> int:
                     with suppress(FileExistsError):
                         path.touch(0o600, exist_ok=False)
         return path.stat().st_size
+    except PermissionError as error:
+        raise StoreError(f"{path} {_CAUSES['SQLITE_CANTOPEN']}.") from error
     except (OSError, ValueError) as error:
         raise StoreError(f"{path} cannot be opened: {error}.") from error
 

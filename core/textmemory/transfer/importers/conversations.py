@@ -8,11 +8,12 @@ from typing import Any
 from textmemory.errors import InvalidInputError
 from textmemory.language.claims import Skipped
 from textmemory.support import checks
+from textmemory.text.cleaning import words_of
 from textmemory.transfer.importers.dates import Dates
 from textmemory.transfer.importers.input_file import blaming
 from textmemory.transfer.importers.json_values import as_name, first_of
 from textmemory.transfer.importers.plan import Conversation, Plan
-from textmemory.write.messages import as_turns, words_of
+from textmemory.write.messages import as_turns
 
 _TIME = ("at", "timestamp", "created_at", "create_time", "created", "date", "time")
 _SESSION = ("session", "session_id", "conversation_id", "thread_id")

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from textmemory.errors import InvalidInputError
 from textmemory.support import limits
-from textmemory.text.cleaning import storable
-from textmemory.write.messages import words_of
+from textmemory.text.cleaning import storable, words_of
 
 Object = dict[str, Any]
 
