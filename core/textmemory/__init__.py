@@ -47,8 +47,8 @@ else:
         "embedding.onnx": "OnnxEmbedder",
         "embedding.remote": "OllamaEmbedder OpenAIEmbedder",
         "embedding.sentence_transformers": "SentenceTransformerEmbedder",
-        "errors": "InvalidInputError MissingExtraError ModelError UnloadableModelError ModelMismatchError NotFoundError "
-        "StoreError TextMemoryError",
+        "errors": "InvalidInputError MissingExtraError ModelError ModelMismatchError NotFoundError "
+        "StoreError TextMemoryError UnloadableModelError",
         "language.claims": "Claim Exchange Skipped",
         "language.llm": "LLMExtractor",
         "text.secrets": "mask_secrets",

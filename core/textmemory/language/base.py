@@ -56,6 +56,9 @@ class Understanding(Protocol):
 
     def bearings(self, pairs: Sequence[Pair]) -> list[Bearing]: ...
 
+    def restates(self, pairs: Sequence[tuple[str, str]]) -> list[bool]:
+        """For a statement and the one that replaced it: whether the second leaves nothing to learn from the first."""
+
     def are_english(self, texts: Sequence[str]) -> list[bool]: ...
 
     def traits(self, texts: Sequence[str]) -> list[int]:

@@ -23,6 +23,7 @@ FAIR = 0.01
 """The chance from which the two are linked."""
 _FAIR_IF_STANDING = {"instruction": 0.08, "health": 0.2, "name": 0.2}  # the later one is then in every prompt too
 _FAIR_AT_MOST = 0.2
+_ON_ONE_SUBJECT = 0.05  # of that chance is enough, if a change shares a word with the earlier statement
 _FEW_RECORDS = 500
 _SOUNDS_LIKE_A_CHANGE = 0.3
 _MOST_LINKS = 2
@@ -47,6 +48,13 @@ class Statement:
         self.numbers = set(re.findall(r"\d+", lead))
         self.names = set(terms(" ".join(word for word in lead.split()[1:] if word[:1].isupper())))
         self.denies = bool(_DENIAL.search(ngrams.normalized(lead)))
+
+    @cached_property
+    def subject(self) -> set[str]:
+        """Its words apart from dates, and from short ones, which are mostly other languages' stop words."""
+        shortest = 3 if self.foreign < 0.5 else 4
+        found = telling(without_dates(self.text[:_LONGEST]))
+        return {stem for stem in found if len(stem) >= (shortest if stem.isascii() else 2)}
 
     @cached_property
     def topics(self) -> set[str]:
@@ -121,12 +129,14 @@ def bearings(pairs: Sequence[Pair]) -> list[Bearing]:
     for (earlier, later, *_), (old, new, _), chance in zip(pairs, sides, chances, strict=True):
         one_turn = bool(set(earlier.sources) & set(later.sources))
         fair = max(least, _FAIR_IF_STANDING.get(earlier.category or "instruction", 0) * (earlier.importance == "high"))
+        if new.change >= _SOUNDS_LIKE_A_CHANGE and earlier.importance != "high" and old.subject & new.subject:
+            fair *= _ON_ONE_SUBJECT
         if changes.supersedes(earlier.text, later.text):
             found.append(Bearing.REPLACES)
         elif one_turn or duplicates.same(earlier.text, later.text) or chance < fair:
             found.append(Bearing.NONE)
-        elif (chance >= CLEAR and new.change >= _SOUNDS_LIKE_A_CHANGE) or (
-            chance == max(chances) and _replans(earlier, later)
+        elif _is_clear(old, new, chance) or (
+            chance == max(chances) and old.subject & new.subject and _replans(earlier, later)
         ):
             found.append(Bearing.REPLACES if _may_replace(earlier, old, new) else Bearing.PROBABLY_UPDATES)
         else:
@@ -137,13 +147,13 @@ def bearings(pairs: Sequence[Pair]) -> list[Bearing]:
 def _replans(earlier: Record, later: Record) -> bool:
     """Whether the later fact moves or calls off something that the earlier one had still ahead."""
     is_ahead = earlier.happens_until is not None and earlier.happens_until >= later.at
-    names_it = bool(_subject(earlier.text) & _subject(later.text))
-    return is_ahead and names_it and (calls_off(later.text) or (reschedules(later.text) and bool(later.happens_at)))
+    return is_ahead and (calls_off(later.text) or (reschedules(later.text) and bool(later.happens_at)))
 
 
-def _subject(plan: str) -> set[str]:
-    """The words that say what is planned. Short ones are mostly other languages' stop words."""
-    return {stem for stem in telling(without_dates(plan)) if len(stem) > (2 if stem.isascii() else 1)}
+def _is_clear(old: Statement, new: Statement, chance: float) -> bool:
+    """Outside English the model is less sure of itself, so the two must also share a word."""
+    is_anchored = max(old.foreign, new.foreign) < 0.5 or bool(old.subject & new.subject)
+    return chance >= CLEAR and new.change >= _SOUNDS_LIKE_A_CHANGE and is_anchored
 
 
 def _may_replace(earlier: Record, old: Statement, new: Statement) -> bool:

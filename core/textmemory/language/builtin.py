@@ -11,6 +11,7 @@ from textmemory.language.traits import traits
 from textmemory.records import Record
 from textmemory.records.bookkeeping import text_of
 from textmemory.support.pacing import paced
+from textmemory.text.terms import stems, telling
 
 
 class _BuiltIn:
@@ -32,6 +33,9 @@ class _BuiltIn:
 
     def likeness(self, pairs: Sequence[tuple[str, str]]) -> list[Likeness]:
         return [_likeness(*pair) for pair in pairs]
+
+    def restates(self, pairs: Sequence[tuple[str, str]]) -> list[bool]:
+        return [changes.supersedes(old, new) or telling(old) <= stems(new) for old, new in pairs]
 
     def are_english(self, texts: Sequence[str]) -> list[bool]:
         return list(map(is_english, texts))

@@ -23,6 +23,7 @@ _LASTS_IF_ASKED = 0.6
 _LONG = 250  # characters
 _STANDS = 0.45  # a wrong standing fact is in every prompt
 _MAY_BE_BORROWED = 0.05  # for a whole message, from which its clauses are looked at
+_BESIDE_BORROWED = -3  # log-odds from which a statement is borrowed, if another in its message surely is
 _UNLIKELY = 0.12
 _MOST_CANDIDATES = 12
 _LIMIT = 0.35  # lower, as a missed allergy costs far more than a spare line
@@ -114,10 +115,13 @@ def frame_features(text: str, found: Sequence[Clause], index: int) -> Features:
 
 
 def _borrowed(text: str, found: Sequence[Clause]) -> set[str]:
-    """The statements that the rest of the message shows to be someone else's."""
+    """The statements that are someone else's, going both by the message as a whole and by the words around each."""
     likely = [index for index, clause in enumerate(found) if clause.chance >= _UNLIKELY][: 4 * _MOST_CANDIDATES]
-    model = classifiers()["borrowed"]
-    return {found[i].text for i in likely if len(found) > 1 and model.chance(frame_features(text, found, i)) > 0.5}
+    if not likely or len(found) == 1:
+        return set()
+    whole, model = classifiers()["other_voice"].logits(voice_features(text[:600]))[0], classifiers()["borrowed"]
+    odds = {found[index].text: whole + model.logits(frame_features(text, found, index))[0] for index in likely}
+    return {part for part, value in odds.items() if value > _BESIDE_BORROWED} if max(odds.values()) > 0 else set()
 
 
 def _candidates(exchange: Exchange) -> tuple[list[Clause], list[Skipped]]:
@@ -149,7 +153,7 @@ def framing(text: str) -> str | None:
         return own if chance >= 0.5 or CUT in own_words(text) else None
     found = list(read_clauses(list(clauses(text)), "")) if chance >= _MAY_BE_BORROWED else []
     if borrowed := _borrowed(text, found):
-        return " ".join(clause.text for clause in found if clause.text not in borrowed)
+        return " ".join(clause.text for clause in found if clause.text not in borrowed and clause.chance < 0.5)
     is_all_borrowed = chance >= 0.5 and all(clause.chance < 0.5 for clause in found)
     return " ".join(re.split("[:：\n]", text)[0].split()[:6]) if is_all_borrowed else None
 

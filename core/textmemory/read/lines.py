@@ -16,9 +16,8 @@ from textmemory.text.quoting import on_one_line, quoted
 from textmemory.text.secrets import masked, masked_answer
 from textmemory.text.terms import terms
 
-SHORT_TURN = 280  # characters
+SHORT_TURN, SHORT_ANSWER = 280, 80  # characters
 _SHORT_FILLING = 140
-_SHORT_ANSWER = 80
 _LONGEST_QUESTION = 240
 _MOST_UPDATES = 4
 _MAY_HOLD_A_PASTE = re.compile('[:："“„«「<`\n]')
@@ -60,12 +59,19 @@ class Presenter:
         ):
             return "seen"
         said = self._before.get(record.id, record) if record.role == "assistant" else record  # a reply may repeat it
-        if said.origin == "turn" and said.role == "user" and not said.speaker:
-            (framing,) = self._scope.options.understanding.framings([said.text])
-            if framing is not None and set(asked).isdisjoint(terms(framing)):
-                return "pasted"
+        if (framing := self._framing(said)) is not None and set(asked).isdisjoint(terms(framing)):
+            return "pasted"
         stale = self._stale(record)
         return "outdated" if stale and (not past or any(has_expired(fact, now()) for fact in stale)) else None
+
+    def completes_its_update(self, turn: Record) -> bool:
+        """Whether an outdated turn is needed beside what replaced it, as "it's 920 not 902" names no street."""
+        stale = self._stale(turn) if turn.role == "user" else []
+        later = self._scope.records.get({fact.replaced_by for fact in stale if fact.replaced_by})
+        pairs = [
+            (fact.text, new.text) for fact in stale if (new := later.get(fact.replaced_by or "")) and is_quote(new)
+        ]
+        return 0 < len(pairs) == len(stale) and not any(self._scope.options.understanding.restates(pairs))
 
     def lines(self, record: Record, reason: Reason, *, excerpt: Excerpt | None = None) -> list[Line]:
         """A record, then its updates. It is empty if it cannot be shown with them."""
@@ -84,6 +90,10 @@ class Presenter:
     def still_true(self, turn: Record) -> list[Record]:
         """The current facts of a turn that cannot be shown itself."""
         return [fact for fact in self._facts.get(turn.id, []) if self._where.matches(fact)]
+
+    def _framing(self, record: Record) -> str | None:
+        is_users = record.origin == "turn" and record.role == "user" and not record.speaker
+        return self._scope.options.understanding.framings([record.text])[0] if is_users else None
 
     def _turn_of(self, record: Record) -> Record | None:
         return self._turns.get(record.sources[-1] if record.origin == "fact" and record.sources else record.id)
@@ -117,6 +127,7 @@ class Presenter:
         remarks = [f"asked {quoted(masked(question))}"] if question else []
         remarks += ["outdated, since changed"] * bool(self._stale(record))
         remarks += ["corrected afterwards, not their words"] * bookkeeping(record).corrected
+        remarks += ["may quote or play someone else"] * (self._framing(record) is not None)
         remarks += self._timing(self._facts.get(record.id, [record]))
         if record.origin in ("turn", "summary"):
             text = masked_answer(spoken(text, record.role or ""), question)  # format 1 kept reasoning and data
@@ -131,7 +142,7 @@ class Presenter:
             return None
         if any(map(question_of, facts := self._facts.get(record.id, []))) or len(record.text.split()) > 3:
             return (
-                question if not facts or any(map(question_of, facts)) or len(record.text) < _SHORT_ANSWER / 2 else None
+                question if not facts or any(map(question_of, facts)) or len(record.text) < SHORT_ANSWER / 2 else None
             )
         whole = " ".join(sentences(before.text[-1000:])[-2:])
         return question if self._stale(before) else whole[-_LONGEST_QUESTION:]
@@ -147,4 +158,4 @@ class Presenter:
 
 
 def _needs_the_turn_before(turn: Record) -> bool:
-    return bool(turn.position) and (turn.role == "assistant" or len(turn.text) <= _SHORT_ANSWER)
+    return bool(turn.position) and (turn.role == "assistant" or len(turn.text) <= SHORT_ANSWER)

@@ -14,14 +14,14 @@ from textmemory.read.block import FIRST_CATEGORIES, Block
 from textmemory.read.briefing import Briefing, Reason
 from textmemory.read.excerpts import excerpt
 from textmemory.read.gate import relevant
-from textmemory.read.lines import Excerpt, Presenter
+from textmemory.read.lines import SHORT_ANSWER, Excerpt, Presenter
 from textmemory.read.profile import CORE_CATEGORIES, LASTING, centrality, standing
 from textmemory.read.recall import Recalled, Request, note_recalled, on_its_subject, ranked, understand
 from textmemory.read.search import searchable
 from textmemory.read.sessions import highlights
 from textmemory.records import Record
 from textmemory.scope import Scope
-from textmemory.text.passages import PASSAGE_BYTES, passages
+from textmemory.text.passages import PASSAGE_BYTES, last_question, passages
 from textmemory.text.terms import terms
 
 logger = logging.getLogger("textmemory")
@@ -198,29 +198,33 @@ class _Selection:
         if not found:
             return
         records, query = [each.hit.record for each in found], request.query
-        first = {record.id for record in records[:_IN_FULL]}
+        first, is_roomy = {record.id for record in records[:_IN_FULL]}, self._options.max_tokens > _ROOMY
         if query.asks("recall", "past") > 0.3 or "assistant" in query.cues:
-            records = list(self._with_replies(records))
+            records = list(self._with_replies(records, to_all="assistant" in query.cues or is_roomy))
 
         def part(record: Record) -> str:
-            size = PASSAGE_BYTES if record.id in first and self._options.max_tokens > _ROOMY else _SHORT_EXCERPT
+            size = PASSAGE_BYTES if record.id in first and is_roomy else _SHORT_EXCERPT
             return excerpt(self._scope, found[0].evidence, record, size)
 
         self._add(records, "match", keep_free=keep_free, excerpt=part, past=query.is_about_the_past)
 
-    def _with_replies(self, records: Sequence[Record]) -> Iterator[Record]:
-        """Where one of the best matches is an earlier request, what is wanted may be the answer that it got."""
-        self._presenter.load(records[:_IN_FULL])
-        asking = [each for each in records[:_IN_FULL] if each.role == "user" and each.position is not None]
-        asking = [each for each in asking if each is records[0] or not self._presenter.lasts(each)]
-        following = turns_at((turn.session, (turn.position or 0) + 1) for turn in asking)
-        replies = self._scope.records.select(searchable(all_of(following, self.where))) if asking else []
+    def _with_replies(self, records: Sequence[Record], *, to_all: bool) -> Iterator[Record]:
+        """What is wanted may be the reply that one of the best matches got, or the user's answer to that reply."""
+        self._presenter.load(first := [each for each in records[:_IN_FULL] if each.position is not None])
+        wanted = turns_at((turn.session, (turn.position or 0) + step) for turn in first for step in (1, 2))
+        found = self._scope.records.select(searchable(all_of(wanted, self.where))) if first else []
+        after = {(turn.session, (turn.position or 0) - 1): turn for turn in found}
         for record in records:
             yield record
-            for reply in replies if record in asking else ():
-                is_next = (reply.session, reply.position) == (record.session, (record.position or 0) + 1)
-                if is_next and reply.role == "assistant" and len(terms(reply.text[:200])) > 2:
-                    yield reply
+            reply = after.get((record.session, record.position or 0)) if record.role == "user" else record
+            if record not in first or not reply or reply.role != "assistant":
+                continue
+            answer = after.get((reply.session, reply.position or 0))
+            if answer and answer.role == "user" and len(answer.text) <= SHORT_ANSWER / 2 and last_question(reply.text):
+                yield answer
+            is_wanted = to_all or record is records[0] or not self._presenter.lasts(record)
+            if reply is not record and is_wanted and len(terms(reply.text[:200])) > 2:
+                yield reply
 
     def _profile(self, request: Request, found: Sequence[Recalled]) -> list[Record]:
         """The facts and notes, the most relevant and central first."""
@@ -263,7 +267,8 @@ class _Selection:
                 return
             presenter.load(batch)
             for record in batch:
-                if excuse := presenter.excuse(record, past=past, asked=self._asked):
+                is_needed = past or (reason == "match" and presenter.completes_its_update(record))
+                if excuse := presenter.excuse(record, past=is_needed, asked=self._asked):
                     self.block.leave_out(record, excuse)
                 for shown in [record] if excuse is None else presenter.still_true(record) if excuse != "seen" else []:
                     fits = self.block.add(presenter.lines(shown, reason, excerpt=excerpt), keep_free=keep_free)

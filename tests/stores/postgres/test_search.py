@@ -30,7 +30,9 @@ def test_ranking_equals_that_of_sqlite(url):
             return hits + memory.search_hybrid("oakwood oakleaf elmroot", 10, alpha=0)
 
     found, expected = answers(url), answers(None)
-    assert ids(found) == ids(expected)
+    assert [hit.record.sources or hit.record.id for hit in found] == [
+        hit.record.sources or hit.record.id for hit in expected
+    ]
     assert [hit.score for hit in found] == pytest.approx([hit.score for hit in expected], abs=1e-4)
 
 

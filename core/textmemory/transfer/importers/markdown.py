@@ -25,8 +25,9 @@ _KEY = re.compile(r"""^["']?\w[\w -]*["']?:(?:\s|$)""", re.MULTILINE)
 
 def read(source: InputFile, plan: Plan) -> None:
     check_size(source.path.name, source.size, _MOST_BYTES)
+    text = source.text
     with blaming("Its front matter"):
-        shared, text = _front_matter(source.text)
+        shared, text = _front_matter(text)
         written = first_of(shared, ("at", "date", "created", "created_at"))
         at = written if isinstance(written, date) else Dates([written], source.date_order).read(written, "The date")
     tokens = (
