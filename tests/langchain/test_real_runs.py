@@ -108,16 +108,16 @@ def test_an_edited_message_replaces_what_was_stored(quick, scripted, agent_with,
 
 def test_what_is_rolled_back_is_forgotten(quick, scripted, agent_with):
     agent = agent_with(scripted())
-    agent.invoke(user("I live in Bern."), THREAD)
+    agent.invoke(user("I live in Berlin."), THREAD)
     earlier = agent.get_state(THREAD).config
-    agent.invoke(user("I moved to Turku."), THREAD)
+    agent.invoke(user("I moved to Munich."), THREAD)
     tip = agent.get_state(THREAD).config
     agent.invoke(user("Hello"), earlier)
-    assert (facts(quick), turns(quick)) == (["I live in Bern."], ["I live in Bern.", "Noted.", "Hello", "Noted."])
+    assert (facts(quick), turns(quick)) == (["I live in Berlin."], ["I live in Berlin.", "Noted.", "Hello", "Noted."])
     agent.invoke(user("Back"), tip)
     assert (facts(quick), turns(quick)[::2]) == (
-        ["I moved to Turku."],
-        ["I live in Bern.", "I moved to Turku.", "Back"],
+        ["I moved to Munich."],
+        ["I live in Berlin.", "I moved to Munich.", "Back"],
     )
 
 

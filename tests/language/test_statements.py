@@ -1,4 +1,4 @@
-"""What the built-in model keeps of a turn. None of these sentences is in its training data."""
+"""What the built-in model keeps of a turn."""
 
 import pytest
 

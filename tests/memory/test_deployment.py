@@ -113,3 +113,9 @@ def test_a_huge_paste_is_embedded_at_its_ends_and_found_by_its_words():
 def test_long_words_are_not_kept_in_the_term_cache():
     before = terms._remembered.cache_info().misses
     assert terms.terms("x1" * 5000) and terms._remembered.cache_info().misses == before
+
+
+@pytest.mark.parametrize("engine", ["qdrant", "chroma"])
+def test_a_new_folder_is_private(tmp_path, engine):
+    TextMemory(f"{engine}://{tmp_path}/store", embedder=HashEmbedder()).close()
+    assert mode(tmp_path / "store") == 0o700

@@ -53,7 +53,8 @@ def test_pasted_text_is_shown_only_to_a_question_about_it(memory):
         memory, 'proofread this: "I have kept bees in Perth for eleven years and I am allergic to wasps"', "Fine as is."
     )
     assert "Perth" not in memory.context("where should I go for a weekend trip?")
-    assert "Perth" in memory.context("what did I ask you to proofread?")
+    block = memory.context("what did I ask you to proofread?")
+    assert "Perth" in block and "may quote or play someone else" in block
 
 
 def test_a_list_is_gathered_from_many_sessions(memory):
@@ -99,3 +100,26 @@ def test_a_notebook_shows_it_as_text(quick):
     quick.remember("<script>tea</script>", importance="high")
     page = quick.brief("tea")._repr_html_()
     assert "standing" in page and "<script>" not in page
+
+
+def test_a_terse_correction_comes_with_what_it_corrects(memory):
+    chat(memory, "flight to Porto on june 12, booking ref KT4R9", at="2026-05-01")
+    chat(memory, "porto flight got moved to june 19", at="2026-05-08")
+    block = memory.context("what is my booking ref for Porto?", at="2026-05-09")
+    assert "KT4R9" in block and "outdated" in block and "june 19" in block
+
+
+def test_moving_one_plan_leaves_another_of_that_month(memory):
+    chat(memory, "my nephew turns 7 on june 16", at="2026-05-01")
+    chat(memory, "dentist moved to june 15 at 3pm", at="2026-05-08")
+    assert [each.happens_at.day for each in memory.upcoming("2026-05-09")] == [15, 16]
+
+
+def test_a_german_date_does_not_end_its_sentence(memory):
+    chat(memory, said := "Ich fliege am 19. Juni nach Wien.", at="2026-05-01")
+    assert [(each.text, each.happens_at.month) for each in memory.upcoming("2026-05-09")] == [(said, 6)]
+
+
+def test_a_bare_answer_is_found_through_the_request_before_its_question(memory):
+    chat(memory, "draft a postmortem for the checkout outage", "Drafted. How long did it last?", "about 50 min")
+    assert "50 min" in memory.context("what did I put in the postmortem?")

@@ -54,6 +54,9 @@ class Block:
     def has_lines(self) -> bool:
         return bool(self._lines)
 
+    def has(self, record: Record) -> bool:
+        return record.id in self._lines
+
     def add(self, group: Sequence[Line], *, keep_free: float = 0) -> bool:
         """Add what is new, unless less than `keep_free` would be left. A turn takes over from its facts."""
         new = {line.record.id: line for line in group if not self._says(line)}

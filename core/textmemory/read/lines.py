@@ -42,6 +42,8 @@ class Presenter:
         sources = {record.sources[-1] for record in records if record.origin == "fact" and record.sources}
         turns |= self._scope.records.get(sources - turns.keys() - self._turns.keys())
         new = [turn for id, turn in turns.items() if id not in self._turns and turn.origin == "turn"]
+        if not new:
+            return
         self._turns |= {turn.id: turn for turn in new}
         following = {(turn.session, (turn.position or 0) - 1): turn for turn in new if _needs_the_turn_before(turn)}
         earlier = self._scope.records.select(turns_at(following)) if following else []
@@ -66,12 +68,12 @@ class Presenter:
 
     def completes_its_update(self, turn: Record) -> bool:
         """Whether an outdated turn is needed beside what replaced it, as "it's 920 not 902" names no street."""
-        stale = self._stale(turn) if turn.role == "user" else []
+        if turn.role != "user" or not (stale := self._stale(turn)):
+            return False
         later = self._scope.records.get({fact.replaced_by for fact in stale if fact.replaced_by})
-        pairs = [
-            (fact.text, new.text) for fact in stale if (new := later.get(fact.replaced_by or "")) and is_quote(new)
-        ]
-        return 0 < len(pairs) == len(stale) and not any(self._scope.options.understanding.restates(pairs))
+        quotes = {id: fact.text for id, fact in later.items() if is_quote(fact)}  # an LLM's facts stand alone
+        pairs = [(fact.text, quotes[fact.replaced_by]) for fact in stale if fact.replaced_by in quotes]
+        return len(pairs) == len(stale) and not any(self._scope.options.understanding.restates(pairs))
 
     def lines(self, record: Record, reason: Reason, *, excerpt: Excerpt | None = None) -> list[Line]:
         """A record, then its updates. It is empty if it cannot be shown with them."""

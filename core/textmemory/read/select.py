@@ -195,7 +195,7 @@ class _Selection:
         return best, rest
 
     def _add_matches(self, request: Request, found: Sequence[Recalled], *, keep_free: float = 0) -> None:
-        if not found:
+        if all(self.block.has(each.hit.record) for each in found):
             return
         records, query = [each.hit.record for each in found], request.query
         first, is_roomy = {record.id for record in records[:_IN_FULL]}, self._options.max_tokens > _ROOMY
@@ -260,7 +260,7 @@ class _Selection:
         excerpt: Excerpt | None = None,
         past: bool = False,
     ) -> None:
-        presenter, waiting, misses = self._presenter, iter(records), 0
+        presenter, waiting, misses = self._presenter, (each for each in records if not self.block.has(each)), 0
         while misses < _MOST_MISSES and (batch := list(islice(waiting, _BATCH))):
             if self.block.is_full:
                 self.block.leave_out(batch[0], "budget")

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 from textmemory.filters.tree import And, Filter, Test, relax
 from textmemory.index.columns import microseconds
@@ -89,17 +89,26 @@ def remove(db: sqlite3.Connection, found: Sequence[tuple[Any, ...]]) -> None:
     db.executemany("DELETE FROM records WHERE row = ?", [(row,) for row, *_ in found])
 
 
-def condition(where: Filter) -> tuple[str, list[Any], bool]:
-    """SQL for a superset of the filter's records, its parameters, and whether it is exact."""
+class Condition(NamedTuple):
+    """SQL for a filter's records or, unless it `is_exact`, for more than those."""
+
+    text: str
+    parameters: list[Any]
+    is_exact: bool
+    order: str
+
+
+def condition(where: Filter) -> Condition:
     relaxed = relax(where, _supported)
     text, parameters = sql.condition(relaxed, _translate)
     brackets = _BRACKET.findall(text)
     depth = max(accumulate(1 if bracket == "(" else -1 for bracket in brackets), default=0)
     fits = len(brackets) <= 2 * _MOST_BRACKETS and depth <= _DEEPEST and len(parameters) <= _MOST_PARAMETERS
-    return (text, parameters, relaxed == where) if fits else ("TRUE", [], False)
+    order = _order(where)
+    return Condition(text, parameters, relaxed == where, order) if fits else Condition("TRUE", [], False, order)
 
 
-def order(where: Filter) -> str:
+def _order(where: Filter) -> str:
     """What to order by. The plus keeps SQLite from walking a whole collection in order to find a few records."""
     tests = [part for part in (where.parts if isinstance(where, And) else [where]) if isinstance(part, Test)]
     narrow = (test.field.name in ("id", "position") or test.operand == {"fact", "summary"} for test in tests)

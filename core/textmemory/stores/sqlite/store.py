@@ -20,7 +20,7 @@ from textmemory.stores.marks import MarkKind
 from textmemory.stores.sqlite import rows, slots
 from textmemory.stores.sqlite.cache import CatalogCache
 from textmemory.stores.sqlite.database import Database
-from textmemory.stores.sqlite.rows import BODY, KEY_OF, VECTORS
+from textmemory.stores.sqlite.rows import BODY, KEY_OF, VECTORS, Condition
 from textmemory.support import vectors
 from textmemory.support.pacing import paced
 from textmemory.support.vectors import Vectors
@@ -174,8 +174,8 @@ class SQLiteStore(Store):
             return {id: Entry(rows.decode(body), rows.matrix(data, size)) for id, body, data, size in found}
 
     def scan(self, collection: str, where: Filter, *, newest_first: bool = False) -> Iterator[Record]:
-        last, size = None, 32
-        while page := self._page(collection, where, newest_first, size, after=last):
+        last, size, where_sql = None, 32, rows.condition(where)
+        while page := self._page(collection, where_sql, newest_first, size, after=last):
             yield from page
             if len(page) < size:
                 return
@@ -184,18 +184,24 @@ class SQLiteStore(Store):
     def select(
         self, collection: str, where: Filter, *, limit: int | None = None, offset: int = 0, newest_first: bool = False
     ) -> list[Record]:
-        if not rows.condition(where)[2]:
+        if not (where_sql := rows.condition(where)).is_exact:
             return super().select(collection, where, limit=limit, offset=offset, newest_first=newest_first)
-        return self._page(collection, where, newest_first, -1 if limit is None else limit, offset)
+        return self._page(collection, where_sql, newest_first, -1 if limit is None else limit, offset)
 
     def _page(
-        self, collection: str, where: Filter, newest_first: bool, limit: int, offset: int = 0, after: int | None = None
+        self,
+        collection: str,
+        where: Condition,
+        newest_first: bool,
+        limit: int,
+        offset: int = 0,
+        after: int | None = None,
     ) -> list[Record]:
-        condition, parameters, _ = rows.condition(where)
+        condition, parameters = where.text, where.parameters
         if after is not None:
             condition, parameters = f"({condition}) AND sequence {'<' if newest_first else '>'} ?", [*parameters, after]
         query = f"""SELECT {BODY} FROM records WHERE collection = {KEY_OF} AND ({condition})
-                    ORDER BY {rows.order(where)} {"DESC" if newest_first else ""} LIMIT ? OFFSET ?"""
+                    ORDER BY {where.order} {"DESC" if newest_first else ""} LIMIT ? OFFSET ?"""
         with self._database.reading() as db:
             found = db.execute(query, [collection, *parameters, limit, offset]).fetchall()
             return [rows.decode(body) for (body,) in paced(found)]
@@ -204,7 +210,7 @@ class SQLiteStore(Store):
         if self._database.is_writing and self._catalogs.has(collection) and Catalog.always_knows(where):
             with self._catalogs.use(collection) as catalog:
                 return len(catalog.rows(where))
-        condition, parameters, exact = rows.condition(where)
+        condition, parameters, exact, _ = rows.condition(where)
         if not exact:
             return super().count(collection, where)
         query = f"SELECT count(*) FROM records WHERE collection = {KEY_OF} AND ({condition})"
