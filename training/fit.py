@@ -133,6 +133,22 @@ def frames(messages: Sequence[Message]) -> Iterator[tuple[Features, bool]]:
                 yield statements.frame_features(own, found, index), mark.label == "quoted"
 
 
+def self_portraits(chats: Sequence[Chat]) -> Iterator[Message]:
+    """Several of one user's statements in one message. Without these, only pasted text would be that dense."""
+    rng = random.Random(0)
+    for chat in chats:
+        own = [(m.text[k.start : k.end], k) for m in chat.messages for k in m.marks if _is_own(k) and not m.before]
+        own = [(words, mark) for words, mark in own if len(ngrams.tokens(words)) > 2]
+        if len(own) < 2:
+            continue
+        remarks = [m.text for m in chat.messages if not (m.marks or m.before) and len(m.text) < 60]
+        text, marks = "", []
+        for words, mark in rng.sample(own, min(len(own), rng.randint(2, 7))):
+            marks.append(mark._replace(start=len(text), end=len(text) + len(words)))
+            text += words + (" " if words[-1] in ".!?。！" else ". ")
+        yield Message((text + rng.choice(["", rng.choice(remarks or [""])])).strip(), "", marks)
+
+
 def said(chat: Chat) -> list[tuple[str, Mark]]:
     """The chat's statements, a short answer with its question."""
     found = []
@@ -171,6 +187,8 @@ def examples_of(name: str, chats: Sequence[Chat], requests: Sequence[Request]) -
     messages = [message for chat in chats for message in chat.messages]
     if name == "boundary":
         return boundaries(messages)
+    if name in ("lasting", "borrowed", "other_voice"):
+        messages += self_portraits(chats)
     if name == "lasting":
         asking = [Message(each.text, "", []) for each in requests if each.intent not in ("remark", "personal")]
         found = labelled_clauses([*messages, *asking])

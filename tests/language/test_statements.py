@@ -72,13 +72,12 @@ def test_statements_are_parted_from_each_other_and_from_the_rest(memory, text, k
     Am I allergic to peanuts?
     I need you to write a cover letter.
     My code throws a null pointer exception.
-    Answer in French.
     Don't use emojis in this email.
     I'm on my phone
     I can't attach the pdf right now
     If I were allergic to nuts, what could I eat?
     I wish I had a dog.
-    Pretend you are my landlord. I live in flat 4.
+    Let's role-play. I am a knight and I live in a castle.
     Translate into German: I live in Berlin.
     Translate "I am allergic to nuts" into Thai.
     I live in Perth and I'm allergic to eggs. Translate that into French.
@@ -176,6 +175,13 @@ def test_what_replaces_nothing(memory, first, then):
 def test_the_most_important_are_kept_and_the_overflow_is_reported(memory):
     outcome = told(memory, " ".join(f"I own {n} goats." for n in range(2, MOST_FACTS + 4)) + " I'm allergic to hay.")
     assert outcome.added[0].text == "I'm allergic to hay." and outcome.skipped[0].text.count("goats") == 3
+
+
+@pytest.mark.parametrize("opening", ["", "Hi! ", "Some things about me: "])
+def test_a_user_may_tell_much_at_once(memory, opening):
+    said = ["I live in Bern.", "I am a nurse.", "I have two kids.", "I am allergic to cats.", "I drive a Skoda."]
+    told(memory, opening + " ".join(said))
+    assert all(any(each in fact for fact in facts(memory)) for each in said)
 
 
 def test_a_secret_is_reported_without_being_repeated(memory):

@@ -12,7 +12,7 @@ from textmemory.language.classifiers import classifiers
 from textmemory.language.ngrams import Features
 from textmemory.language.timing import calls_off, reschedules
 from textmemory.records import Record
-from textmemory.records.bookkeeping import text_of
+from textmemory.records.bookkeeping import question_of, text_of
 from textmemory.support.vectors import Vectors
 from textmemory.text.date_words import without_dates
 from textmemory.text.terms import stems, telling, terms
@@ -138,7 +138,7 @@ def bearings(pairs: Sequence[Pair]) -> list[Bearing]:
         elif _is_clear(old, new, chance) or (
             chance == max(chances) and old.subject & new.subject and _replans(earlier, later)
         ):
-            found.append(Bearing.REPLACES if _may_replace(earlier, old, new) else Bearing.PROBABLY_UPDATES)
+            found.append(Bearing.REPLACES if _may_replace(earlier, later, old, new) else Bearing.PROBABLY_UPDATES)
         else:
             found.append(Bearing.PROBABLY_UPDATES)
     return found
@@ -156,9 +156,10 @@ def _is_clear(old: Statement, new: Statement, chance: float) -> bool:
     return chance >= CLEAR and new.change >= _SOUNDS_LIKE_A_CHANGE and is_anchored
 
 
-def _may_replace(earlier: Record, old: Statement, new: Statement) -> bool:
+def _may_replace(earlier: Record, later: Record, old: Statement, new: Statement) -> bool:
     """A long note says more than one thing, and a health limit ends only with a denial of its own words."""
     if is_limit(earlier):
         named = telling(old.text)
         return new.denies and not old.denies and len(named & stems(new.text)) >= 0.75 * len(named)
-    return len(old.text) <= _LONGEST
+    # A bare answer is read with its question, whose words make much else look like a change to it.
+    return len(old.text) <= _LONGEST and bool(question_of(later) or not question_of(earlier))

@@ -14,6 +14,7 @@ _GAP = re.compile(
     rf"(?:[，、；：]\s*|[,;:]\s+|\s*[–—]\s*|\s+(?:-\s+)?)(?:(?:{_CONNECTIVES}),?\s+)*+(?=\S)", re.IGNORECASE
 )
 _STATEMENT = re.compile(r"\b(?:i(?:['’]?m|['’]ve)? \w+|my (?:\w+ ){1,2}(?:is|are|has) )", re.IGNORECASE)
+_QUESTION = re.compile(r"(?:wh(?:at|ich|ere|en|y)|how|can|could|should|any)\b", re.IGNORECASE)
 _A_PERSON = re.compile(r"\b(?:and|but|so|that|when|because) my \w+$", re.IGNORECASE)
 _A_NAME = re.compile(r"(?:[A-Z]\w+|[Mm]y \w+)$")
 _SIDE = 120  # characters
@@ -81,10 +82,13 @@ def clauses(text: str) -> Iterator[str]:
 
 
 def _least_for_a_cut(sentence: str, gap: re.Match[str]) -> float:
-    """In English, "and I" after a whole statement starts another, and after a name it does not."""
-    if gap[0].isspace() or not _STATEMENT.match(sentence, gap.end()):
+    """In English, "and I" or a question ends a whole statement. After a name, "and I" does not."""
+    if gap[0].isspace():
         return _SURE
     before = sentence[: gap.start()][-_SIDE:]
+    if not _STATEMENT.match(sentence, gap.end()):
+        asks = sentence[-1] == "?" and _QUESTION.match(sentence, gap.end()) and _STATEMENT.match(before)
+        return _SURE / 10 if asks else _SURE
     if _STATEMENT.search(before):
         return _SURE if _A_PERSON.search(before) else _SURE / 10
     return 1 if gap[0] == " and " and _A_NAME.search(before) else _SURE

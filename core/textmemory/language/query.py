@@ -78,7 +78,7 @@ def read_query(text: str, earlier: Sequence[str], speakers: Collection[str], tod
     intents = classifiers()["intent"].chances(features)
     if (
         earlier
-        and (classifiers()["follow_up"].chance(features) > _FOLLOWS_UP or not terms(text))
+        and (classifiers()["follow_up"].chance(features) > _FOLLOWS_UP or not _has_a_subject(text))
         and not _looks_back(intents)
     ):
         topic = " ".join([*(each[:_EARLIER_CHARS] for each in earlier), topic])
@@ -99,6 +99,10 @@ def read_query(text: str, earlier: Sequence[str], speakers: Collection[str], tod
 def _features(text: str, topic: str, embed: Embed | None) -> Features:
     ends = text if len(text) <= 600 else f"{text[:300]} {text[-300:]}"
     return ngrams.with_vector(ngrams.of_text(ends), embed([topic])[0] if embed else None)
+
+
+def _has_a_subject(text: str) -> bool:
+    return bool(terms(_CUE_PATTERNS["advice"].sub("", text.lower())))
 
 
 def _looks_back(intents: Mapping[str, float]) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from heapq import nlargest
+from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ _LASTS_IF_ASKED = 0.6
 _LONG = 250  # characters
 _STANDS = 0.45  # a wrong standing fact is in every prompt
 _MAY_BE_BORROWED = 0.05  # for a whole message, from which its clauses are looked at
-_BESIDE_BORROWED = -3  # log-odds from which a statement is borrowed, if another in its message surely is
+_BESIDE_BORROWED = -3  # log-odds from which a statement is borrowed, if it adjoins one that surely is
 _UNLIKELY = 0.12
 _MOST_CANDIDATES = 12
 _LIMIT = 0.35  # lower, as a missed allergy costs far more than a spare line
@@ -55,6 +56,9 @@ _QUOTED = re.compile(
 )
 _CODE = re.compile(r"[{}]|[=!<>]=|=>|\w\(\)|\w\[\w|\w = \S|;$|^(?:#|//|\$ )|</|\w(?:Error|Exception)\b")
 _FIRST_PERSON = re.compile(r"\b(?:i|my|mine|we|our)\b", re.IGNORECASE)
+_SUPPOSED = re.compile(
+    r"(?i)what if\b|if (?:i|we|my \w+) (?:were|was|had|\w+ed)\b|(?:suppose|imagine|pretend|(?:let.?s )?say) (?:i|we|my)"
+)
 _ORDER = re.compile(r".(?:always|never)\b", re.IGNORECASE)
 _LONGEST_TITLE = 7  # words
 CUT = "\ufffc"
@@ -117,11 +121,12 @@ def frame_features(text: str, found: Sequence[Clause], index: int) -> Features:
 def _borrowed(text: str, found: Sequence[Clause]) -> set[str]:
     """The statements that are someone else's, going both by the message as a whole and by the words around each."""
     likely = [index for index, clause in enumerate(found) if clause.chance >= _UNLIKELY][: 4 * _MOST_CANDIDATES]
-    if not likely or len(found) == 1:
-        return set()
+    if not likely or len(found) == 1 or all(_FIRST_PERSON.match(clause.text) for clause in found):
+        return set()  # nothing introduces them as another's
     whole, model = classifiers()["other_voice"].logits(voice_features(text[:600]))[0], classifiers()["borrowed"]
-    odds = {found[index].text: whole + model.logits(frame_features(text, found, index))[0] for index in likely}
-    return {part for part, value in odds.items() if value > _BESIDE_BORROWED} if max(odds.values()) > 0 else set()
+    odds = {index: whole + model.logits(frame_features(text, found, index))[0] for index in likely}
+    runs = ([*run] for is_likely, run in groupby(range(len(found)), odds.__contains__) if is_likely)
+    return {found[i].text for run in runs if max(odds[i] for i in run) > 0 for i in run if odds[i] > _BESIDE_BORROWED}
 
 
 def _candidates(exchange: Exchange) -> tuple[list[Clause], list[Skipped]]:
@@ -153,7 +158,8 @@ def framing(text: str) -> str | None:
         return own if chance >= 0.5 or CUT in own_words(text) else None
     found = list(read_clauses(list(clauses(text)), "")) if chance >= _MAY_BE_BORROWED else []
     if borrowed := _borrowed(text, found):
-        return " ".join(clause.text for clause in found if clause.text not in borrowed and clause.chance < 0.5)
+        runs = groupby((clause.text for clause in found), borrowed.__contains__)
+        return next((" ".join(run) for is_borrowed, run in runs if not is_borrowed), "")
     is_all_borrowed = chance >= 0.5 and all(clause.chance < 0.5 for clause in found)
     return " ".join(re.split("[:：\n]", text)[0].split()[:6]) if is_all_borrowed else None
 
@@ -204,7 +210,7 @@ def _claim(clause: Clause, vector: Vectors | None, is_long: bool) -> Claim | Non
         least = max(least, _LASTS_IF_ASKED)
     elif chances["limit"] > 1 - _LIMIT and not (is_long or is_personal):
         least = min(least, _LIMIT)
-    if chance < least:
+    if chance < least or (label != "rule" and _SUPPOSED.match(clause.text)):
         return None
     category, kind, importance = _LABELS.get(label, (label, "semantic", "medium"))
     if importance == "high" and chance * chances[label] < (_LIMIT if label == "limit" else _STANDS):

@@ -184,8 +184,9 @@ class _Selection:
             has_words = evidence.coverage[each.candidate] > 0 or evidence.among_people[each.candidate]
             is_near = _log_odds(each) >= top - _NEAR_THE_BEST
             is_likely = not is_general and rank < (_LIKELY if is_specific else _IN_FULL) and (has_words or lasts)
+            passes = passing[each.candidate] or (len(query.terms) > 1 and evidence.coverage[each.candidate] > 0.99)
             if (is_likely and (is_near or has_words)) or (
-                is_near and (passing[each.candidate] or (is_specific and (has_words or rank < _IN_FULL)))
+                is_near and (passes or (is_specific and (has_words or rank < _IN_FULL)))
             ):
                 best.append(each)
             elif not is_general and (passing[each.candidate] or has_words):
