@@ -24,7 +24,7 @@ FAIR = 0.01
 _FAIR_IF_STANDING = {"instruction": 0.08, "health": 0.2, "name": 0.2}  # the later one is then in every prompt too
 _FAIR_AT_MOST = 0.2
 _ON_ONE_SUBJECT = 0.05  # of that chance is enough, if a change shares a word with the earlier statement
-_FEW_RECORDS = 500
+_A_HANDFUL, _FEW_RECORDS = 20, 500
 _SOUNDS_LIKE_A_CHANGE = 0.3
 _MOST_LINKS = 2
 _LONGEST = 400  # characters that are read
@@ -128,12 +128,9 @@ def bearings(pairs: Sequence[Pair]) -> list[Bearing]:
     found = []
     for (earlier, later, *_), (old, new, _), chance in zip(pairs, sides, chances, strict=True):
         one_turn = bool(set(earlier.sources) & set(later.sources))
-        fair = max(least, _FAIR_IF_STANDING.get(earlier.category or "instruction", 0) * (earlier.importance == "high"))
-        if new.change >= _SOUNDS_LIKE_A_CHANGE and earlier.importance != "high" and old.subject & new.subject:
-            fair *= _ON_ONE_SUBJECT
         if changes.supersedes(earlier.text, later.text):
             found.append(Bearing.REPLACES)
-        elif one_turn or duplicates.same(earlier.text, later.text) or chance < fair:
+        elif one_turn or duplicates.same(earlier.text, later.text) or chance < _fair(earlier, later, old, new, least):
             found.append(Bearing.NONE)
         elif _is_clear(old, new, chance) or (
             chance == max(chances) and old.subject & new.subject and _replans(earlier, later)
@@ -144,6 +141,20 @@ def bearings(pairs: Sequence[Pair]) -> list[Bearing]:
     return found
 
 
+def _fair(earlier: Record, later: Record, old: Statement, new: Statement, least: float) -> float:
+    """The chance from which these two are linked. Each link takes a line of the prompt, so weak signs need more."""
+    shares_a_word, sounds_changed = bool(old.subject & new.subject), new.change >= _SOUNDS_LIKE_A_CHANGE
+    if earlier.importance == "high":
+        least = max(least, _FAIR_IF_STANDING.get(earlier.category or "instruction", 0))
+    elif shares_a_word and sounds_changed:
+        return least * _ON_ONE_SUBJECT
+    if shares_a_word:
+        needed = 0 if sounds_changed else _FAIR_AT_MOST / 4
+    else:
+        needed = _FAIR_AT_MOST / 2 * (new.foreign > 0.5) if sounds_changed else _FAIR_AT_MOST
+    return max(least, needed * (later.sequence > _A_HANDFUL))
+
+
 def _replans(earlier: Record, later: Record) -> bool:
     """Whether the later fact moves or calls off something that the earlier one had still ahead."""
     is_ahead = earlier.happens_until is not None and earlier.happens_until >= later.at
@@ -151,9 +162,16 @@ def _replans(earlier: Record, later: Record) -> bool:
 
 
 def _is_clear(old: Statement, new: Statement, chance: float) -> bool:
-    """Outside English the model is less sure of itself, so the two must also share a word."""
-    is_anchored = max(old.foreign, new.foreign) < 0.5 or bool(old.subject & new.subject)
-    return chance >= CLEAR and new.change >= _SOUNDS_LIKE_A_CHANGE and is_anchored
+    """Tastes add up, and outside English the model is less sure. So there the two must also share a word."""
+    is_anchored = (max(old.foreign, new.foreign) < 0.5 and old.category != "like") or bool(old.subject & new.subject)
+    return chance >= CLEAR and new.change >= _SOUNDS_LIKE_A_CHANGE and is_anchored and not _are_parallel(old, new)
+
+
+def _are_parallel(old: Statement, new: Statement) -> bool:
+    """Much the same words with both another amount and another thing are two facts: $40 for coffee, $90 for lunch."""
+    other_amount = old.numbers - new.numbers and new.numbers - old.numbers
+    other_thing = old.subject - new.subject and new.subject - old.subject
+    return bool(other_amount and other_thing) and len(old.subject & new.subject) > 1
 
 
 def _may_replace(earlier: Record, later: Record, old: Statement, new: Statement) -> bool:

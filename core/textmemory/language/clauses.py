@@ -86,6 +86,8 @@ def _least_for_a_cut(sentence: str, gap: re.Match[str]) -> float:
     if gap[0].isspace():
         return _SURE
     before = sentence[: gap.start()][-_SIDE:]
+    if "used to" in before and "but" in [*before.split()[-2:], *gap[0].split()]:  # either half would mislead alone
+        return 1
     if not _STATEMENT.match(sentence, gap.end()):
         asks = sentence[-1] == "?" and _QUESTION.match(sentence, gap.end()) and _STATEMENT.match(before)
         return _SURE / 10 if asks else _SURE

@@ -20,7 +20,7 @@ from textmemory.text.secrets import MASK, has_secret
 
 # The chance of lasting from which a clause is kept: if it speaks of "I" or "my", if not, and if not in a long message.
 _LASTS_IF_PERSONAL, _LASTS, _LASTS_IF_LONG = 0.42, 0.42, 0.75
-_LASTS_IF_ASKED = 0.6
+_LASTS_IF_ASKED, _STANDS_IF_ASKED = 0.85, 0.6
 _LONG = 250  # characters
 _STANDS = 0.45  # a wrong standing fact is in every prompt
 _MAY_BE_BORROWED = 0.05  # for a whole message, from which its clauses are looked at
@@ -56,6 +56,10 @@ _QUOTED = re.compile(
 )
 _CODE = re.compile(r"[{}]|[=!<>]=|=>|\w\(\)|\w\[\w|\w = \S|;$|^(?:#|//|\$ )|</|\w(?:Error|Exception)\b")
 _FIRST_PERSON = re.compile(r"\b(?:i|my|mine|we|our)\b", re.IGNORECASE)
+_A_PERSON = re.compile(r"(?i:\b(?:im?|me|my|we|us|our|s?he|her|his|him)\b)|^[A-Z][a-z]+(?:.s| is| has| can| takes)\b")
+_ASKS = re.compile(
+    r"(?i)(?:wh(?:at|ich|ere|y)|how|(?:do|does|did|can|could|will|would|should|is|are|have) (?:i|you|it|there|my))\b"
+)
 _SUPPOSED = re.compile(
     r"(?i)what if\b|if (?:i|we|my \w+) (?:were|was|had|\w+ed)\b|(?:suppose|imagine|pretend|(?:let.?s )?say) (?:i|we|my)"
 )
@@ -206,16 +210,23 @@ def _claim(clause: Clause, vector: Vectors | None, is_long: bool) -> Claim | Non
     label = "limit" if chances["limit"] > _LIMIT else max(chances, key=chances.__getitem__)
     is_personal = _FIRST_PERSON.search(clause.text) and clause.text[-1] in ".!"
     least = _LASTS_IF_PERSONAL if is_personal else _LASTS_IF_LONG if is_long else _LASTS
-    if clause.text[-1] in "?？":
-        least = max(least, _LASTS_IF_ASKED)
+    if clause.text[-1] in "?？" or _ASKS.match(clause.text):
+        least = max(least, _STANDS_IF_ASKED if label in ("rule", "limit") else _LASTS_IF_ASKED)
     elif chances["limit"] > 1 - _LIMIT and not (is_long or is_personal):
         least = min(least, _LIMIT)
     if chance < least or (label != "rule" and _SUPPOSED.match(clause.text)):
         return None
     category, kind, importance = _LABELS.get(label, (label, "semantic", "medium"))
-    if importance == "high" and chance * chances[label] < (_LIMIT if label == "limit" else _STANDS):
+    is_sure = chance * chances[label] >= (_LIMIT if label == "limit" else _STANDS)
+    if importance == "high" and not (is_sure and (label == "rule" or not _is_about_nobody(clause))):
         category, importance = "health" if category == "health" else "other", "medium"
     return Claim(clause.text, kind, importance, category, question=clause.question)
+
+
+def _is_about_nobody(clause: Clause) -> bool:
+    """A whole English sentence with no person in it is from a textbook, though it may be full of medical words."""
+    is_whole = len(clause.text.split()) > _LONGEST_ANSWER and clause.text[-1] == "." and clause.text[0].isupper()
+    return is_whole and not _A_PERSON.search(clause.text) and is_english(clause.text)
 
 
 def _tells_a_secret(clause: Clause, secret: list[str]) -> bool:
