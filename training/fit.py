@@ -149,6 +149,17 @@ def self_portraits(chats: Sequence[Chat]) -> Iterator[Message]:
         yield Message((text + rng.choice(["", rng.choice(remarks or [""])])).strip(), "", marks)
 
 
+def other_answers(chats: Sequence[Chat]) -> Iterator[Message]:
+    """Each question that got a bare, lasting answer, with others of that kind: any name or town would do."""
+    rng, kinds = random.Random(0), defaultdict(list)
+    for chat in chats:
+        for message in chat.messages:
+            if last_question(message.before) and len(message.marks) == 1 and len(ngrams.tokens(message.text)) < 3:
+                kinds[chat.language, message.marks[0].label].append(message)
+    for answers in kinds.values():
+        yield from (rng.choice(answers)._replace(before=each.before) for each in answers * 2)
+
+
 def said(chat: Chat) -> list[tuple[str, Mark]]:
     """The chat's statements, a short answer with its question."""
     found = []
@@ -191,7 +202,7 @@ def examples_of(name: str, chats: Sequence[Chat], requests: Sequence[Request]) -
         messages += self_portraits(chats)
     if name == "lasting":
         asking = [Message(each.text, "", []) for each in requests if each.intent not in ("remark", "personal")]
-        found = labelled_clauses([*messages, *asking])
+        found = labelled_clauses([*messages, *asking, *other_answers(chats)])
         return both_ways((c.features, c.reading, mark is not None) for c, mark in found if _is_own(mark))
     if name == "borrowed":
         return list(frames(messages))

@@ -105,6 +105,7 @@ def test_what_is_not_a_fact(memory, text):
         ("hab ne Erdnussallergie", None),
         ("我对花生过敏。", None),
         ("Dana Whitfield", "who am I speaking with?"),
+        ("David", "What should I call you?"),
         ("Je m'appelle Luc.", None),
         ("Always answer in French.", None),
         ("never push to main", None),

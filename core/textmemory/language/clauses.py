@@ -111,7 +111,7 @@ def in_context(parts: list[str], question: str) -> Iterator[Features]:
             f"capitals {min(sum(word[:1].isupper() for word in part.split()[1:]), 2)}",
         ]
         features = [
-            ngrams.of_text(part),
+            ngrams.of_text(part, 0.5 if question and not before and len(own) < 3 else 1),  # the question tells more
             ngrams.bag(shape, 0.6),
             ngrams.bag(before[:40] + before[40:][-20:], 0.7, "before "),
             ngrams.bag(before[-3:], 0.4, "just before "),

@@ -54,14 +54,14 @@ class Presenter:
         return record.origin != "turn" or record.id in self._facts
 
     def excuse(self, record: Record, *, past: bool = False, asked: Collection[str] = ()) -> Excuse | None:
-        """Why a record is not shown as it is. Someone else's words are shown only to a query that names the paste."""
+        """Why a record is not shown as it is. Someone else's words are shown only to a query that asks for them."""
         turn = self._turn_of(record)
         if (turn and turn.text in self._seen) or (
             is_quote(record) and any(record.text in each for each in self._lately)
         ):
             return "seen"
         said = self._before.get(record.id, record) if record.role == "assistant" else record  # a reply may repeat it
-        if (framing := self._framing(said)) is not None and set(asked).isdisjoint(terms(framing)):
+        if (framing := self._framing(said)) is not None and not _asks_for(asked, framing, said.text):
             return "pasted"
         stale = self._stale(record)
         return "outdated" if stale and (not past or any(has_expired(fact, now()) for fact in stale)) else None
@@ -157,6 +157,13 @@ class Presenter:
                 days = str(first) if first == last else f"{first} to {last}"
                 return [f"for {days}" if fact.happens_until >= self._at else f"was for {days}, now past"]
         return []
+
+
+def _asks_for(asked: Collection[str], framing: str, paste: str) -> bool:
+    """Whether a query has a word of the user's request around a paste, or only words of the paste itself."""
+    if not set(asked).isdisjoint(terms(framing)):
+        return True
+    return len(asked) > 1 and all(term[:4] in paste.lower() for term in asked) and set(asked) <= set(terms(paste))
 
 
 def _needs_the_turn_before(turn: Record) -> bool:

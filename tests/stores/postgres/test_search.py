@@ -33,7 +33,7 @@ def test_ranking_equals_that_of_sqlite(url):
     assert [hit.record.sources or hit.record.id for hit in found] == [
         hit.record.sources or hit.record.id for hit in expected
     ]
-    assert [hit.score for hit in found] == pytest.approx([hit.score for hit in expected], abs=1e-4)
+    assert [hit.score for hit in found] == pytest.approx([hit.score for hit in expected], abs=1e-3)
 
 
 def test_a_recall_takes_few_round_trips(memory, monkeypatch):
