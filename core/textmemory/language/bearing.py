@@ -22,9 +22,10 @@ CLEAR = 0.6
 FAIR = 0.01
 """The chance from which the two are linked."""
 _FAIR_IF_STANDING = {"instruction": 0.08, "health": 0.2, "name": 0.2}  # the later one is then in every prompt too
-_FAIR_AT_MOST = 0.2
+_FAIR_AT_MOST = 0.4
+_FAIR_IF_WEAK = 0.2  # if they share no word, and the later one does not sound like a change
 _ON_ONE_SUBJECT = 0.05  # of that chance is enough, if a change shares a word with the earlier statement
-_A_HANDFUL, _FEW_RECORDS = 20, 500
+_A_HANDFUL, _FEW_RECORDS = 20, 400
 _SOUNDS_LIKE_A_CHANGE = 0.3
 _MOST_LINKS = 2
 _LONGEST = 400  # characters that are read
@@ -124,7 +125,7 @@ def bearings(pairs: Sequence[Pair]) -> list[Bearing]:
     chances = [classifiers()["bearing"].chance(features_of(*each)) for each in sides]
     # The more that has been said, the likelier it is that something earlier is alike by chance.
     crowding = max([1, *(pair.later.sequence / _FEW_RECORDS for pair in pairs)])
-    least = max([min(FAIR * crowding**2, _FAIR_AT_MOST), *sorted(chances, reverse=True)[_MOST_LINKS - 1 : _MOST_LINKS]])
+    least = max([min(FAIR * crowding**3, _FAIR_AT_MOST), *sorted(chances, reverse=True)[_MOST_LINKS - 1 : _MOST_LINKS]])
     found = []
     for (earlier, later, *_), (old, new, _), chance in zip(pairs, sides, chances, strict=True):
         one_turn = bool(set(earlier.sources) & set(later.sources))
@@ -149,9 +150,9 @@ def _fair(earlier: Record, later: Record, old: Statement, new: Statement, least:
     elif shares_a_word and sounds_changed:
         return least * _ON_ONE_SUBJECT
     if shares_a_word:
-        needed = 0 if sounds_changed else _FAIR_AT_MOST / 4
+        needed = 0 if sounds_changed else _FAIR_IF_WEAK / 4
     else:
-        needed = _FAIR_AT_MOST / 2 * (new.foreign > 0.5) if sounds_changed else _FAIR_AT_MOST
+        needed = _FAIR_IF_WEAK / 2 * (new.foreign > 0.5) if sounds_changed else _FAIR_IF_WEAK
     return max(least, needed * (later.sequence > _A_HANDFUL))
 
 

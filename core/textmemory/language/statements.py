@@ -18,11 +18,12 @@ from textmemory.support.vectors import Vectors
 from textmemory.text.passages import last_question, sentences
 from textmemory.text.secrets import MASK, has_secret
 
-# The chance of lasting from which a clause is kept: if it speaks of "I" or "my", if not, and if not in a long message.
-_LASTS_IF_PERSONAL, _LASTS, _LASTS_IF_LONG = 0.42, 0.42, 0.75
+# The chance of lasting from which a clause is kept, and that for one with no "I" or "my" in a long message.
+_LASTS, _LASTS_IF_LONG = 0.42, 0.75
 _LASTS_IF_ASKED, _STANDS_IF_ASKED = 0.85, 0.6
 _LONG = 250  # characters
-_STANDS = 0.45  # a wrong standing fact is in every prompt
+_STANDS = 0.45
+_IN_PASSING = 0.15  # more is needed in a message of several sentences
 _MAY_BE_BORROWED = 0.05  # for a whole message, from which its clauses are looked at
 _BESIDE_BORROWED = -3  # log-odds from which a statement is borrowed, if it adjoins one that surely is
 _UNLIKELY = 0.12
@@ -57,6 +58,7 @@ _QUOTED = re.compile(
 _CODE = re.compile(r"[{}]|[=!<>]=|=>|\w\(\)|\w\[\w|\w = \S|;$|^(?:#|//|\$ )|</|\w(?:Error|Exception)\b")
 _FIRST_PERSON = re.compile(r"\b(?:i|my|mine|we|our)\b", re.IGNORECASE)
 _A_PERSON = re.compile(r"(?i:\b(?:im?|me|my|we|us|our|s?he|her|his|him)\b)|^[A-Z][a-z]+(?:.s| is| has| can| takes)\b")
+_NAMING = re.compile(r"(?i)\b(?:i.?m|i am|it.?s|this is|names?|call(?:s|ed)?|go by|here|speaking|sign|address)\b")
 _ASKS = re.compile(
     r"(?i)(?:wh(?:at|ich|ere|y)|how|(?:do|does|did|can|could|will|would|should|is|are|have) (?:i|you|it|there|my))\b"
 )
@@ -90,9 +92,9 @@ def extract(exchanges: Sequence[Exchange], embed: Embed | None) -> list[list[Cla
     vectors = dict(zip(english, embed(english), strict=True)) if embed and english else {}
     extracted: list[list[Claim | Skipped]] = []
     for exchange, (found, skipped) in zip(exchanges, read, strict=True):
-        is_long = len(exchange.turn.text) > _LONG
+        length = len(exchange.turn.text)
         by_text = {
-            clause.text: claim for clause in found if (claim := _claim(clause, vectors.get(clause.reading), is_long))
+            clause.text: claim for clause in found if (claim := _claim(clause, vectors.get(clause.reading), length))
         }
         claims = sorted(by_text.values(), key=lambda claim: claim.importance != "high")
         if overflow := claims[MOST_FACTS:]:
@@ -204,29 +206,38 @@ def _ends(text: str) -> str:
     return "\n".join([*sentences(head + CUT)[:-1], *sentences(CUT + tail)[1:]])
 
 
-def _claim(clause: Clause, vector: Vectors | None, is_long: bool) -> Claim | None:
-    features = ngrams.with_vector(clause.features, vector)
+def _claim(clause: Clause, vector: Vectors | None, length: int) -> Claim | None:
+    """`length` is that of the whole message."""
+    features, is_long = ngrams.with_vector(clause.features, vector), length > _LONG
     chance, chances = classifiers()["lasting"].chance(features), classifiers()["category"].chances(features)
     label = "limit" if chances["limit"] > _LIMIT else max(chances, key=chances.__getitem__)
     is_personal = _FIRST_PERSON.search(clause.text) and clause.text[-1] in ".!"
-    least = _LASTS_IF_PERSONAL if is_personal else _LASTS_IF_LONG if is_long else _LASTS
+    least = _LASTS_IF_LONG if is_long and not is_personal else _LASTS
     if clause.text[-1] in "?？" or _ASKS.match(clause.text):
         least = max(least, _STANDS_IF_ASKED if label in ("rule", "limit") else _LASTS_IF_ASKED)
     elif chances["limit"] > 1 - _LIMIT and not (is_long or is_personal):
-        least = min(least, _LIMIT)
+        least = _LIMIT
     if chance < least or (label != "rule" and _SUPPOSED.match(clause.text)):
         return None
     category, kind, importance = _LABELS.get(label, (label, "semantic", "medium"))
-    is_sure = chance * chances[label] >= (_LIMIT if label == "limit" else _STANDS)
-    if importance == "high" and not (is_sure and (label == "rule" or not _is_about_nobody(clause))):
+    if importance == "high" and not _stands(clause, label, chance * chances[label], length):
         category, importance = "health" if category == "health" else "other", "medium"
     return Claim(clause.text, kind, importance, category, question=clause.question)
 
 
-def _is_about_nobody(clause: Clause) -> bool:
-    """A whole English sentence with no person in it is from a textbook, though it may be full of medical words."""
-    is_whole = len(clause.text.split()) > _LONGEST_ANSWER and clause.text[-1] == "." and clause.text[0].isupper()
-    return is_whole and not _A_PERSON.search(clause.text) and is_english(clause.text)
+def _stands(clause: Clause, label: str, chance: float, length: int) -> bool:
+    """A wrong standing fact is in every prompt. So the words alone must agree with the vector, and name someone."""
+    by_words = clause.chance * classifiers()["category"].chances(clause.features)[label]
+    least = (_LIMIT if label == "limit" else _STANDS) + _IN_PASSING * (length > _LONG / 2)
+    if (chance + by_words) / 2 < least:
+        return False
+    if label == "rule" or clause.question or not is_english(clause.text):
+        return True
+    words = clause.text.split()
+    if label == "name":
+        return len(words) > 1 and bool(_NAMING.search(clause.text))
+    is_a_whole_sentence = len(words) > _LONGEST_ANSWER and clause.text[-1] == "." and clause.text[0].isupper()
+    return not is_a_whole_sentence or bool(_A_PERSON.search(clause.text))  # else it is from a textbook
 
 
 def _tells_a_secret(clause: Clause, secret: list[str]) -> bool:
