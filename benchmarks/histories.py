@@ -36,7 +36,7 @@ def rows(path: Path) -> list[Any]:
 
 
 def everyday_sets() -> dict[str, list[History]]:
-    """The model-labelled chats in data/. They are for measuring, and nothing is fitted on them."""
+    """The model-labelled chats in data/. Some thresholds were chosen on "fresh"; nothing is fitted on "everyday"."""
     sets: dict[str, list[History]] = {}
     for path in sorted(Path(__file__).parent.glob("data/*.jsonl.gz")):
         for history in rows(path):

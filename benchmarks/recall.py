@@ -1,4 +1,4 @@
-"""Measure recall beside cosine only, BM25 and rank fusion, and both error rates of context's gate."""
+"""Measure recall beside cosine only, BM25 and rank fusion, and how much of the evidence is in the block."""
 
 import random
 from collections import Counter, defaultdict
@@ -14,7 +14,6 @@ from textmemory import TextMemory
 
 OURS = "textmemory"
 PLOTTED = ("Cosine only", "BM25", "Rank fusion", OURS)
-NOT_STANDING = {"@importance": {"$ne": "high"}}
 
 Figures = Iterator[tuple[str, float]]
 
@@ -65,20 +64,16 @@ def three_records(memory: TextMemory, history: History, rng: random.Random) -> F
         yield f"{OURS}, turns", turn_of(chat.recall(question["text"], at=question["time"])[0].record) == answer["id"]
 
 
-def gate(memory: TextMemory, history: History, strangers: list[History], rng: random.Random) -> Figures:
+def given(memory: TextMemory, history: History) -> Figures:
     for question in history["questions"]:
-        own, other = (
-            memory.collection(asked["id"]).context(question["text"], at=question["time"], filter=NOT_STANDING)
-            for asked in (history, rng.choice(strangers))
-        )
-        yield "Silent on its own history", not own
-        yield "Speaks on another set's history", bool(other)
+        lines = memory.collection(history["id"]).brief(question["text"], at=question["time"]).lines
+        yield OURS, share_found(question, (turn_of(line.record) for line in lines))
 
 
 def plot(figures: dict[str, dict[str, float]], path: Path) -> None:
     import matplotlib.pyplot as plt
 
-    figure, axes = plt.subplots(figsize=(8, 3.4), layout="constrained")
+    figure, axes = plt.subplots(figsize=(max(8, len(figures[OURS]) * 1.1), 3.4), layout="constrained")
     sets = list(figures[OURS])
     for place, (name, colour) in enumerate(zip(PLOTTED, ("#c9ccd1", "#9aa0a8", "#656c76", "#1667c4"), strict=True)):
         bars = axes.bar(
@@ -104,12 +99,11 @@ def main() -> None:
 
     results: Any = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
     for name, histories in sets.items():
-        strangers = [history for other, theirs in sets.items() if other != name for history in theirs]
         for history in histories:
             for title, figures in {
                 "Recall at 10": rankings(memory, embedder, history),
                 "First of three records": three_records(memory, history, rng),
-                "Gate errors": gate(memory, history, strangers, rng) if strangers else (),
+                "Evidence in the block": given(memory, history),
             }.items():
                 for row, value in figures:
                     results[title][row][name].append(value)

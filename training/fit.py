@@ -18,7 +18,7 @@ import regression
 from corpus import Chat, Mark, Message, Request
 from textmemory import OnnxEmbedder
 from textmemory.embedding.scale import UNRELATED, CosineScale
-from textmemory.language import bearing, classifiers, clauses, ngrams, statements
+from textmemory.language import bearing, classifiers, clauses, ngrams, voices
 from textmemory.language.classifiers import Classifier
 from textmemory.language.ngrams import Features
 from textmemory.text.passages import last_question, sentences
@@ -96,12 +96,12 @@ def mark_of(message: Message, start: int, end: int) -> Mark | None:
     return None
 
 
-def labelled_clauses(messages: Sequence[Message]) -> Iterator[tuple[statements.Clause, Mark | None]]:
+def labelled_clauses(messages: Sequence[Message]) -> Iterator[tuple[clauses.Clause, Mark | None]]:
     """Each message as its marks cut it, and by whole sentences."""
     rng = random.Random(0)
     asked = [question for message in messages if not message.marks and (question := last_question(message.before))]
     for message in messages:
-        own = statements.own_words(message.text)
+        own = voices.own_words(message.text)
         marked = []
         for sentence, offset, _ in spans(message.text, sentences(own)):
             edges = [
@@ -113,8 +113,8 @@ def labelled_clauses(messages: Sequence[Message]) -> Iterator[tuple[statements.C
         # Assistants often end with a question that the user passes over.
         question = last_question(message.before) or (rng.choice(asked) if rng.random() < 0.15 else "")
         for parts in dict.fromkeys(map(tuple, (marked, sentences(own)))):
-            found = zip(spans(message.text, parts), statements.read_clauses(list(parts), question), strict=True)
-            yield from ((each, mark_of(message, *span)) for (part, *span), each in found if statements.CUT not in part)
+            found = zip(spans(message.text, parts), clauses.read_clauses(list(parts), question), strict=True)
+            yield from ((each, mark_of(message, *span)) for (part, *span), each in found if voices.CUT not in part)
 
 
 def _is_own(mark: Mark | None) -> bool:
@@ -125,12 +125,12 @@ def _is_own(mark: Mark | None) -> bool:
 def frames(messages: Sequence[Message]) -> Iterator[tuple[Features, bool]]:
     """What is said around each statement, and whether that makes it someone else's."""
     for message in messages:
-        own = statements.own_words(message.text)
+        own = voices.own_words(message.text)
         parts = list(clauses.clauses(own)) if message.marks else []
-        found = list(statements.read_clauses(parts, "")) if len(parts) > 1 else []
+        found = list(clauses.read_clauses(parts, "")) if len(parts) > 1 else []
         for index, (_, *span) in enumerate(spans(message.text, [clause.text for clause in found])):
-            if (mark := mark_of(message, *span)) and statements.CUT not in found[index].text:
-                yield statements.frame_features(own, found, index), mark.label == "quoted"
+            if (mark := mark_of(message, *span)) and voices.CUT not in found[index].text:
+                yield voices.frame_features(own, found, index), mark.label == "quoted"
 
 
 def self_portraits(chats: Sequence[Chat]) -> Iterator[Message]:
@@ -207,7 +207,7 @@ def examples_of(name: str, chats: Sequence[Chat], requests: Sequence[Request]) -
     if name == "borrowed":
         return list(frames(messages))
     if name == "other_voice":
-        return [(statements.voice_features(m.text[:600]), any(k.label == "quoted" for k in m.marks)) for m in messages]
+        return [(voices.voice_features(m.text[:600]), any(k.label == "quoted" for k in m.marks)) for m in messages]
     if name == "category":
         return both_ways(
             (c.features, c.reading, mark.label)
@@ -257,12 +257,7 @@ def main() -> None:
     for held_out, everything in ((chats, corpus.chats()), (requests, corpus.requests())):
         for index, each in enumerate(everything):
             held_out[check and index % 5 == 0].append(each)
-    for module in (
-        bearing,
-        classifiers,
-        clauses,
-        statements,
-    ):  # later models are fitted on what the earlier ones make of the text
+    for module in (bearing, classifiers, clauses):  # later models are fitted on what the earlier ones make of the text
         module.classifiers = lambda: models
     for name in SETTINGS:
         fit(name, unseen_pairs(chats[False]) if name == "bearing" else examples_of(name, chats[False], requests[False]))

@@ -106,6 +106,8 @@ def test_what_is_not_a_fact(memory, text):
         ("我对花生过敏。", None),
         ("Dana Whitfield", "who am I speaking with?"),
         ("David", "What should I call you?"),
+        ("sarah", "Who am I chatting with?"),
+        ("Please always answer concisely.", None),
         ("Je m'appelle Luc.", None),
         ("Always answer in French.", None),
         ("never push to main", None),
@@ -126,6 +128,11 @@ def test_what_stands_in_every_prompt(memory, text, asked):
 """)
 def test_other_facts_do_not_stand(memory, text):
     assert [fact.importance for fact in told(memory, text).added] == ["medium"]
+
+
+@pytest.mark.parametrize(("text", "names"), [("hi im priya", ["im priya"]), ("hi im back", [])])
+def test_a_greeting_does_not_hide_a_name(memory, text, names):
+    assert [fact.text for fact in told(memory, text).added if fact.category == "name"] == names
 
 
 def test_a_bare_answer_is_read_with_its_question(memory):

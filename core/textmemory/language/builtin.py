@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from textmemory.language import bearing, changes, duplicates, statements, timing
+from textmemory.language import bearing, changes, duplicates, statements, timing, voices
 from textmemory.language.base import Likeness, Understanding
 from textmemory.language.classifiers import is_english
 from textmemory.language.query import read_query
@@ -20,7 +20,7 @@ class _BuiltIn:
     read_query = staticmethod(read_query)
 
     def framings(self, texts: Sequence[str]) -> list[str | None]:
-        return [statements.framing(text[:600]) for text in texts]
+        return [voices.framing(text[:600]) for text in texts]
 
     def topics(self, texts: Sequence[str]) -> list[tuple[str, ...]]:
         return list(map(changes.topics, texts))

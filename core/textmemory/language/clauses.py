@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 from textmemory.language import ngrams
 from textmemory.language.classifiers import classifiers
@@ -15,8 +16,13 @@ _GAP = re.compile(
 )
 _STATEMENT = re.compile(r"\b(?:i(?:['’]?m|['’]ve)? \w+|my (?:\w+ ){1,2}(?:is|are|has) )", re.IGNORECASE)
 _QUESTION = re.compile(r"(?:wh(?:at|ich|ere|en|y)|how|can|could|should|any)\b", re.IGNORECASE)
+_GREETING = re.compile(r"(?:hi+|hey+|hello|hiya|yo)(?: there)?", re.IGNORECASE)
+_INTRODUCTION = re.compile(r"(?:i.?m|i am|this is|my)\b", re.IGNORECASE)
 _A_PERSON = re.compile(r"\b(?:and|but|so|that|when|because) my \w+$", re.IGNORECASE)
 _A_NAME = re.compile(r"(?:[A-Z]\w+|[Mm]y \w+)$")
+UNLIKELY = 0.12  # under this chance of lasting, a clause is not looked at again
+LONGEST_ANSWER = 7  # words
+FIRST_PERSON = re.compile(r"\b(?:i|my|mine|we|our)\b", re.IGNORECASE)
 _SIDE = 120  # characters
 _SURE = 0.4
 
@@ -83,9 +89,11 @@ def clauses(text: str) -> Iterator[str]:
 
 def _least_for_a_cut(sentence: str, gap: re.Match[str]) -> float:
     """In English, "and I" or a question ends a whole statement. After a name, "and I" does not."""
+    before = sentence[: gap.start()][-_SIDE:]
+    if _GREETING.fullmatch(before) and _INTRODUCTION.match(sentence, gap.end()):
+        return 0
     if gap[0].isspace():
         return _SURE
-    before = sentence[: gap.start()][-_SIDE:]
     if "used to" in before and "but" in [*before.split()[-2:], *gap[0].split()]:  # either half would mislead alone
         return 1
     if not _STATEMENT.match(sentence, gap.end()):
@@ -126,3 +134,24 @@ def in_context(parts: list[str], question: str) -> Iterator[Features]:
                 ngrams.bag(["answers", f"answers {answer}", f"answers {answer} {asked[:1]}"], brevity),
             ]
         yield ngrams.joined(*features)
+
+
+class Clause(NamedTuple):
+    text: str
+    features: Features
+    question: str | None
+    """What it answers, if it makes no sense alone."""
+    chance: float
+    """Of lasting, by its words alone."""
+
+    @property
+    def reading(self) -> str:
+        return f"{self.question} {self.text}" if self.question else self.text
+
+
+def read_clauses(parts: list[str], question: str) -> Iterator[Clause]:
+    lasting = classifiers().get("lasting")  # which is missing only while it is being fitted
+    for index, (part, features) in enumerate(zip(parts, in_context(parts, question), strict=True)):
+        is_short = index <= 1 and len(ngrams.tokens(" ".join(parts[: index + 1]))) <= LONGEST_ANSWER
+        answers = question if question and is_short and not FIRST_PERSON.search(part) else None
+        yield Clause(part, features, answers, lasting.chance(features) if lasting else 0)

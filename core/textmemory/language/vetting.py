@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from textmemory.language.bearing import is_limit
 from textmemory.language.claims import Claim, Exchange, Skipped
-from textmemory.language.statements import without_pastes
+from textmemory.language.voices import without_pastes
 from textmemory.records import Record
 from textmemory.text.date_words import MONTHS, WEEKDAYS
 from textmemory.text.passages import last_question, sentences
