@@ -14,7 +14,7 @@ test: .venv/.dev
 benchmark: .venv/.demo
 	$(BIN)/python benchmarks/everyday.py $(ARGS)
 
-# Refits the built-in language model on the data in training/.
+# Refits the built-in model on the data in training/.
 weights: .venv/.dev
 	$(BIN)/python training/fit.py $(ARGS)
 

@@ -115,6 +115,15 @@ def test_moving_one_plan_leaves_another_of_that_month(memory):
     assert [each.happens_at.day for each in memory.upcoming("2026-05-09")] == [15, 16]
 
 
+@pytest.mark.parametrize(
+    "said", ["I have an exam tomorrow.", "I have a meeting with the bank on Friday.", "My mum is visiting on Friday"]
+)
+def test_a_near_plan_is_ahead(memory, said):
+    chat(memory, said, at="2026-05-05")
+    chat(memory, "I'll try it tomorrow.", at="2026-05-05")
+    assert [each.text for each in memory.upcoming("2026-05-05T12:00")] == [said]
+
+
 def test_a_german_date_does_not_end_its_sentence(memory):
     chat(memory, said := "Ich fliege am 19. Juni nach Wien.", at="2026-05-01")
     assert [(each.text, each.happens_at.month) for each in memory.upcoming("2026-05-09")] == [(said, 6)]

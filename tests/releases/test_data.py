@@ -64,3 +64,13 @@ def test_it_still_works(memory):
     )  # which takes up the extraction that was pending
     memory.flush()
     assert facts(memory.collection("ben")) == ["Paddles a lot"]
+
+
+@pytest.mark.parametrize("release", [file.parent for file in RELEASES[1:]], ids=lambda folder: folder.name)
+def test_what_format_2_added_still_works(memory):
+    cem = memory.collection("cem")
+    assert cem.upcoming("2026-03-02T20:00-08:00")[0].happens_at.isoformat() == "2026-03-03T00:00:00-08:00"
+    block = cem.context("what do you know about me?")
+    assert all(words in block for words in ("Where are you based?", "broke up", "bassoon")) and "oboe" not in block
+    cem.forget(filter={"@session": "s2"})
+    assert "eggs" in cem.context("hi")

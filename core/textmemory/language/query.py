@@ -1,4 +1,4 @@
-"""Reading a message: what it asks for, and whom and when it asks about. The ranker's extra cues are English."""
+"""Reading a message: what it asks for, and whom and when it asks about. Most of the ranker's cues are English."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -23,7 +23,11 @@ _CUES = {
     "advice": r"\b(?:suggest|recommend|should i|help me|tips|advice|ideas|how (?:do|can) i|best\b|good\b)",
     "assistant": r"\byou(?:'ve| have| had)? (?:\w+ly )?(?:\w+ed|said|told|gave|wrote|made)\b|\b(?:did|have) you\b"
     r"|\byour (?:\w+ )?(?:advice|suggestion|recommendation|answer|reply|idea|tip|fix|plan)|remind me"
-    r"|(?:previous|last|earlier) (?:conversation|chat)",
+    r"|(?:previous|last|earlier) (?:conversation|chat)"
+    r"|\b(?:empfohlen|vorgeschlagen|geraten|h(?:as|attes)t du|dein\w* (?:tipp|rat|vorschlag))\b"
+    r"|\b(?:recomenda|sugeri|aconseja|diji|di)ste\b|\btu (?:consejo|idea|recomendaci|m.a(?:s|vais)\b)"
+    r"|\b(?:conseillée?|recommandée?|recomendou|sugeriu|indicou|sua (?:dica|sugestão)|consigliato|suggerito)\b"
+    r"|你.{0,6}(?:推荐|建议|说|给)[的过了我]|(?:教えて|勧めて|すすめて|提案して|言って)(?:くれた|た|いた)",
     "past": r"\b(?:did|was|were|had|used to|before|earlier|previous(?:ly)?"
     r"|former(?:ly)?|originally|ever|old|history)\b",
     "summary": r"summar|recap|overview",

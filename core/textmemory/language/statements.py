@@ -9,8 +9,9 @@ from textmemory.language import ngrams
 from textmemory.language.claims import MOST_FACTS, Claim, Exchange, Skipped
 from textmemory.language.classifiers import Embed, classifiers, is_english
 from textmemory.language.clauses import FIRST_PERSON, LONGEST_ANSWER, UNLIKELY, Clause, clauses, read_clauses
+from textmemory.language.timing import names_a_day_ahead
 from textmemory.language.voices import CUT, LONGEST_SENTENCE, borrowed_clauses, own_words, without_pastes
-from textmemory.records import Importance, Kind
+from textmemory.records import Importance, Kind, Record
 from textmemory.support.vectors import Vectors
 from textmemory.text.passages import last_question, sentences
 from textmemory.text.secrets import MASK, has_secret
@@ -18,6 +19,7 @@ from textmemory.text.secrets import MASK, has_secret
 # The chance of lasting from which a clause is kept, and that for one with no "I" or "my" in a long message.
 _LASTS, _LASTS_IF_LONG = 0.42, 0.75
 _LASTS_IF_ASKED, _STANDS_IF_ASKED = 0.85, 0.6
+_LASTS_IF_AHEAD, _MAY_BE_A_PLAN = 0.35, 0.1
 _LONG = 250  # characters
 _STANDS = 0.45
 _IN_PASSING = 0.15  # more is needed in a message of several sentences
@@ -58,10 +60,8 @@ def extract(exchanges: Sequence[Exchange], embed: Embed | None) -> list[list[Cla
     vectors = dict(zip(english, embed(english), strict=True)) if embed and english else {}
     extracted: list[list[Claim | Skipped]] = []
     for exchange, (found, skipped) in zip(exchanges, read, strict=True):
-        length = len(exchange.turn.text)
-        by_text = {
-            clause.text: claim for clause in found if (claim := _claim(clause, vectors.get(clause.reading), length))
-        }
+        judged = (_claim(clause, vectors.get(clause.reading), exchange.turn) for clause in found)
+        by_text = {claim.text: claim for claim in judged if claim}
         claims = sorted(by_text.values(), key=lambda claim: claim.importance != "high")
         if overflow := claims[MOST_FACTS:]:
             skipped.append(Skipped(f"more than {MOST_FACTS} facts in one turn", "\n".join(c.text for c in overflow)))
@@ -96,9 +96,8 @@ def _ends(text: str) -> str:
     return "\n".join([*sentences(head + CUT)[:-1], *sentences(CUT + tail)[1:]])
 
 
-def _claim(clause: Clause, vector: Vectors | None, length: int) -> Claim | None:
-    """`length` is that of the whole message."""
-    features, is_long = ngrams.with_vector(clause.features, vector), length > _LONG
+def _claim(clause: Clause, vector: Vectors | None, turn: Record) -> Claim | None:
+    features, is_long = ngrams.with_vector(clause.features, vector), len(turn.text) > _LONG
     chance, chances = classifiers()["lasting"].chance(features), classifiers()["category"].chances(features)
     label = "limit" if chances["limit"] > _LIMIT else max(chances, key=chances.__getitem__)
     if chances[label] > _CERTAIN and chance >= _LASTS_IF_PLAIN and _is_plain(clause, label):
@@ -110,10 +109,13 @@ def _claim(clause: Clause, vector: Vectors | None, length: int) -> Claim | None:
         least = max(least, _STANDS_IF_ASKED if label in ("rule", "limit") else _LASTS_IF_ASKED)
     elif chances["limit"] > 1 - _LIMIT and not (is_long or is_personal):
         least = _LIMIT
+    elif chances["plan"] > _MAY_BE_A_PLAN and not is_long and names_a_day_ahead(clause.reading, turn.local_at.date()):
+        chance, least = max(chance, clause.chance), _LASTS_IF_AHEAD  # it matters only briefly, but then very much
+        label = "plan" if label in ("owns", "habit", "about") else label
     if chance < least or (label != "rule" and _SUPPOSED.match(clause.text)):
         return None
     category, kind, importance = _LABELS.get(label, (label, "semantic", "medium"))
-    if importance == "high" and not _stands(clause, label, chance * chances[label], length):
+    if importance == "high" and not _stands(clause, label, chance * chances[label], len(turn.text)):
         category, importance = "health" if category == "health" else "other", "medium"
     return Claim(clause.text, kind, importance, category, question=clause.question)
 

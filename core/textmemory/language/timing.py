@@ -29,12 +29,19 @@ def reschedules(text: str) -> bool:
     return bool(_MOVED.search(ngrams.normalized(text)))
 
 
+def names_a_day_ahead(text: str, today: date) -> bool:
+    """One day, that is: several weekdays make a routine."""
+    found = mentions(text, today)
+    return sum(each.is_weekday for each in found) < 2 and any(s.first > today for each in found for s in each.readings)
+
+
 def happening(record: Record) -> tuple[datetime, datetime] | None:
     """Its start and its end, counted from the day when it was said, in the speaker's time zone."""
     said, text = record.local_at, record.text
     if len(text) > _LONGEST or record.kind == "procedural" or not (found := mentions(text, said.date())):
         return None
-    is_recurring = record.category not in ("plan", "event", None)
+    is_one_visit = record.category in ("people", "health") and len(found) == 1
+    is_recurring = record.category not in ("plan", "event", None) and not is_one_visit
     if not (found := [each for each in found if not (each.is_weekday and is_recurring)]) or calls_off(text):
         return None
     is_moved = reschedules(text)
