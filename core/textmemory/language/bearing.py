@@ -131,7 +131,7 @@ def bearings(pairs: Sequence[Pair]) -> list[Bearing]:
         one_turn = bool(set(earlier.sources) & set(later.sources))
         if changes.supersedes(earlier.text, later.text):
             found.append(Bearing.REPLACES)
-        elif one_turn or duplicates.same(earlier.text, later.text) or chance < _fair(earlier, later, old, new, least):
+        elif one_turn or chance < _fair(earlier, later, old, new, least) or duplicates.same(earlier.text, later.text):
             found.append(Bearing.NONE)
         elif _is_clear(old, new, chance) or (
             chance == max(chances) and old.subject & new.subject and _replans(earlier, later)

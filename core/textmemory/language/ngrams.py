@@ -41,7 +41,7 @@ def numbers(values: Mapping[str, float]) -> Features:
 
 def bag(names: Iterable[str], weight: float = 1, prefix: str = "") -> Features:
     """Named features, which together have the length `weight`."""
-    return _scaled(_hashed({prefix + name: None for name in names}), weight)
+    return _scaled(_hashed(dict.fromkeys([prefix + name for name in names])), weight)
 
 
 def word_runs(words: list[str], weight: float = 1, prefix: str = "") -> Features:
@@ -78,7 +78,7 @@ def joined(*parts: Features) -> Features:
 
 
 def _hashed(names: Mapping[str, object]) -> NDArray[np.uint32]:
-    return np.fromiter((crc32(name.encode(errors="replace")) for name in names), np.uint32, len(names))
+    return np.array([crc32(name.encode("utf-8", "replace")) for name in names], np.uint32)
 
 
 def _scaled(hashes: NDArray[np.uint32], weight: float) -> Features:
