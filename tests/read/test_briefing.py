@@ -124,6 +124,13 @@ def test_a_near_plan_is_ahead(memory, said):
     assert [each.text for each in memory.upcoming("2026-05-05T12:00")] == [said]
 
 
+def test_recall_fills_k_when_the_period_asked_about_has_little(memory):
+    chat(memory, "I keep bees.", "Nice.", at="2026-01-05")
+    chat(memory, "hi", at="2026-03-05")
+    hits = memory.recall("what did we talk about in March?", 3, at="2026-04-01")
+    assert len(hits) == 3 and hits == sorted(hits, key=lambda hit: -hit.score)
+
+
 def test_a_german_date_does_not_end_its_sentence(memory):
     chat(memory, said := "Ich fliege am 19. Juni nach Wien.", at="2026-05-01")
     assert [(each.text, each.happens_at.month) for each in memory.upcoming("2026-05-09")] == [(said, 6)]

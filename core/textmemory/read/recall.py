@@ -76,16 +76,22 @@ def understand(
 
 
 def recall(scope: Scope, request: Request, k: int, where: Filter, *, min_similarity: float | None) -> list[Hit]:
+    hits: list[Hit] = []
     if request.wants_an_overview and request.chats and min_similarity is None:
         lead = [each.hit for each in on_its_subject(scope, request, round(_LEAD * k), where)]
-        told = {turn_of(hit.record) for hit in lead}
-        rest = [hit for hit in _overview(scope, request, k) if hit.record.id not in told]
-        most = lead[-1].score if lead else 1
-        hits = [*lead, *(hit if hit.score <= most else _scored(hit, most) for hit in rest)][:k]
-    else:
-        hits = [each.hit for each in ranked(scope, request, k, where, min_similarity=min_similarity)]
-    note_recalled(scope, (hit.record for hit in hits))
-    return hits
+        hits = _followed_by(lead, _overview(scope, request, k))
+    if len(hits) < k:
+        hits = _followed_by(
+            hits, [each.hit for each in ranked(scope, request, k, where, min_similarity=min_similarity)]
+        )
+    note_recalled(scope, (hit.record for hit in hits[:k]))
+    return hits[:k]
+
+
+def _followed_by(hits: list[Hit], more: list[Hit]) -> list[Hit]:
+    """No turn comes twice, and no later hit has a higher score."""
+    told, most = {turn_of(hit.record) for hit in hits}, hits[-1].score if hits else math.inf
+    return hits + [hit if hit.score <= most else _scored(hit, most) for hit in more if turn_of(hit.record) not in told]
 
 
 def on_its_subject(scope: Scope, request: Request, k: int, where: Filter) -> list[Recalled]:
