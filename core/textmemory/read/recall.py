@@ -81,9 +81,8 @@ def recall(scope: Scope, request: Request, k: int, where: Filter, *, min_similar
         lead = [each.hit for each in on_its_subject(scope, request, round(_LEAD * k), where)]
         hits = _followed_by(lead, _overview(scope, request, k))
     if len(hits) < k:
-        hits = _followed_by(
-            hits, [each.hit for each in ranked(scope, request, k, where, min_similarity=min_similarity)]
-        )
+        found = ranked(scope, request, k, where, min_similarity=min_similarity)
+        hits = _followed_by(hits, [each.hit for each in found])
     note_recalled(scope, (hit.record for hit in hits[:k]))
     return hits[:k]
 
