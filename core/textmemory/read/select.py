@@ -29,7 +29,7 @@ logger = logging.getLogger("textmemory")
 _NOT_STANDING = among("importance", ["low", "medium"])
 _BATCH = 12
 _TOKENS_PER_LINE = 30
-_MOST_CANDIDATES = 400
+_MOST_CANDIDATES, _MOST_DATED = 400, 80
 _MOST_MISSES = 4  # lines in a row that do not fit
 _IN_FULL = 5  # matches; later ones get a shorter excerpt
 _SHORT_EXCERPT = 200  # bytes
@@ -152,10 +152,12 @@ class _Selection:
                 else _KEPT_FROM_A_MENTIONED_DAY * (1 - query.asks("period"))
             )
             self._add(
-                agenda.on(coming if wants_agenda and coming else days), "agenda", keep_free=self.block.room * share
+                agenda.on(coming if wants_agenda and coming else days, most=_MOST_DATED),
+                "agenda",
+                keep_free=self.block.room * share,
             )
             if wants_agenda and not query.dates:
-                ahead = [*agenda.ahead(self._at), *agenda.undated_plans(self._at)]
+                ahead = [*agenda.ahead(self._at, most=_MOST_DATED), *agenda.undated_plans(self._at)]
                 self._add(ahead, "agenda", keep_free=self.block.room * share)
         if request.wants_an_overview:
             self._add_matches(

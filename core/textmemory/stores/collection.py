@@ -46,6 +46,9 @@ class Records:
     def count(self, where: Filter) -> int:
         return self.store.count(self.name, where)
 
+    def earliest(self, where: Filter, field: str) -> Iterator[Record]:
+        return self.store.earliest(self.name, where, field)
+
     def nearest(self, vector: Vectors, k: int, where: Filter, *, exact: bool = False) -> list[Match]:
         return _best(lambda wanted: self.store.nearest(self.name, vector, wanted, where, exact=exact), k, where.matches)
 

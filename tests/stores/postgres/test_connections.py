@@ -195,7 +195,7 @@ def test_a_frozen_backend_is_given_up_on(own_server):
         [(backend,)] = store._database.fetch("SELECT pg_backend_pid()")
         os.kill(backend, signal.SIGSTOP)
         try:
-            with pytest.raises(StoreError, match="read_timeout"):
+            with pytest.raises(StoreError, match=r"read_timeout|pipeline"):  # the latter from an older psycopg
                 memory.context("oak")
         finally:
             os.kill(backend, signal.SIGCONT)

@@ -19,7 +19,7 @@ def test_ranking_equals_that_of_sqlite(url):
 
     def answers(location):
         rng = random.Random(0)
-        with TextMemory(location, embedder=Seeded(32)) as memory:
+        with TextMemory(location, embedder=Seeded(32), extractor=None) as memory:
             memory.collection("other").remember_many(WORDS[:3] * 50)
             for day in range(1, 21):
                 turns = [{**say(sentence(rng)), "id": f"{day}-{n}", "name": "AB"[n % 2] + "nn"} for n in range(25)]
@@ -30,10 +30,8 @@ def test_ranking_equals_that_of_sqlite(url):
             return hits + memory.search_hybrid("oakwood oakleaf elmroot", 10, alpha=0)
 
     found, expected = answers(url), answers(None)
-    assert [hit.record.sources or hit.record.id for hit in found] == [
-        hit.record.sources or hit.record.id for hit in expected
-    ]
-    assert [hit.score for hit in found] == pytest.approx([hit.score for hit in expected], abs=1e-3)
+    assert ids(found) == ids(expected)
+    assert [hit.score for hit in found] == pytest.approx([hit.score for hit in expected], abs=1e-4)
 
 
 def test_a_recall_takes_few_round_trips(memory, monkeypatch):
