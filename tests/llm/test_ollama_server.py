@@ -43,9 +43,9 @@ def test_the_schema_is_enforced(connect):
     assert ask(connect("smol"), QUESTION, Colour, max_tokens=64).tint_code in ("b-17", "g-42")
 
 
-def test_a_cut_off_reply_is_a_failure(connect):
-    with pytest.raises(ModelError, match="cut off at 2 tokens"):
-        ask(connect("smol"), QUESTION, Colour, max_tokens=2)
+def test_a_cut_off_reply_is_asked_for_again_with_more_room(connect):
+    assert ask(llm := connect("smol"), QUESTION, Colour, max_tokens=4).tint_code in ("b-17", "g-42")
+    assert llm.needed_tokens > 4
 
 
 def test_an_unknown_model_is_named(connect):
