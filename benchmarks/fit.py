@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from textmemory.read.gate import gate_signals
 
 from histories import CachedEmbedder, History, arguments, load_sets, observe, table, turn_of
 from textmemory import TextMemory
 from textmemory.filters.tree import EVERYTHING
 from textmemory.read import weights
-from textmemory.read.gate import gate_signals
 from textmemory.read.rank import rank
 from textmemory.read.recall import DEPTH, ever_deeper, understand
 from textmemory.read.search import searchable

@@ -64,16 +64,6 @@ class Links:
     def predecessors(self, record: Record) -> list[Record]:
         return [each for each in self.dependants([record.id]) if each.replaced_by == record.id]
 
-    def latest(self, record: Record) -> Record | None:
-        """The version that is current, if there still is one."""
-        passed = {record.id}
-        while (id := record.replaced_by) is not None:
-            if id in passed or (successor := self.records.get([id]).get(id)) is None:
-                return None
-            passed.add(id)
-            record = successor
-        return record
-
     def versions(self, records: Iterable[Record], *, statements: bool = False) -> list[Record]:
         """The records, with all that they replaced or were replaced by, however indirectly."""
         found: dict[str, Record] = {}

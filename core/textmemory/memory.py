@@ -18,6 +18,7 @@ from textmemory.errors import InvalidInputError
 from textmemory.filters.parse import FilterSpec, parse
 from textmemory.filters.tree import all_of, current
 from textmemory.language.claims import Extractor
+from textmemory.language.tagger import load_models
 from textmemory.lineage import Links
 from textmemory.llm.adapt import LLM, LLMLike, as_llm
 from textmemory.options import ContextOptions, Eviction, KeptTools, Options, choose_extractor, with_llm
@@ -533,7 +534,7 @@ class TextMemory:
         """The facts and notes on what is still ahead at `at`, soonest first. `days` limits how far ahead."""
         start = _asked(at, self._scope.options.context)
         end = None if days is None else start + timedelta(checks.number(days, "days", 0, 36_500))
-        return RecordList(Agenda(self._scope, parse(filter)).ahead(start, end))
+        return RecordList(Agenda(self._scope, parse(filter), start.tzinfo).ahead(start, end))
 
     # Moving in and out
 
@@ -584,7 +585,7 @@ class TextMemory:
         scope = self._scope
         scope.embedder.check_embedder()
         scope.embedder.scale()
-        scope.options.understanding.are_english(["hello"])
+        load_models(scope.embedder.variant)
 
     def flush(self, *, timeout: float | None = None) -> None:
         """Wait for extraction and index building. Raises the built-in TimeoutError if extraction takes too long."""

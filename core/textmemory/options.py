@@ -9,8 +9,6 @@ from typing import Any, Literal, Self, get_args
 from textmemory.embedding.adapt import EmbedderLike as EmbedderLike
 from textmemory.errors import InvalidInputError
 from textmemory.filters.parse import FilterSpec as FilterSpec, parse
-from textmemory.language.base import Understanding
-from textmemory.language.builtin import UNDERSTANDING
 from textmemory.language.claims import Extractor
 from textmemory.language.llm import LLMExtractor
 from textmemory.llm.adapt import LLM
@@ -60,7 +58,7 @@ class Options:
     llm: LLM | None
     extracts: bool
     extractor: Extractor | None
-    """What finds facts after their turns are stored. Without one, `understanding` finds them at once."""
+    """What finds facts after their turns are stored. Without one, the tagger finds them at once."""
     background: bool
     keep_turns: bool
     before_store: Callable[[list[Record]], Iterable[Record]] | None
@@ -70,7 +68,6 @@ class Options:
     eviction: Eviction
     on_evict: Callable[[list[Record]], object] | None
     reranker: Callable[[str, list[str]], Sequence[float]] | None
-    understanding: Understanding = UNDERSTANDING
 
     def __post_init__(self) -> None:
         for name in ("extractor", "before_store", "on_evict", "reranker"):

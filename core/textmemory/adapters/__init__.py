@@ -9,7 +9,7 @@ from textmemory.records.origins import Can, origins_that
 from textmemory.support.asynchrony import in_thread
 from textmemory.support.checks import zone
 from textmemory.text.cleaning import spoken, storable, words_of
-from textmemory.text.quoting import estimate_tokens
+from textmemory.text.tokens import estimate_tokens
 
 __all__ = [
     "FORGOTTEN",

@@ -1,23 +1,31 @@
 """The model check: every vector that is stored or searched for must come from the store's own model."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from textmemory.embedding.base import Embedder
+from textmemory.embedding.multilingual import MultilingualEmbedder
 from textmemory.embedding.onnx import DEFAULT_MODEL, OnnxEmbedder
 from textmemory.embedding.scale import UNRELATED, CosineScale
+from textmemory.embedding.sentence_transformers import SentenceTransformerEmbedder
+from textmemory.embedding.tokens import Encoding
 from textmemory.errors import InvalidInputError, ModelError, ModelMismatchError, TextMemoryError
+from textmemory.language.tagger import Variant
 from textmemory.stores.base import Model, Store
 from textmemory.support.vectors import Vectors, unit_rows
+from textmemory.text.passages import PASSAGE_BYTES
 
 # Part of the stored format. The accents tell apart servers that tokenize the same model differently.
 PROBE = "José said on 3 May that the café in Zürich is his favourite place to read."
 PROBE_TOLERANCE = 0.03  # of cosine: room for quantised weights, not for another model
 
 _BATCH = 1024
+_LATELY = 32  # messages
+_VARIANTS: dict[str, Variant] = {DEFAULT_MODEL: "default", MultilingualEmbedder.name: "multilingual"}
 _REEMBED = "Open it with the embedder that made them, or call reembed(embedder) to change the model."
 
 
@@ -31,6 +39,7 @@ class CheckedEmbedder:
         self._model: Model | None = None
         self._scale: CosineScale | None = None
         self._agreed: tuple[Model, Model] | None = None
+        self._asked: deque[tuple[str, Encoding]] = deque(maxlen=_LATELY)
 
     @property
     def name(self) -> str:
@@ -39,6 +48,12 @@ class CheckedEmbedder:
     @property
     def is_default(self) -> bool:
         return self.name == DEFAULT_MODEL
+
+    @property
+    def variant(self) -> Variant:
+        """The tagger's weights for this embedder. A subclass may change the vectors, so it counts as another."""
+        gives_tokens = type(self._embedder) in (OnnxEmbedder, MultilingualEmbedder, SentenceTransformerEmbedder)
+        return _VARIANTS.get(self.name, "words") if gives_tokens else "words"
 
     def model(self) -> Model:
         """The embedder's identity, which takes one call to it."""
@@ -64,6 +79,26 @@ class CheckedEmbedder:
             batch = list(texts[start : start + _BATCH])
             vectors[start : start + _BATCH] = self._call(partial(self._embedder.embed, batch), len(batch))
         return vectors
+
+    def encode(self, texts: Sequence[str]) -> list[Encoding]:
+        """Embed texts and keep their token vectors, if the tagger can read those."""
+        if self.variant == "words":
+            return list(map(Encoding, self.embed(texts)))
+        encodings = cast(OnnxEmbedder, self._embedder).encode(list(texts))
+        vectors = self._call(lambda: [each.vector for each in encodings], len(texts))
+        return [each._replace(vector=vector) for each, vector in zip(encodings, vectors, strict=True)]
+
+    def embed_message(self, text: str) -> Vectors:
+        """As a query. The same message is usually stored a moment later, so the pass is kept for that."""
+        if self.variant == "words" and hasattr(self._embedder, "embed_query"):
+            return self.embed_queries([text]).ravel()
+        (encoding,) = self.encode([text])
+        if len(text) <= PASSAGE_BYTES:
+            self._asked.append((text, encoding))
+        return encoding.vector
+
+    def lately_asked(self) -> dict[str, Encoding]:
+        return dict(self._asked.copy())
 
     def embed_queries(self, texts: Sequence[str]) -> Vectors:
         embed_query = getattr(self._embedder, "embed_query", None)

@@ -6,9 +6,9 @@ from importlib.util import find_spec
 from numpy.typing import ArrayLike
 
 from textmemory.embedding import hub
-from textmemory.embedding.base import Embedder
 from textmemory.embedding.onnx import OnnxEmbedder
 from textmemory.embedding.sentence_transformers import SentenceTransformerEmbedder
+from textmemory.embedding.tokens import Encoding
 from textmemory.errors import MissingExtraError
 
 _ONNX_FILES = ("onnx/model.onnx", "config.json", "tokenizer.json", "sentence_bert_config.json", "1_Pooling/config.json")
@@ -25,8 +25,11 @@ class MultilingualEmbedder:
     def embed(self, texts: list[str]) -> ArrayLike:
         return self._runtime.embed(texts)
 
+    def encode(self, texts: list[str]) -> list[Encoding]:
+        return self._runtime.encode(texts)
+
     @cached_property
-    def _runtime(self) -> Embedder:
+    def _runtime(self) -> OnnxEmbedder | SentenceTransformerEmbedder:
         has_extra = find_spec("sentence_transformers") is not None
         if folder := hub.cached(self.name, "main", _ONNX_FILES):
             return OnnxEmbedder(folder, quantized=False)

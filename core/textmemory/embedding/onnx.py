@@ -1,8 +1,7 @@
 """The default embedder: a sentence-transformers model run locally on onnxruntime.
 
-onnxruntime is given no thread pool, because its pool spins while idle and does not survive a fork. Texts run side by
-side on threads that last for one call instead. Texts are tokenized one at a time, which starts no pool in tokenizers
-0.2x; the pool in 1.x knows about forks.
+Texts run side by side on threads that last for one call. They are tokenized one at a time, which starts no pool in
+tokenizers 0.2x; the pool in 1.x knows about forks.
 """
 
 import json
@@ -10,16 +9,20 @@ import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textmemory.embedding import hub
+from textmemory.embedding.tokens import Encoding
 from textmemory.errors import InvalidInputError, ModelError, UnloadableModelError
 from textmemory.support import checks
+from textmemory.support.runtime import load_session
+
+T = TypeVar("T")
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -64,9 +67,20 @@ class OnnxEmbedder:
         """A unit vector for each text, made from as much of its start as the model reads."""
         if not texts:
             return np.empty((0, 0), np.float32)
+        return np.array(self._map(lambda model, text: model.encode(text).vector, texts))
+
+    def encode(self, texts: list[str]) -> list[Encoding]:
+        """The same vectors, each with those of its text's tokens."""
+        return self._map(_Model.encode, texts)
+
+    def _map(self, run: "Callable[[_Model, str], T]", texts: list[str]) -> list[T]:
+        # Batches are no faster on a CPU, and with 8-bit weights they would make a text's vector depend on its batch.
         model = _models.get(self._folder, self._quantized)
         try:
-            return model.embed(texts, self._threads)
+            if self._threads == 1 or len(texts) == 1:
+                return [run(model, text) for text in texts]
+            with ThreadPoolExecutor(self._threads, thread_name_prefix="textmemory-embed") as pool:
+                return list(pool.map(partial(run, model), texts))
         except Exception as error:  # Neither library has a base class for its errors.
             raise ModelError(f"The model {self.name} could not embed the texts: {error}") from error
 
@@ -82,36 +96,30 @@ class _Model:
     def __init__(self, folder: Path, quantized: bool) -> None:
         self._max_tokens = _settings(folder / "sentence_bert_config.json").get("max_seq_length") or _MAX_TOKENS
         self._pools_first_token = _pools_first_token(folder)
-        self._encode = _load_tokenizer(folder / "tokenizer.json", self._max_tokens)
-        self._session = _load_session(_graph_file(folder, quantized))
+        self._tokenizer = _load_tokenizer(folder / "tokenizer.json", self._max_tokens)
+        self._session = load_session(_graph_file(folder, quantized))
         self._inputs = [node.name for node in self._session.get_inputs()]
         self._output = self._session.get_outputs()[0].name
-
-    def embed(self, texts: list[str], threads: int) -> NDArray[np.float32]:
-        # Batches are no faster on a CPU, and with 8-bit weights they would make a text's vector depend on its batch.
-        if threads == 1 or len(texts) == 1:
-            return np.array([self._run(text) for text in texts])
-        with ThreadPoolExecutor(threads, thread_name_prefix="textmemory-embed") as pool:
-            return np.array(list(pool.map(self._run, texts)))
 
     def _tokenize(self, text: str) -> NDArray[np.int64]:
         """Tokenize ever longer beginnings of the text until one fills the model's window."""
         end = self._max_tokens * 8
         while end < len(text):
             space = text.rfind(" ", end // 2, end)  # Half a word has other tokens than the whole.
-            ids = self._encode(text[: space if space > 0 else end]).ids
+            ids = self._tokenizer.encode(text[: space if space > 0 else end]).ids
             if len(ids) == self._max_tokens:
                 return np.array(ids, np.int64)
             end *= 4
-        return np.array(self._encode(text).ids, np.int64)
+        return np.array(self._tokenizer.encode(text).ids, np.int64)
 
-    def _run(self, text: str) -> NDArray[np.float32]:
+    def encode(self, text: str) -> Encoding:
         ids = self._tokenize(text)[None]
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         (states,) = self._session.run([self._output], {name: inputs[name] for name in self._inputs})
         # The sum stands in for the mean: they are the same at unit length.
         pooled = states[0, 0] if self._pools_first_token else states[0].sum(axis=0)
-        return np.asarray(pooled / np.linalg.norm(pooled), np.float32)
+        tokens = list(map(self._tokenizer.id_to_token, ids[0].tolist()))
+        return Encoding(np.asarray(pooled / np.linalg.norm(pooled), np.float32), tokens, states[0])
 
 
 class _Models:
@@ -144,7 +152,7 @@ def _load(folder: Path, quantized: bool) -> _Model:
         ) from error
 
 
-def _load_tokenizer(file: Path, max_tokens: int) -> Callable[[str], Any]:
+def _load_tokenizer(file: Path, max_tokens: int) -> Any:
     import tokenizers
 
     tokenizer = tokenizers.Tokenizer.from_file(str(file))
@@ -155,21 +163,7 @@ def _load_tokenizer(file: Path, max_tokens: int) -> Callable[[str], Any]:
     else:
         tokenizer.no_padding()
         tokenizer.enable_truncation(max_tokens)
-    encode: Callable[[str], Any] = tokenizer.encode
-    return encode
-
-
-def _load_session(file: Path) -> Any:
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read on import, before the call below can be made.
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    # Both take locks during a run, which a fork on another thread would copy while they are held.
-    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
-    options.log_severity_level = 4  # Failures are raised; they need not be printed too.
-    return onnxruntime.InferenceSession(str(file), options, providers=["CPUExecutionProvider"])
+    return tokenizer
 
 
 def _default_folder(quantized: bool) -> Path:

@@ -1,11 +1,13 @@
 """Which texts stand for a record, and their vectors."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeAlias
 
 import numpy as np
 
 from textmemory.embedding.checked import CheckedEmbedder
+from textmemory.language.tagger import Reader, Spans
 from textmemory.language.traits import personal_statements
 from textmemory.records import Record
 from textmemory.records.origins import Can, can
@@ -17,7 +19,8 @@ Progress: TypeAlias = Callable[[int, int], object]
 
 # A document is a chunk that its owner has sized for their model, so it is cut only when it is far longer than usual.
 _DOCUMENT_BYTES = 4000
-_HEAD, _TAIL = 9000, 3000  # characters of a turn
+HEAD, TAIL = 9000, 3000
+"""The characters of a turn that are embedded. Its middle is read, and found, by its words alone."""
 _PAGE = 512
 
 
@@ -25,30 +28,53 @@ def texts_of(record: Record) -> list[str]:
     if can(record, Can.BE_A_CHUNK):
         texts = (record.text,) if record.embedded is None else record.embedded
         return [passage for text in texts if text.strip() for passage in passages(text, _DOCUMENT_BYTES)]
-    text = record.text
-    if record.origin == "turn" and len(text) > _HEAD + _TAIL:  # its middle is found by its words alone
-        text = f"{text[:_HEAD]}\n{text[-_TAIL:]}"
+    text = embedded_part(record)
     if record.origin == "turn" and record.role == "user":
         # What people say of themselves is often an aside, which the vector of the whole turn would drown.
         return list(dict.fromkeys([*passages(text), *personal_statements(text)]))
     return [passage for each in record.embedded or [text] for passage in passages(each)]
 
 
-class Remembering:
-    """Embeds each text once, for as long as one write takes."""
+def embedded_part(record: Record) -> str:
+    text = record.text
+    return f"{text[:HEAD]}\n{text[-TAIL:]}" if record.origin == "turn" and len(text) > HEAD + TAIL else text
+
+
+class Passes:
+    """Passes each text through the embedder once, for as long as one write takes."""
 
     def __init__(self, embedder: CheckedEmbedder) -> None:
         self._embedder = embedder
-        self._vectors: dict[str, Vectors] = {}
+        self._vectors = {text: encoding.vector for text, encoding in embedder.lately_asked().items()}
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         if new := [text for text in dict.fromkeys(texts) if text not in self._vectors]:
             self._vectors.update(zip(new, self._embedder.embed(new), strict=True))
         return np.array([self._vectors[text] for text in texts])
 
+    @contextmanager
+    def reader(self, texts: Sequence[str]) -> Iterator[Reader]:
+        """For the tagger, with these texts embedded side by side. Their token vectors are let go afterwards."""
+        encodings = self._embedder.lately_asked()
+
+        def encode(wanted: Sequence[str]) -> None:
+            if new := [text for text in dict.fromkeys(wanted) if text not in encodings]:
+                encodings.update(zip(new, self._embedder.encode(new), strict=True))
+
+        def pooled(text: str, spans: Spans) -> Vectors:
+            encode([text])
+            return encodings[text].pooled(text, spans)
+
+        if self._embedder.variant == "words":
+            yield Reader()
+            return
+        encode(texts)
+        yield Reader(self._embedder.variant, pooled)
+        self._vectors |= {text: encoding.vector for text, encoding in encodings.items()}
+
 
 def embed_records(
-    embedder: CheckedEmbedder | Remembering, records: Sequence[Record], progress: Progress | None = None
+    embedder: CheckedEmbedder | Passes, records: Sequence[Record], progress: Progress | None = None
 ) -> list[Vectors]:
     matrices: list[Vectors] = []
     for start in range(0, len(records), _PAGE):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
+from textmemory.embedding.tokens import Encoding
 from textmemory.errors import InvalidInputError, ModelError, UnloadableModelError, needs_extra
 
 if TYPE_CHECKING:
@@ -34,22 +35,33 @@ class SentenceTransformerEmbedder:
 
     def embed(self, texts: list[str]) -> ArrayLike:
         """A unit vector for each text."""
-        return self._encode("encode_document", texts)
+        vectors: ArrayLike = self._encode("encode_document", texts, normalize_embeddings=True)
+        return vectors
+
+    def encode(self, texts: list[str]) -> list[Encoding]:
+        """Each text's vector, with those of its tokens."""
+        encodings = []
+        for outputs in self._encode("encode_document", texts, output_value=None):
+            real = outputs["attention_mask"].bool()
+            tokens = self._model.tokenizer.convert_ids_to_tokens(outputs["input_ids"][real].tolist())
+            vector, states = outputs["sentence_embedding"], outputs["token_embeddings"][real]
+            encodings.append(Encoding(vector.float().cpu().numpy(), tokens, states.float().cpu().numpy()))
+        return encodings
 
     def embed_query(self, text: str) -> ArrayLike:
         """The unit vector of a question."""
-        return self._encode("encode_query", text)
+        vector: ArrayLike = self._encode("encode_query", text, normalize_embeddings=True)
+        return vector
 
-    def _encode(self, method: str, texts: str | list[str]) -> ArrayLike:
+    def _encode(self, method: str, texts: str | list[str], **options: Any) -> Any:
         with self._lock:
             if self._model is None:
                 self._model = self._load()
             encode = getattr(self._model, method)
             try:
-                vectors: ArrayLike = encode(texts, normalize_embeddings=True, show_progress_bar=False)
+                return encode(texts, show_progress_bar=False, **options)
             except Exception as error:
                 raise ModelError(f"The model {self.name} could not embed the texts: {error}") from error
-        return vectors
 
     def _load(self) -> Any:
         with needs_extra("sentence-transformers"):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from textmemory.index.arrays import Growing
 from textmemory.index.keywords import KeywordIndex
 from textmemory.index.pool import FEATURES, SESSION
-from textmemory.language.builtin import UNDERSTANDING
+from textmemory.language.traits import traits
 from textmemory.records import Record
 from textmemory.records.bookkeeping import is_quote
 from textmemory.support.pacing import paced
@@ -36,10 +36,9 @@ class RecordFeatures:
         counted = [record is not None and not is_quote(record) for record in records]
         texts = [record.text if record else "" for record in records]
         self.keywords.extend(terms_of_each(paced(texts)), counted)
-        described = zip(paced(records), UNDERSTANDING.traits(texts), strict=True)
-        self.table.extend([self._features(row, *each) for row, each in enumerate(described, len(self))])
+        self.table.extend([self._features(row, record) for row, record in enumerate(paced(records), len(self))])
 
-    def _features(self, row: int, record: Record | None, traits: int) -> tuple[int, ...]:
+    def _features(self, row: int, record: Record | None) -> tuple[int, ...]:
         turn_key = -(row + 1) * SESSION
         if record is None:
             return turn_key, 0, 0, 0, 0, False, False, False
@@ -50,4 +49,4 @@ class RecordFeatures:
                 self.turn_at[turn_key] = row
         speaker = self.speakers.setdefault(record.speaker, len(self.speakers) + 1) if record.speaker else 0
         kinds = is_turn, record.role == "assistant", is_quote(record)
-        return turn_key, record.at.toordinal(), speaker, hash(record.text), traits, *kinds
+        return turn_key, record.at.toordinal(), speaker, hash(record.text), traits(record.text), *kinds

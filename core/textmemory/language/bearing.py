@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from enum import Enum, auto
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from textmemory.language import changes, duplicates, ngrams
-from textmemory.language.base import Bearing, Pair
 from textmemory.language.classifiers import classifiers
 from textmemory.language.ngrams import Features
+from textmemory.language.tagger import FACT_LABELS, kinds
 from textmemory.language.timing import calls_off, reschedules
 from textmemory.records import Record
 from textmemory.records.bookkeeping import question_of, text_of
@@ -32,6 +34,23 @@ _LONGEST = 400  # characters that are read
 _DENIAL = re.compile(r"\b(?:not|no|never|dont|cant|isnt|nicht|kein\w*|pas|plus|nao|non)\b|[不没]|な[いく]|ません")
 
 
+class Bearing(Enum):
+    """What a later statement does to an earlier one."""
+
+    NONE = auto()
+    PROBABLY_UPDATES = auto()
+    REPLACES = auto()
+
+
+class Pair(NamedTuple):
+    earlier: Record
+    later: Record
+    nearness: float
+    """How far their cosine is from that of unrelated texts, at 0, to that of the same text, at 1."""
+    vector: Vectors | None = None
+    """The later one's, if it comes from the default embedder."""
+
+
 class Statement:
     """What the model needs to know of one side of a pair."""
 
@@ -41,8 +60,8 @@ class Statement:
         self.foreign = models["foreign"].chance(features)
         features = ngrams.with_vector(features, vector if self.foreign < 0.5 else None)
         self.change = models["change"].chance(features)
-        self.categories = np.array(list(models["category"].chances(features).values()))
-        self.category = models["category"].labels[int(self.categories.argmax())]
+        self.categories = np.array(list(kinds(lead).values()))
+        self.category = FACT_LABELS[int(self.categories.argmax())]
         self.words = list(dict.fromkeys(ngrams.tokens(lead)))[:24]
         self.terms = set(terms(lead))
         self.stems = {term[:5] for term in self.terms if not term.isdigit()}
@@ -109,13 +128,7 @@ def is_limit(fact: Record) -> bool:
     """Whether it is an allergy or another limit of health or diet, whatever it was stored as."""
     if fact.category == "health" and fact.importance == "high":
         return True
-    return classifiers()["category"].chances(ngrams.of_text(text_of(fact)[:_LONGEST]))["limit"] > 0.5
-
-
-@lru_cache(maxsize=1024)
-def urgency(text: str) -> float:
-    chances = classifiers()["category"].chances(ngrams.of_text(text))
-    return chances["limit"] + chances["name"] + chances["diet"] / 2
+    return kinds(text_of(fact)[:_LONGEST])["limit"] > 0.5
 
 
 def bearings(pairs: Sequence[Pair]) -> list[Bearing]:

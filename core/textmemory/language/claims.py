@@ -21,6 +21,8 @@ class Exchange:
     """The assistant's answer to it."""
     known: tuple[Record, ...] = ()
     """The speaker's current facts that are nearest to it."""
+    earlier: Record | None = None
+    """The speaker's own previous turn, if it came just before."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +38,7 @@ class Claim:
     same_as: str | None = None
     """The id of a known fact that says the same."""
     question: str | None = None
-    """What it answers, if it makes no sense alone. It becomes the fact's `description`."""
+    """What it answers or follows, if it makes no sense alone. It becomes the fact's `description`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,13 +11,11 @@ from numpy.typing import NDArray
 from textmemory.language import ngrams
 from textmemory.language.ngrams import Features
 
-WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
+WEIGHTS_FILE = Path(__file__).with_name("models") / "classifiers.npz"
 
-Embed: TypeAlias = Callable[[Sequence[str]], NDArray[np.float32]]
+Embed: TypeAlias = Callable[[str], NDArray[np.float32]]
 """The default embedder, whose vectors the models know. With any other, None is passed in its place."""
-Name = Literal[
-    "boundary", "lasting", "borrowed", "other_voice", "category", "change", "bearing", "intent", "follow_up", "foreign"
-]
+Name = Literal["change", "bearing", "intent", "follow_up", "foreign"]
 
 
 class Classifier(NamedTuple):

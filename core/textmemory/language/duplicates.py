@@ -6,6 +6,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from enum import Enum, auto
 
 from textmemory.language.wording import PLACES, VERBS, plain
 from textmemory.text.date_words import MONTHS, WEEKDAYS
@@ -49,6 +50,19 @@ _OPENING = re.compile(
     rf"(?:['’]s| (?:is|has|was|(?:{'|'.join(sorted(VERBS))})s)|(?<!s) (?:and|[a-z]+(?:[^s\W]s|ed)))\b"
 )
 _LINKS = vocabulary("is and or , a the my")
+
+
+class Likeness(Enum):
+    IDENTICAL = auto()
+    REWORDED = auto()
+    UNCLEAR = auto()
+    DIFFERENT = auto()
+
+
+def likeness(one: str, other: str) -> Likeness:
+    if same(one, other):
+        return Likeness.IDENTICAL if identical(one, other) else Likeness.REWORDED
+    return Likeness.DIFFERENT if differs(one, other) else Likeness.UNCLEAR
 
 
 def identical(a: str, b: str) -> bool:

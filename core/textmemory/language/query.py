@@ -17,7 +17,7 @@ from textmemory.text.terms import STOP_WORDS, terms
 _LONGEST = 4000  # characters read from each end: a question comes before or after what is pasted with it
 _MOST_TERMS = 64
 
-_CUES = {
+CUES = {
     "when": r"^when\b|\b(?:what|which) (?:date|day|month|year|time)|how long|how many (?:days|weeks|months|years)",
     "amount": r"how (?:many|much|long|old|often)|what time",
     "advice": r"\b(?:suggest|recommend|should i|help me|tips|advice|ideas|how (?:do|can) i|best\b|good\b)",
@@ -32,7 +32,7 @@ _CUES = {
     r"|former(?:ly)?|originally|ever|old|history)\b",
     "summary": r"summar|recap|overview",
 }
-_CUE_PATTERNS = {cue: re.compile(pattern) for cue, pattern in _CUES.items()}
+_CUE_PATTERNS = {cue: re.compile(pattern) for cue, pattern in CUES.items()}
 _WORD = re.compile(r"(\w+)(?:['’]s\b)? ?")
 
 
@@ -102,7 +102,7 @@ def read_query(text: str, earlier: Sequence[str], speakers: Collection[str], tod
 
 def _features(text: str, topic: str, embed: Embed | None) -> Features:
     ends = text if len(text) <= 600 else f"{text[:300]} {text[-300:]}"
-    return ngrams.with_vector(ngrams.of_text(ends), embed([topic])[0] if embed else None)
+    return ngrams.with_vector(ngrams.of_text(ends), embed(topic) if embed else None)
 
 
 def _has_a_subject(text: str) -> bool:

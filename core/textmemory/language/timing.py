@@ -1,7 +1,7 @@
 """When the thing that a fact speaks of takes place."""
 
 import re
-from datetime import date, datetime, time
+from datetime import date, datetime, time, tzinfo
 
 from textmemory.language import ngrams
 from textmemory.language.traits import Trait, traits
@@ -18,7 +18,7 @@ _MOVED = re.compile(
 )
 _AGAINST = 8  # how much further away a date counts, if it lies on the wrong side of today for its fact
 _LONGEST = 600  # characters: a longer text is about more than one day
-_LAST_MOMENT = time(23, 59, 59)
+LAST_MOMENT = time(23, 59, 59)
 
 
 def calls_off(text: str) -> bool:
@@ -29,13 +29,13 @@ def reschedules(text: str) -> bool:
     return bool(_MOVED.search(ngrams.normalized(text)))
 
 
-def names_a_day_ahead(text: str, today: date) -> bool:
-    """One day, that is: several weekdays make a routine."""
-    found = mentions(text, today)
-    return sum(each.is_weekday for each in found) < 2 and any(s.first > today for each in found for s in each.readings)
+def zone_of(record: Record, likely: tzinfo | None) -> tzinfo | None:
+    """The speaker's zone, which knows of summer time, if it is the likely one. A record has only its offset."""
+    said = record.local_at
+    return likely if likely and said.astimezone(likely).utcoffset() == said.utcoffset() else said.tzinfo
 
 
-def happening(record: Record) -> tuple[datetime, datetime] | None:
+def happening(record: Record, zone: tzinfo | None) -> tuple[datetime, datetime] | None:
     """Its start and its end, counted from the day when it was said, in the speaker's time zone."""
     said, text = record.local_at, record.text
     if len(text) > _LONGEST or record.kind == "procedural" or not (found := mentions(text, said.date())):
@@ -53,7 +53,8 @@ def happening(record: Record) -> tuple[datetime, datetime] | None:
     else:  # of "booked it today for 3 May", the day that is to come
         first, last = next((span for span in chosen if span.first > said.date()), chosen[0])
     start = (first == last and clock(text)) or time()
-    return datetime.combine(first, start, said.tzinfo), datetime.combine(last, _LAST_MOMENT, said.tzinfo)
+    zone = zone_of(record, zone)
+    return datetime.combine(first, start, zone), datetime.combine(last, LAST_MOMENT, zone)
 
 
 def _distance(span: Span, today: date, is_past: bool) -> int:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from textmemory.language.bearing import is_limit
 from textmemory.language.claims import Claim, Exchange, Skipped
-from textmemory.language.voices import without_pastes
+from textmemory.language.statements import own_words
 from textmemory.records import Record
 from textmemory.text.date_words import MONTHS, WEEKDAYS
 from textmemory.text.passages import last_question, sentences
@@ -49,7 +49,7 @@ def _checked(claim: Claim, exchange: Exchange, nearness: Nearness) -> Iterator[C
 
 
 def _is_supported(text: str, exchange: Exchange, nearness: Nearness) -> bool:
-    turn, question = without_pastes(exchange.turn.text), last_question(exchange.before.text) if exchange.before else ""
+    turn, question = own_words(exchange.turn), last_question(exchange.before.text) if exchange.before else ""
     said = stems(f"{turn} {question} {exchange.turn.speaker or ''}")
     undated = _DATE.sub(" ", text)  # the model is asked to work dates out
     known = stems(" ".join(fact.text for fact in exchange.known)) | stems(

@@ -1,81 +1,85 @@
 """Lines within a budget, and the text that they make."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import replace
-from datetime import date
-from unicodedata import normalize
+from collections.abc import Hashable, Sequence
+from datetime import datetime
+from typing import NamedTuple
 
 from textmemory.options import ContextOptions
-from textmemory.read.briefing import Briefing, Excuse, LeftOut, Line
+from textmemory.read.briefing import Briefing, Excuse, LeftOut, Line, Reason
+from textmemory.read.candidates import Candidate
+from textmemory.read.lines import line_of, remarks_on, rendered
 from textmemory.records import Record
 from textmemory.text.date_words import WEEKDAYS
-from textmemory.text.quoting import CLOSING, OPENING, estimate_tokens, quoted
+from textmemory.text.quoting import CLOSING, OPENING
+from textmemory.text.terms import words
+from textmemory.text.tokens import estimate_tokens
 
-FIRST_CATEGORIES = ("health", "name")
-
-_PLAIN_NAME = re.compile(r"[^\W_][\w .'@-]{0,39}")
-_ROLES = re.compile(r"\b(?:system|developer|assistant|admin\w*|tool|user|note|fact|summary|document)\b")
 _MOST_LEFT_OUT = 30
-_SHORTEST_LINE = 14  # tokens
 
 
-def rendered(line: Line) -> str:
-    record = line.record
-    who = record.speaker or record.role or record.origin
-    is_plain = _PLAIN_NAME.fullmatch(who) and not _ROLES.search(normalize("NFKC", who).lower())
-    if record.speaker and (record.role == "tool" or not is_plain):
-        who = f"{record.role or record.origin} {quoted(who[:60])}"  # so that a name cannot pass for a role
-    remarks = "".join(f" ({remark})" for remark in line.remarks)
-    return f"- {record.local_at.date()} {who}{remarks}: {quoted(line.text)}"
+class Choice(NamedTuple):
+    candidate: Candidate
+    reason: Reason
+
+
+class _Row(NamedTuple):
+    """One line of the text. The sentences of one turn share it, if the same remarks hold for them."""
+
+    parts: list[Candidate]
+    line: Line
+    cost: int
+
+    @property
+    def time(self) -> tuple[object, ...]:
+        first = self.parts[0]
+        return self.line.record.at, (first.turn or first.record).sequence, first.span or ()
 
 
 class Block:
-    """Takes whole groups of lines while they fit. A group is a statement with the updates that it needs."""
+    """Takes whole groups while they fit. A group is a statement with the updates that it needs."""
 
-    def __init__(self, options: ContextOptions, today: date) -> None:
-        self._count, self._most_tokens = options.count_tokens or estimate_tokens, options.max_tokens
-        self._head = [
-            *filter(None, [options.header]),
-            OPENING,
-            f"Today is {WEEKDAYS[today.weekday()].title()} {today}.",
-        ]
+    def __init__(self, options: ContextOptions, at: datetime) -> None:
+        self._count, self._most_tokens, self._at = options.count_tokens or estimate_tokens, options.max_tokens, at
+        today = f"Today is {WEEKDAYS[at.weekday()].title()} {at.date()}."
+        self._head = [*filter(None, [options.header]), OPENING, today]
         self.room = options.max_tokens - self._count(self._text([]))
         self._lines_left = options.k
-        self._lines: dict[str, tuple[Line, str, int]] = {}  # by record id, with the text and its cost
-        self._groups: list[list[str]] = []
+        self._rows: dict[Hashable, _Row] = {}
+        self._undo: list[dict[Hashable, _Row | None]] = []  # for each group, the rows as they were
+        self._days: set[object] = set()
+        self._said: set[Hashable] = set()
         self._left_out: dict[str, LeftOut] = {}
 
     @property
-    def is_full(self) -> bool:
-        return self.room < _SHORTEST_LINE * (self._count is estimate_tokens) or self._lines_left == 0
-
-    @property
     def has_lines(self) -> bool:
-        return bool(self._lines)
+        return bool(self._rows)
 
-    def has(self, record: Record) -> bool:
-        return record.id in self._lines
+    def says(self, candidate: Candidate) -> bool:
+        return _wording(candidate) in self._said
 
-    def add(self, group: Sequence[Line], *, keep_free: float = 0) -> bool:
-        """Add what is new, unless less than `keep_free` would be left. A turn takes over from its facts."""
-        new = {line.record.id: line for line in group if not self._says(line)}
-        covered = [id for id, (old, *_) in self._lines.items() if any(_covers(line, old) for line in new.values())]
-        texts = {id: rendered(line) for id, line in new.items()}
-        costs = {id: self._count(f"{text}\n") for id, text in texts.items()}
-        cost = sum(costs.values()) - sum(self._lines[id][2] for id in covered)
-        counted = len(new) * (group[0].reason != "standing") if group and self._lines_left is not None else 0
-        if new and (self.room - cost < keep_free or counted > (self._lines_left or 0)):
-            self.leave_out(group[0].record, "budget")
+    def add(self, group: Sequence[Choice], *, keep_free: float = 0) -> bool:
+        """Add what is new, unless less than `keep_free` would be left."""
+        rows: dict[Hashable, _Row] = {}
+        for candidate, reason in {_wording(each.candidate): each for each in group if not self.says(each[0])}.values():
+            remarks = remarks_on(candidate, self._at)
+            source = candidate.turn if candidate.turn and candidate.span else candidate.record
+            key = source.id, candidate.record.at, remarks, reason == "standing"
+            old = rows.get(key) or self._rows.get(key)
+            parts = sorted([*(old.parts if old else ()), candidate], key=lambda part: part.span or ())
+            line = line_of(parts, old.line.reason if old else reason, remarks)
+            rows[key] = _Row(parts, line, self._count(f"{rendered(line, dated=False)}\n"))
+        days = {row.line.record.local_at.date() for row in rows.values()} - self._days
+        before = {key: self._rows.get(key) for key in rows}
+        cost = sum(row.cost for row in rows.values()) - sum(row.cost for row in before.values() if row)
+        cost += sum(self._count(f" {day}") for day in days)
+        counted = [*before.values()].count(None) * (group[0].reason != "standing" and self._lines_left is not None)
+        if rows and (self.room - cost < max(keep_free, 0) or counted > (self._lines_left or 0)):
+            self.leave_out(group[0].candidate.record, "budget")
             return False
-        for id, line in new.items():
-            stands = any(
-                self._lines[old][0].reason == "standing" and _covers(line, self._lines[old][0]) for old in covered
-            )
-            self._lines[id] = replace(line, reason="standing") if stands else line, texts[id], costs[id]
-        for id in set(covered) - new.keys():
-            del self._lines[id]
-        self._groups.append(list(new))
+        self._rows |= rows
+        self._undo.append(before)
+        self._days |= days
+        self._said |= {_wording(each.candidate) for each in group}
         self.room -= cost
         self._lines_left = self._lines_left and self._lines_left - counted
         return True
@@ -85,37 +89,25 @@ class Block:
 
     def briefing(self) -> Briefing:
         # A tokenizer may count the whole as more than its parts.
-        while (
-            self._groups and self._count(self._text([text for _, text, _ in self._lines.values()])) > self._most_tokens
-        ):
-            for id in self._lines.keys() & self._groups.pop():
-                self.leave_out(self._lines.pop(id)[0].record, "budget")
-        standing = sorted((each for each in self._lines.values() if each[0].reason == "standing"), key=_reading_order)
-        shown = [*standing, *(each for each in self._lines.values() if each[0].reason != "standing")]
-        missed = [
-            each for each in self._left_out.values() if not self._says(Line(each.record, each.record.text, "match"))
-        ]
-        text = self._text([text for _, text, _ in shown]) if shown else ""
-        return Briefing(text, [line for line, *_ in shown], missed[:_MOST_LEFT_OUT])
+        while self._count(text := self._text(list(self._rows.values()))) > self._most_tokens and self._undo:
+            for key, row in self._undo.pop().items():
+                self.leave_out(self._rows[key].line.record, "budget")
+                if row:
+                    self._rows[key] = row
+                else:
+                    del self._rows[key]
+        given = {each.id for row in self._rows.values() for each in (row.line.record, *(p.record for p in row.parts))}
+        missed = [each for id, each in self._left_out.items() if id not in given]
+        return Briefing(text if self._rows else "", [row.line for row in self._rows.values()], missed[:_MOST_LEFT_OUT])
 
-    def _says(self, line: Line) -> bool:
-        return line.record.id in self._lines or any(_covers(old, line) for old, *_ in self._lines.values())
-
-    def _text(self, lines: Sequence[str]) -> str:
-        return "\n".join([*self._head, *lines, CLOSING])
+    def _text(self, rows: Sequence[_Row]) -> str:
+        lines = [row.line for row in sorted(rows, key=lambda row: row.time)]
+        days = [None, *(line.record.local_at.date() for line in lines)]
+        shown = (rendered(line, dated=days[index] != days[index + 1]) for index, line in enumerate(lines))
+        return "\n".join([*self._head, *shown, CLOSING])
 
 
-def _covers(line: Line, other: Line) -> bool:
-    """Whether a line says all that another does: as its turn, or as the same words from the same speaker."""
-    if other.text not in line.text:
-        return False
-    return line.record.id in other.record.sources or (
-        (line.text, line.remarks, line.record.speaker) == (other.text, other.remarks, other.record.speaker)
-        and (line.record.origin != "turn" or line.record.at.date() == other.record.at.date())
-    )
-
-
-def _reading_order(shown: tuple[Line, str, int]) -> tuple[object, ...]:
-    """Of two standing facts from one day, the later must read as the last word."""
-    record = shown[0].record
-    return record.origin != "turn" and record.category not in FIRST_CATEGORIES, record.at, record.sequence
+def _wording(candidate: Candidate) -> Hashable:
+    """The same words are shown once for each speaker, whatever their case and punctuation."""
+    record = candidate.record
+    return record.speaker, candidate.question, record.happens_at, " ".join(words(candidate.text)) or candidate.text

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from textmemory.filters.tree import Filter, all_of, among
-from textmemory.read.block import FIRST_CATEGORIES
+from textmemory.language.tagger import kinds
 from textmemory.read.search import searchable
 from textmemory.records import Record
+from textmemory.records.bookkeeping import text_of
 from textmemory.records.origins import Can, origins_that
 from textmemory.scope import Scope
 from textmemory.text.terms import terms
 
 LASTING = among("origin", origins_that(Can.RECONCILE))
+FIRST_CATEGORIES = ("health", "name")
 CORE_CATEGORIES = ("work", "home", "people")
 
 _STANDING = all_of(among("importance", ["high"]), among("origin", origins_that(Can.STAND)))
@@ -43,11 +45,10 @@ def standing(scope: Scope, where: Filter, asked: Sequence[str]) -> list[Record]:
     records = scope.records.select(where, limit=_MOST_STANDING, newest_first=True)
     if len(records) == _MOST_STANDING:
         records += scope.records.select(all_of(where, among("category", FIRST_CATEGORIES)), limit=_MOST_STANDING)
-    urgencies = scope.options.understanding.urgencies(records)
 
-    def priority(record: Record, urgency: float) -> tuple[object, ...]:
-        shared = len(set(asked).intersection(terms(record.text[:1000])))
-        return round(urgency + (record.category in FIRST_CATEGORIES)), shared, record.at, record.sequence
+    def priority(record: Record) -> tuple[object, ...]:
+        chances, shared = kinds(text_of(record)[:400]), len(set(asked).intersection(terms(record.text[:1000])))
+        urgency = chances["limit"] + chances["name"] + chances["diet"] / 2 + (record.category in FIRST_CATEGORIES)
+        return round(urgency), shared, record.at, record.sequence
 
-    ranked = sorted(zip(records, urgencies, strict=True), key=lambda pair: priority(*pair), reverse=True)
-    return [record for record, _ in ranked]
+    return sorted(records, key=priority, reverse=True)

@@ -1,19 +1,19 @@
 """Recall: read the query, draw candidates, rank them, and fetch the best."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from textmemory.embedding.records import Remembering
 from textmemory.errors import ModelError
-from textmemory.filters.tree import Filter
+from textmemory.filters.tree import Filter, among
 from textmemory.index.pool import Probe
-from textmemory.language.query import Query
+from textmemory.language.query import Query, read_query
 from textmemory.lineage import Links
-from textmemory.read.rank import rank
+from textmemory.read.rank import Ranking, rank
 from textmemory.read.search import searchable
 from textmemory.read.sessions import asked_about, days_of, highlights
 from textmemory.read.signals import Evidence
@@ -24,6 +24,8 @@ from textmemory.support.vectors import Vectors
 
 DEPTH = 160
 _RERANKED = 30
+_ROUNDS = 3
+_MOST_VERSIONS = 6  # of a fact, that are followed one by one
 _DAYS_BEFORE, _DAYS_AFTER = 1, 7
 _LEAD = 0.7  # the share of the hits for some sessions that may be chosen by their words
 _MOST_DAYS = 24
@@ -35,6 +37,7 @@ _MOST_TERMS = 7  # a message with more has a subject
 class Recalled(NamedTuple):
     hit: Hit
     evidence: Evidence
+    ranking: Ranking
     candidate: int
 
 
@@ -62,10 +65,9 @@ def understand(
     scope: Scope, text: str, where: Filter, at: datetime, *, earlier: Sequence[str] = (), seen: Collection[str] = ()
 ) -> Request:
     scope.embedder.check_embedder()
-    embed = Remembering(scope.embedder).embed if scope.embedder.is_default else None
-    speakers = scope.store.speakers(scope.collection)
-    query = scope.options.understanding.read_query(text, earlier, speakers, at.date(), embed)
-    vector = embed([query.topic])[0] if embed else scope.embedder.embed_queries([query.topic])[0]
+    embed, speakers = cache(scope.embedder.embed_message), scope.store.speakers(scope.collection)
+    query = read_query(text, earlier, speakers, at.date(), embed if scope.embedder.is_default else None)
+    vector = embed(query.topic)
     request = Request(query, vector, at, seen)
     if not (request.wants_an_overview or query.sessions):
         return request
@@ -98,23 +100,24 @@ def on_its_subject(scope: Scope, request: Request, k: int, where: Filter) -> lis
     if not (request.query.dates or request.query.sessions):
         return []
     ids = {turn.id for chat in request.chats for turn in chat}
-    found = ranked(scope, request, 3 * k, where, min_similarity=None, rounds=1)
+    found = ranked(scope, request, 3 * k, where, min_similarity=None)
     return [each for each in found if turn_of(each.hit.record) in ids and each.evidence.coverage[each.candidate]][:k]
 
 
 def ranked(
-    scope: Scope, request: Request, k: int, where: Filter, *, min_similarity: float | None, rounds: int | None = None
+    scope: Scope, request: Request, k: int, where: Filter, *, min_similarity: float | None, for_a_block: bool = False
 ) -> list[Recalled]:
-    """The best k. Where a filter leaves too few, the search goes deeper, at most `rounds` times."""
+    """The best k. Where a filter leaves too few, the search goes deeper. A block follows changes by itself."""
     reranker = scope.options.reranker
     wanted = max(k, _RERANKED) if reranker else k
     where = searchable(where)
     found: list[Recalled] = []
+    rounds = _ROUNDS if for_a_block else None
     for evidence in islice(ever_deeper(scope, request, where, max(DEPTH, 2 * wanted)), rounds) if k else ():
         found = list(islice(_hits(evidence, where, min_similarity, wanted), wanted))
         if len(found) == wanted or (min_similarity is not None and evidence.pool.beyond < min_similarity):
             break
-    if found and not request.query.is_about_the_past:
+    if found and not (for_a_block or request.query.is_about_the_past):
         found = _current_first(scope, found, where, min_similarity)
     return (_reranked(reranker, request.query.text, found) if reranker and found else found)[:k]
 
@@ -167,7 +170,7 @@ def _hits(evidence: Evidence, where: Filter, min_similarity: float | None, page:
                 taken.add(turn_of(record))
             similarity = max(-1.0, min(float(pool.shown_similarity[candidate]), 1.0))
             hit = Hit(record, similarity, float(ranking.scores[candidate]), ranking.explain(candidate))
-            yield Recalled(hit, evidence, candidate)
+            yield Recalled(hit, evidence, ranking, candidate)
 
 
 def _current_first(scope: Scope, found: list[Recalled], where: Filter, min_similarity: float | None) -> list[Recalled]:
@@ -178,8 +181,12 @@ def _current_first(scope: Scope, found: list[Recalled], where: Filter, min_simil
         return found
     ordered: dict[str, Recalled] = {}
     by_turn = {turn_of(each.hit.record): each.hit for each in found}
+    latest = _latest(scope, [fact for some in stale.values() for fact in some], found[0].evidence.pool.vector)
+    entries = scope.records.entries({*latest, *(fact.id for fact in latest.values())})
+    cosines = {id: float((rows @ found[0].evidence.pool.vector).max(initial=-1)) for id, (_, rows) in entries.items()}
     for each in found:
-        hit = _successor(scope, each, replaced) if (replaced := stale.get(each.hit.record.id)) else None
+        replaced = {fact.id: latest[fact.id] for fact in stale.get(each.hit.record.id, ()) if fact.id in latest}
+        hit = _successor(each, replaced, cosines)
         if hit and where.matches(hit.record) and (min_similarity is None or hit.similarity >= min_similarity):
             own = by_turn.get(turn_of(hit.record), hit)  # the same turn may have been found by a better fact
             hit = hit if stale.get(own.record.id) else replace(hit, record=own.record, similarity=own.similarity)
@@ -188,11 +195,22 @@ def _current_first(scope: Scope, found: list[Recalled], where: Filter, min_simil
     return list(ordered.values())
 
 
-def _successor(scope: Scope, turn: Recalled, replaced: Sequence[Record]) -> Hit | None:
+def _latest(scope: Scope, facts: Sequence[Record], vector: Vectors) -> dict[str, Record]:
+    """By id, the current version of each. For a long history, it is the query's nearest current fact of that speaker."""
+    reached = {fact.id: fact for fact in facts}
+    for _ in range(_MOST_VERSIONS):
+        later = scope.records.get({fact.replaced_by for fact in reached.values() if fact.replaced_by})
+        reached = {id: later.get(fact.replaced_by or "", fact) for id, fact in reached.items()}
+    unfinished = any(fact.replaced_by for fact in reached.values())
+    nearest = scope.records.nearest(vector, _MOST_VERSIONS, searchable(among("origin", ["fact"]))) if unfinished else []
+    for id, fact in reached.items():
+        alike = (each for each, _ in nearest if each.speaker == fact.speaker and each.at >= fact.at)
+        reached[id] = next(alike, fact) if fact.replaced_by else fact
+    return {id: fact for id, fact in reached.items() if not fact.replaced_by}
+
+
+def _successor(turn: Recalled, latest: Mapping[str, Record], cosines: Mapping[str, float]) -> Hit | None:
     """The latest version of the replaced fact that the turn was recalled for, unless it was for something else."""
-    latest = {fact.id: found for fact in replaced if (found := Links(scope.records).latest(fact))}
-    entries = scope.records.entries({*latest, *(fact.id for fact in latest.values())})
-    cosines = {id: float((rows @ turn.evidence.pool.vector).max(initial=-1)) for id, (_, rows) in entries.items()}
     nearest = {id: max(cosines.get(id, -1), cosines.get(fact.id, -1)) for id, fact in latest.items()}
     if not nearest or max(nearest.values()) < turn.hit.similarity - 2 * turn.evidence.scale.spread:
         return None

@@ -19,7 +19,7 @@ from textmemory.text.terms import terms
 LONG_PAUSE = timedelta(hours=2)
 
 _TURNS = among("origin", ["turn"])
-_LATEST_TURNS = 2000  # among which the last session is looked for
+_LATEST_TURNS = 200  # besides those of the current chat, among which the last session is looked for
 _MOST_TURNS = 5000  # of a period
 _LEAST_TERMS = 3  # a turn with fewer, and no fact, is small talk
 
@@ -53,7 +53,7 @@ def asked_about(scope: Scope, query: Query, where: Filter, today: date, seen: Co
         chats = _before_now(_chats(scope.records.scan(where)), seen)
         return [chats[index] for index in query.sessions if -len(chats) <= index < len(chats)]
     if not query.dates:
-        latest = scope.records.select(where, limit=_LATEST_TURNS, newest_first=True)
+        latest = scope.records.select(where, limit=_LATEST_TURNS + len(seen), newest_first=True)
         return sorted(_before_now(_chats(latest, by_pauses=True), seen), key=lambda chat: chat[-1].at)[-1:]
     found: list[Record] = []
     for mention in query.dates:

@@ -8,6 +8,8 @@ from textmemory.records.origins import Can, can
 
 RESERVED = "textmemory."
 """What the core's keys start with, apart from those of format 1."""
+ZONE = f"{RESERVED}zone"
+"""The key for the name of a turn's time zone, by which its facts are dated."""
 _FORMAT_1_KEYS = ("quote", "topics", "merged")
 
 
@@ -36,6 +38,8 @@ class Bookkeeping(NamedTuple):
     """Shared by the facts that say the same under different metadata."""
     asked_in: str | None = None
     """For a short answer, the turn whose question it has as its description."""
+    recurs: bool = False
+    """It speaks of something that comes round, so the agenda has to find it whatever its dates."""
 
 
 def key_of(field: str) -> str:
@@ -47,6 +51,10 @@ _FIELDS = {key_of(field): field for field in Bookkeeping._fields}
 
 def is_quote(record: Record) -> bool:
     return record.origin == "fact" and "quote" in record.extra
+
+
+def updates_of(record: Record) -> tuple[str, ...]:
+    return tuple(record.extra.get(key_of("updated_by"), ())) if can(record, Can.RECONCILE) else ()
 
 
 def text_of(fact: Record) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from textmemory.support import limits
-from textmemory.text.quoting import CLOSING, OPENING
+from textmemory.text.quoting import CLOSING, OPENING, QUOTING
 
 CUT = " [...] "
 
@@ -17,7 +17,9 @@ _IN_A_REPLY = re.compile(
 )
 _IN_ANY = re.compile(rf"{_CODE}|<(?P<end>/)?(?P<tag>{_ADDED})>", re.DOTALL | re.IGNORECASE)
 _MEMORIES = re.compile(
-    rf"(?:^[^\n]{{0,200}}:\n)?{re.escape(OPENING)}\n(?:(?:- |Today is |\{{)[^\n]*+\n)*+{CLOSING}", re.M
+    rf"(?:^[^\n]{{0,200}}:\n)?(?:{re.escape(OPENING)}|{re.escape(QUOTING)})\n"
+    rf"(?:(?:- |Today is |\{{)[^\n]*+\n)*+{CLOSING}",
+    re.M,
 )
 # Lines of base64. A short last one counts if it ends in padding, or has digits as no word does.
 _LINES = r"[\w+/%-]{60,}+(?:\r?\n[\w+/%-]{60,}+)*+(?:\r?\n(?=[\w+/]*[\d=+/])[\w+/]++(?=[=\s]|$))?=*+"

@@ -27,6 +27,13 @@ _WORDS = {
     "friday": "fri freitag viernes vendredi sexta_feira sexta venerdi",
     "saturday": "samstag sabado samedi sabato",
     "sunday": "sonntag domingo dimanche domenica",
+    "every monday": "montags los_lunes lundis segundas",
+    "every tuesday": "dienstags los_martes mardis tercas",
+    "every wednesday": "mittwochs los_miercoles mercredis quartas",
+    "every thursday": "donnerstags los_jueves jeudis quintas",
+    "every friday": "freitags los_viernes vendredis sextas",
+    "every saturday": "samstags sabados samedis",
+    "every sunday": "sonntags domingos dimanches",
     "today": "tonight tonite earlier_today heute heute_morgen hoy esta_manana esta_noche aujourd_hui ce_soir hoje oggi "
     "stasera this_morning this_afternoon this_evening earlier_in_the_morning earlier_this_morning",
     "tomorrow": "tmrw tmr morgen manana demain amanha domani",

@@ -1,7 +1,7 @@
 """Cutting text into sentences, and long text into passages that an embedder reads whole."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 # Sizes are UTF-8 bytes, which follow token counts across scripts more closely than characters do.
 PASSAGE_BYTES = 600
@@ -17,6 +17,14 @@ _SENTENCE_END = re.compile(
 
 def sentences(text: str) -> list[str]:
     return [sentence for piece in _pieces(text) if (sentence := piece.strip())]
+
+
+def located(text: str, parts: Iterable[str]) -> Iterator[tuple[int, int]]:
+    """The start and the end of each of a text's sentences or passages."""
+    end = 0
+    for part in parts:
+        start = text.index(part, end)
+        yield start, (end := start + len(part))
 
 
 def last_question(text: str) -> str:

@@ -39,6 +39,13 @@ _LABELLED = re.compile(
 )
 _REST_OF_VALUE = re.compile(r"(?<=\d)(?:[ -]\d+)*+[^\s\"',;\u2e80-\uffef]*|[^\s\"',;\u2e80-\uffef]*")
 _START_OF_VALUE = re.compile(r"(?<![^\s:=\"'\u2e80-\uffef])(?:\d+[ -]){0,8}+[^\s:=\"'\u2e80-\uffef]*+$")
+# Numbers that people quote in order to be helped. They may have a secret's label or shape.
+_REFERENCE = re.compile(
+    r"""\b(?:order|ticket|customer|client|case|booking|invoice|tracking|reference|ref|confirmation|reservation|claim
+            |transaction|shipment|parcel|request|product|item|member(?:ship)?|user|employee|subscription|issue|job)
+        [ _-]?(?:id|number|no\.?|\#) (?:\ (?:is|was))? [\ :=\#]{0,3} [\w-]{1,64}+ (?!\ \d)""",
+    re.VERBOSE | re.IGNORECASE,
+)
 _KEY_BLOCK = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY.*?(?:-----END [A-Z ]*-----|\Z)", re.DOTALL)
 _MANY_WORDS = re.compile(
     r"(?i)((?:pass|seed |recovery |secret )(?:phrase|words)\b[^.\n]{0,40}?(?:\bis\b|\bare\b|:) ?)[^.\n]+"
@@ -54,6 +61,7 @@ def masked(text: str) -> str:
     if not has_secret(text):
         return text
     text = _MANY_WORDS.sub(rf"\1{MASK}", _KEY_BLOCK.sub(MASK, text))
+    whole, text = text, _without_references(text)
     spans = [found.span() for found in _CARD.finditer(text) if _passes_luhn(found[0])]
     spans += [found.span() for found in _RUN.finditer(text) if not found[0].isalpha() and not found[0].isdigit()]
     for found in _SHAPES.finditer(text):
@@ -65,9 +73,9 @@ def masked(text: str) -> str:
             spans.append((found.start() + value.start(), _end_of_value(text, found.end())))
     pieces, done = [], 0
     for start, end in sorted(spans):
-        pieces += [text[done:start], MASK] if start >= done else []
+        pieces += [whole[done:start], MASK] if start >= done else []
         done = max(done, end)
-    return "".join([*pieces, text[done:]])
+    return "".join([*pieces, whole[done:]])
 
 
 def masked_answer(text: str, question: str | None) -> str:
@@ -97,11 +105,16 @@ def _end_of_value(text: str, start: int) -> int:
 def has_secret(text: str) -> bool:
     """Whether the text seems to give a password, a PIN, an API key, a token, or a card, account or ID number."""
     return bool(_MAY_HOLD_ONE.search(text)) and bool(
-        _SHAPES.search(text)
+        _SHAPES.search(text := _without_references(text))
         or _LABELLED.search(text)
         or any(map(_passes_luhn, _CARD.findall(text)))
         or any(not run.isalpha() and not run.isdigit() for run in _RUN.findall(text))
     )
+
+
+def _without_references(text: str) -> str:
+    """With blanks of the same length in their place."""
+    return _REFERENCE.sub(lambda found: " " * len(found[0]) if re.search(r"\d", found[0]) else found[0], text)
 
 
 def _passes_luhn(number: str) -> bool:

@@ -22,6 +22,7 @@ from textmemory.filters.tree import EVERYTHING
 from textmemory.records import Record, codec
 from textmemory.records.bookkeeping import Bookkeeping, bookkeeping
 from textmemory.records.origins import Can, can
+from textmemory.records.tags import Tag, stored_tags
 from textmemory.scope import Scope
 from textmemory.stores.base import Entry, Model
 from textmemory.stores.marks import EXPORTED, MarkKind
@@ -32,7 +33,7 @@ from textmemory.transfer.contents import PAGE, Page, every_collection, pages, re
 VERSION = 2
 _LONGEST_LINE = 128 << 20
 _PAGE_CHARS = 16 << 20
-_BOOKKEEPING = cache(lambda: TypeAdapter(Bookkeeping))
+_BOOKKEEPING = cache(lambda: TypeAdapter(tuple[Bookkeeping, list[Tag] | None]))
 
 
 def export(scope: Scope, path: Path, *, whole: bool, progress: Progress | None) -> int:
@@ -172,7 +173,7 @@ def _record(fields: Any) -> Record:
     (checks.string if can(record, Can.BE_A_CHUNK) else checks.text)(record.text, "text")
     checks.metadata(record.metadata, "metadata")
     checks.metadata(record.extra, "extra")
-    _BOOKKEEPING().validate_python(bookkeeping(record))
+    _BOOKKEEPING().validate_python((bookkeeping(record), stored_tags(record) if record.origin == "turn" else None))
     if not (0 <= record.sequence < 2**53 and 0 <= (record.position or 0) < 2**30):
         raise ValueError("the sequence or the position is out of range")
     return record

@@ -10,12 +10,13 @@ import numpy as np
 from textmemory.embedding.records import embed_records
 from textmemory.errors import ModelError
 from textmemory.filters.tree import all_of, among, canonical, current
+from textmemory.language.changes import topics
 from textmemory.language.claims import Skipped
 from textmemory.language.merge import Group, llm_groups, safe_groups
 from textmemory.lineage import merged_sources
 from textmemory.llm.adapt import LLM
 from textmemory.records import Importance, Record, new_id
-from textmemory.records.bookkeeping import changed
+from textmemory.records.bookkeeping import bookkeeping, changed
 from textmemory.records.origins import Can, origins_that
 from textmemory.scope import Scope, now
 from textmemory.stores.base import Entry
@@ -66,7 +67,7 @@ def consolidate(scope: Scope, llm: LLM | None, *, threshold: float, dry_run: boo
         for cluster in _clusters([entries[id] for id in ids if id in entries], threshold):
             for group in _groups(llm, cluster, report):
                 parts = [cluster[index] for index in group.indexes]
-                for merged in screened(scope, [_merged(scope, parts, group.text)], report.skipped):
+                for merged in screened(scope, [_merged(parts, group.text)], report.skipped):
                     if stored := merged if dry_run else _store(scope, merged, parts, report):
                         report.merges.append(Merge(stored, parts))
     return report
@@ -74,7 +75,7 @@ def consolidate(scope: Scope, llm: LLM | None, *, threshold: float, dry_run: boo
 
 def _must_agree(record: Record) -> Hashable:
     """Whatever a merge must not change, or a filter that found a part would no longer find it."""
-    days = tuple(spans(record.text, record.at.date())[:1])
+    days = tuple(spans(record.text, record.local_at.date())[:1])
     return record.speaker, canonical(record.metadata), record.description, record.expires_at, days
 
 
@@ -104,7 +105,7 @@ def _groups(llm: LLM | None, cluster: Sequence[Record], report: Consolidation) -
     return groups
 
 
-def _merged(scope: Scope, parts: Sequence[Record], text: str) -> Record:
+def _merged(parts: Sequence[Record], text: str) -> Record:
     lead, *_ = parts = sorted(parts, key=lambda part: part.origin != "fact")
     weightiest = max(parts, key=lambda part: get_args(Importance).index(part.importance))
     time = now()
@@ -118,7 +119,8 @@ def _merged(scope: Scope, parts: Sequence[Record], text: str) -> Record:
         at=max(part.at for part in parts),
         created_at=time,
         updated_at=time,
-        topics=scope.options.understanding.topics([text])[0],
+        topics=topics(text),
+        recurs=bookkeeping(lead).recurs,
     )
 
 

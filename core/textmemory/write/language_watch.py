@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Sequence
 
+from textmemory.language.classifiers import is_english
 from textmemory.records import Record
 from textmemory.scope import Scope
 
@@ -25,7 +26,7 @@ class LanguageWatch:
         if self._done or not _ENGLISH_ONLY.search(name := scope.embedder.name):
             return
         texts = [turn.text for turn in turns if turn.role == "user" and len(turn.text.encode()) >= _SHORTEST]
-        self._english += scope.options.understanding.are_english(texts[:_MOST_TURNS])
+        self._english += map(is_english, texts[:_MOST_TURNS])
         if len(self._english) >= _LEAST_TURNS and 2 * sum(self._english) < len(self._english):
             self._done = True
             logger.warning(

@@ -6,13 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from textmemory.embedding.records import Remembering, embed_records
+from textmemory.embedding.records import Passes, embed_records
 from textmemory.errors import StoreError
 from textmemory.filters.tree import all_of, turns_at
 from textmemory.language.claims import Claim, Exchange, Extractor, Skipped
 from textmemory.language.llm import LLMExtractor
+from textmemory.language.statements import extract
+from textmemory.language.tagger import thresholds
 from textmemory.language.vetting import vetted
 from textmemory.lineage import Lineage
+from textmemory.read.sessions import LONG_PAUSE
 from textmemory.records import Record
 from textmemory.records.bookkeeping import bookkeeping, is_quote, text_of
 from textmemory.scope import Scope
@@ -47,16 +50,15 @@ def learn_pending(
 
 
 def exchanges_of(records: Records, turns: Sequence[Record]) -> list[Exchange]:
-    around = records.select(turns_at((t.session, (t.position or 0) + step) for t in turns for step in (-1, 1)))
+    steps = (-2, -1, 1)
+    around = records.select(turns_at((t.session, (t.position or 0) + step) for t in turns for step in steps))
     at = {(turn.session, turn.position): turn for turn in around}
-    runs = (
-        (
-            turn,
-            [at.get((turn.session, (turn.position or 0) - 1)), turn, at.get((turn.session, (turn.position or 0) + 1))],
-        )
-        for turn in turns
-    )
-    return [each for turn, run in runs for each in exchanges(list(filter(None, run))) if each.turn is turn]
+    found = []
+    for turn in turns:
+        *before, after = (at.get((turn.session, (turn.position or 0) + step)) for step in steps)
+        lately = [each for each in before if each and before[-1] and abs(turn.at - each.at) < LONG_PAUSE]
+        found += exchanges([turn, *filter(None, [after])], lately)[:1]
+    return found
 
 
 def learn(
@@ -92,7 +94,7 @@ def _learn(
     again: bool,
     finishes: bool,
 ) -> None:
-    model, embedder, part = scope.embedder.check_embedder(), Remembering(scope.embedder), Outcome()
+    model, embedder, part = scope.embedder.check_embedder(), Passes(scope.embedder), Outcome()
     proposals = propose(scope, said, _extract(scope, extractor, said, embedder), part.skipped)
     vectors = dict(
         zip((p.fact.id for p in proposals), embed_records(embedder, [p.fact for p in proposals]), strict=True)
@@ -112,13 +114,13 @@ def _learn(
 
 
 def _extract(
-    scope: Scope, extractor: Extractor | None, said: Sequence[Exchange], embedder: Remembering
+    scope: Scope, extractor: Extractor | None, said: Sequence[Exchange], embedder: Passes
 ) -> list[Sequence[Claim | Skipped | str]]:
     if extractor is not None:
         said = [replace(exchange, known=_known(scope, exchange.turn)) for exchange in said]
         if not isinstance(extractor, LLMExtractor):
             return [checks.many(extractor(exchange), "What an extractor returns") for exchange in said]
-    built_in = scope.options.understanding.extract(said, embedder.embed if scope.embedder.is_default else None)
+    built_in = [extract(exchange, thresholds(scope.embedder.variant)) for exchange in said]
     if extractor is None:
         return list(built_in)
 
@@ -166,7 +168,8 @@ def _renew(lineage: Lineage, turn: Record, proposals: Sequence[Proposal], *, onl
             kept.append(telling(text_of(fact)))
             new.pop(fact.text, None)
         elif same := new.pop(fact.text, None):
-            lineage.annotate(fact, **{name: getattr(same.fact, name) for name in _LABELS})
+            labels = {name: getattr(same.fact, name) for name in _LABELS}
+            lineage.annotate(fact, recurs=bookkeeping(same.fact).recurs, **labels)
             lineage.unsettled[fact.id] = None
         else:
             dropped.append(fact)

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Mapping
 from datetime import datetime, tzinfo
 from typing import Any, Protocol, TypeAlias
+from zoneinfo import ZoneInfo
 
 from textmemory.errors import InvalidInputError
 from textmemory.language.claims import Skipped
 from textmemory.options import KeptTools, tool_texts
 from textmemory.records import Record, new_id
+from textmemory.records.bookkeeping import ZONE
 from textmemory.scope import now
 from textmemory.support import checks, limits
 from textmemory.text.cleaning import is_text_part, spoken, storable, texts_of, words_of
@@ -74,7 +76,9 @@ def as_turns(
             skipped.append(Skipped("part of the message is reasoning, data or a program's output", "", id))
         speaker = checks.optional(checks.name, name, f"{what}'s name")
         when = said if message.get("at") is None else checks.local_moment(message["at"], f"{what}'s at", zone)
-        turns.append(Record(id=id or new_id(), text=text, role=role, speaker=speaker, **said_at(when), **shared))
+        fields = said_at(when)
+        fields["extra"] = {ZONE: when.tzinfo.key} if isinstance(when.tzinfo, ZoneInfo) and when.tzinfo.key else {}
+        turns.append(Record(id=id or new_id(), text=text, role=role, speaker=speaker, **fields, **shared))
     return turns, skipped
 
 

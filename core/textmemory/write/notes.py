@@ -3,16 +3,19 @@
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, tzinfo
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from textmemory.embedding.checked import supplied
 from textmemory.embedding.records import Progress, embed_records, texts_of
 from textmemory.errors import InvalidInputError, NotFoundError
+from textmemory.language.changes import topics
 from textmemory.read.agenda import dated
 from textmemory.records import Draft, Record, new_id
 from textmemory.records.bookkeeping import RESERVED, changed
 from textmemory.records.origins import Can, can, origins_that
+from textmemory.records.tags import with_tags
 from textmemory.scope import Scope, now
 from textmemory.stores.base import Model
 from textmemory.stores.collection import Records
@@ -70,7 +73,6 @@ def prepare(scope: Scope, drafts: Sequence[Draft], progress: Progress | None) ->
             records.append(_record(draft, time, scope.options.context.zone))
         except InvalidInputError as error:
             raise InvalidInputError(f"Item {index}: {error}" if len(drafts) > 1 else str(error)) from None
-    records[:] = dated(scope, records)
     model, matrices = _vectors(scope, records, [draft.vector for draft in drafts], progress)
     return Prepared(records, matrices, model, [draft.id for draft in drafts if draft.id is not None])
 
@@ -116,11 +118,12 @@ def update(scope: Scope, id: str, changes: Mapping[str, Any], vector: Any) -> Re
         old, vectors = lineage.records.entries([id])[id]
         record, vectors = changed(old, **fields, updated_at=now()), matrices[0] if matrices else vectors
         if reworded or "at" in fields:
-            (record,) = dated(scope, [changed(record, happens_at=None, happens_until=None)])
+            record = dated(
+                changed(record, happens_at=None, happens_until=None, recurs=False), scope.options.context.zone
+            )
         if reworded and old.origin == "fact":
-            (topics,) = scope.options.understanding.topics([record.text])
-            return lineage.correct(old, changed(record, topics=topics), vectors)
-        record = changed(record, corrected=True) if reworded and old.origin == "turn" else record
+            return lineage.correct(old, changed(record, topics=topics(record.text)), vectors)
+        record = with_tags(changed(record, corrected=True), None) if reworded and old.origin == "turn" else record
         lineage.put(record, vectors, old=old)
     return record
 
@@ -155,12 +158,13 @@ def _record(draft: Draft, time: datetime, zone: tzinfo | None) -> Record:
         if (value := getattr(draft, name)) is not default:
             fields[name] = check(value, name)
     if zone or draft.at is not None:
-        fields |= said_at(checks.local_moment(draft.at or time, "at", zone))
+        fields |= said_at(local := checks.local_moment(draft.at or time, "at", zone))
+        zone = local.tzinfo if isinstance(local.tzinfo, ZoneInfo) else zone
     if "embedded" in fields and origin == "note":
         raise InvalidInputError("A note is embedded by its text. Only a document or an item takes `embedded`.")
     if origin == "note" and any(key.startswith(RESERVED) for key in fields.get("extra", ())):
         raise InvalidInputError(f"The keys of a note's extra that start with {RESERVED!r} are reserved. Use others.")
-    return Record.model_validate(fields)
+    return dated(Record.model_validate(fields), zone)
 
 
 def _vectors(

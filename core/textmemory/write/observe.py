@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
-from textmemory.embedding.records import Remembering, embed_records
+from textmemory.embedding.records import Passes, embed_records
 from textmemory.language.claims import Extractor, Skipped
+from textmemory.language.statements import extract
+from textmemory.language.tagger import thresholds
 from textmemory.records import Record
 from textmemory.scope import Scope
 from textmemory.stores.marks import CLOSED, FAILED_TRIES, Closed
@@ -14,7 +16,8 @@ from textmemory.write.outcome import Observation, Outcome
 from textmemory.write.propose import exchanges, propose
 from textmemory.write.reconcile import Reconciler
 from textmemory.write.screen import screened
-from textmemory.write.turns import assign_positions, unseen
+from textmemory.write.tag import tagged
+from textmemory.write.turns import assign_positions, preceding, unseen
 
 
 def observe(
@@ -27,7 +30,7 @@ def observe(
         _store(scope, new, outcome, pending=False)
         return Observation(outcome)
     if not scope.options.keep_turns:
-        for exchange in exchanges(new):
+        for exchange in exchanges(tagged(Passes(scope.embedder), new)):
             learn(scope, extractor, [exchange], outcome)
         return Observation(outcome)
 
@@ -44,10 +47,11 @@ def _store(scope: Scope, turns: Sequence[Record], outcome: Outcome, *, pending: 
     """One transaction: the turns, and either their facts or marks that say that those are still to come."""
     if not turns:
         return
-    keep = scope.options.keep_turns
-    said = exchanges(turns) if scope.options.extracts and not pending else []
-    model, embedder = scope.embedder.check_embedder(), Remembering(scope.embedder)
-    found = scope.options.understanding.extract(said, embedder.embed if scope.embedder.is_default else None)
+    model, embedder, keep = scope.embedder.check_embedder(), Passes(scope.embedder), scope.options.keep_turns
+    before = preceding(scope.records, turns[0]) if keep else []
+    turns = tagged(embedder, turns, before)
+    said = exchanges(turns, before) if scope.options.extracts and not pending else []
+    found = [extract(exchange, thresholds(scope.embedder.variant)) for exchange in said]
     proposals = propose(scope, said, found, outcome.skipped)
     records = [*(turns if keep else ()), *(proposal.fact for proposal in proposals)]
     vectors = dict(zip([record.id for record in records], embed_records(embedder, records), strict=True))

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from textmemory.errors import InvalidInputError
+from textmemory.language.changes import topics
 from textmemory.language.claims import Claim, Exchange, Skipped
 from textmemory.read.agenda import dated
 from textmemory.records import Record, new_id
-from textmemory.records.bookkeeping import changed
+from textmemory.records.bookkeeping import ZONE, changed
 from textmemory.scope import Scope, now
 from textmemory.support import checks
 from textmemory.write.fields import checked_fields
@@ -19,14 +20,17 @@ class Proposal(NamedTuple):
     claim: Claim
 
 
-def exchanges(turns: Sequence[Record]) -> list[Exchange]:
-    """One for each user turn in a run of turns."""
-    turns = [turn for turn in turns if turn.role != "tool"]
-    return [
-        Exchange(turn, before, after if after and after.role == "assistant" else None)
-        for before, turn, after in zip([None, *turns], turns, [*turns[1:], None], strict=False)
-        if turn.role == "user"
-    ]
+def exchanges(turns: Sequence[Record], preceding: Sequence[Record] = ()) -> list[Exchange]:
+    """One for each user turn in a run of turns, which comes after the `preceding` ones."""
+    lead = [None, None, *(turn for turn in preceding if turn.role != "tool")][-2:]
+    run = [*lead, *(turn for turn in turns if turn.role != "tool"), None]
+    found = []
+    for earlier, before, turn, after in zip(run, run[1:], run[2:], run[3:], strict=False):
+        if turn and turn.role == "user":
+            own = (each for each in (before, earlier) if each and (each.role, each.speaker) == ("user", turn.speaker))
+            reply = after if after and after.role == "assistant" else None
+            found.append(Exchange(turn, before, reply, earlier=next(own, None)))
+    return found
 
 
 def propose(
@@ -43,15 +47,17 @@ def propose(
             else:
                 facts.append(_fact(claim, exchange))
                 claims[facts[-1].id] = claim
-    facts = dated(scope, screened(scope, facts, skipped))
+    zones = {each.turn.id: checks.optional(checks.zone, each.turn.extra.get(ZONE), "A turn's zone") for each in said}
+    facts = [
+        dated(fact, zones[fact.sources[0]] or scope.options.context.zone) for fact in screened(scope, facts, skipped)
+    ]
     if facts:
         scope.embedder.scale()  # the reconciler needs it, and cannot call the embedder under its lock
-    topics = scope.options.understanding.topics([fact.text for fact in facts])
-    return [Proposal(changed(fact, topics=some), claims[fact.id]) for fact, some in zip(facts, topics, strict=True)]
+    return [Proposal(changed(fact, topics=topics(fact.text)), claims[fact.id]) for fact in facts]
 
 
 def _fact(claim: Claim, exchange: Exchange) -> Record:
-    turn, before = exchange.turn, exchange.before
+    turn, before, earlier = exchange.turn, exchange.before, exchange.earlier
     if not isinstance(claim, Claim):
         raise InvalidInputError(f"An extractor must return Claim objects or strings, not {checks.brief(claim)}.")
     fields = checked_fields({name: getattr(claim, name) for name in ("text", "kind", "importance", "category")})
@@ -70,6 +76,7 @@ def _fact(claim: Claim, exchange: Exchange) -> Record:
             for name in ("speaker", "role", "session", "metadata", "at", "utc_offset", "expires_at")
         },
     )
+    before = earlier if question and earlier and question in earlier.text else before
     return changed(
         fact, quote=claim.text.rstrip(".") in turn.text and not question, asked_in=question and before and before.id
     )

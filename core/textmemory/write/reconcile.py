@@ -7,8 +7,9 @@ result does not depend on the order in which turns arrive.
 from collections.abc import Collection, Sequence
 
 from textmemory.filters.tree import Field, Filter, Not, Test, all_of, among, any_of, canonical
-from textmemory.language.base import Bearing, Likeness, Pair
+from textmemory.language.bearing import Bearing, Pair, bearings
 from textmemory.language.claims import Claim, Skipped
+from textmemory.language.duplicates import Likeness, likeness
 from textmemory.lineage import Lineage
 from textmemory.records import Record
 from textmemory.records.bookkeeping import bookkeeping, changed, key_of, text_of
@@ -36,7 +37,7 @@ class Reconciler:
         """With `again`, the turns are old ones, so they must not overrule what the user has done since."""
         self._again = again
         self._scope, self._lineage, self._records = scope, lineage, lineage.records
-        self._understanding, self._outcome = scope.options.understanding, outcome or Outcome()
+        self._outcome = outcome or Outcome()
 
     def add(self, proposal: Proposal, vectors: Vectors, turn: Record) -> None:
         fact, claim = changed(proposal.fact, position=turn.position), proposal.claim
@@ -88,15 +89,15 @@ class Reconciler:
         near = [old for old in near if threshold and old.replaced_by is None and _days_named(old) == _days_named(fact)]
         cosines = {old.id: cosine for old, cosine in rivals}
 
-        def repeats(old: Record, likeness: Likeness) -> bool:
-            if likeness is Likeness.IDENTICAL or threshold == 1 or old.id in claim.replaces:
-                return likeness is Likeness.IDENTICAL
+        def repeats(old: Record) -> bool:
+            alike = likeness(text_of(old), text_of(fact))
+            if alike is Likeness.IDENTICAL or threshold == 1 or old.id in claim.replaces:
+                return alike is Likeness.IDENTICAL
             if old.id == claim.same_as:
-                return likeness is not Likeness.DIFFERENT
-            return likeness is Likeness.REWORDED and cosines[old.id] >= threshold
+                return alike is not Likeness.DIFFERENT
+            return alike is Likeness.REWORDED and cosines[old.id] >= threshold
 
-        likenesses = self._understanding.likeness([(text_of(old), text_of(fact)) for old in near])
-        return [old for old, likeness in zip(near, likenesses, strict=True) if repeats(old, likeness)]
+        return list(filter(repeats, near))
 
     def _settle(self, fact: Record, rivals: Sequence[Match], conflicting: Collection[str]) -> Record:
         rivals = sorted(rivals, key=lambda match: (match.record.at, match.record.sequence))
@@ -128,9 +129,7 @@ class Reconciler:
         scale, is_default = self._scope.embedder.known_scale(), self._scope.embedder.is_default
         later = self._records.entries({new.id for _, new, _ in pairs} if is_default else ())
         vectors = {id: rows[0] for id, (_, rows) in later.items() if len(rows)}
-        return self._understanding.bearings(
-            [Pair(old, new, scale.nearness(cosine), vectors.get(new.id)) for old, new, cosine in pairs]
-        )
+        return bearings([Pair(old, new, scale.nearness(cosine), vectors.get(new.id)) for old, new, cosine in pairs])
 
 
 def _is_edited(fact: Record) -> bool:

@@ -7,6 +7,7 @@ from textmemory.errors import InvalidInputError
 from textmemory.filters.tree import turns_at
 from textmemory.language.claims import Skipped
 from textmemory.lineage import Lineage
+from textmemory.read.sessions import LONG_PAUSE
 from textmemory.records import Record
 from textmemory.stores.collection import Records
 from textmemory.stores.marks import CLOSED, NEXT_POSITION, Closed
@@ -53,6 +54,16 @@ def assign_positions(lineage: Lineage, turns: Sequence[Record]) -> list[Record]:
             records.mark(NEXT_POSITION, session, position)
         numbered.append(turn.model_copy(update=fields))
     return numbered
+
+
+def preceding(records: Records, turn: Record) -> list[Record]:
+    """The stored turns just before one of the user's that is about to be stored, unless that is after a long pause."""
+    if turn.role != "user":
+        return []
+    old, session = records.get([turn.id]).get(turn.id), turn.session or ""
+    position = old.position if old else records.marks(NEXT_POSITION, [session]).get(session)
+    found = records.select(turns_at((turn.session, position - step) for step in (2, 1))) if position else []
+    return [each for each in found if abs(turn.at - each.at) < LONG_PAUSE]
 
 
 def replies_to(records: Records, turn: Record) -> Iterator[Record]:

@@ -1,0 +1,172 @@
+"""The tagger: one small network that marks the spans of a message that last, and says what kind each is.
+
+It reads each word's hashed features and, where there are weights for the embedder, the word's vector from it. For each
+word it gives the chance of every label, and whether a span starts there. `training/tagger.py` writes the weights, which
+depend on every detail of `words_of` and `_features`.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, TypeAlias
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textmemory.language.classifiers import classifiers
+from textmemory.language.ngrams import normalized
+from textmemory.records import Record
+from textmemory.records.tags import Tag, stored_tags
+from textmemory.support.runtime import load_session
+from textmemory.support.vectors import Vectors
+from textmemory.text.passages import located, passages
+
+MODELS = Path(__file__).with_name("models")
+Variant = Literal["default", "multilingual", "words"]
+"""Whose token vectors the weights read. "words" reads none."""
+Voice = Literal["user", "assistant", "lead"]
+"""Whose words they are. A lead is read before them, and is not tagged."""
+Spans: TypeAlias = NDArray[np.int64]
+
+# training/README.md says what each label means.
+FACT_LABELS = (
+    *("name", "limit", "diet", "rule", "health", "people", "home", "work"),
+    *("project", "like", "owns", "habit", "plan", "event", "about"),
+)
+LABELS = ("none", *FACT_LABELS, "quoted", "remember", "forget", "topic", "private", "settled")
+STANDING_LABELS = (("name",), ("limit", "diet"), ("rule",))
+"""The labels of a group have the same effect, so their chances add up."""
+FLAGS = ("starts", "leans", "changes")
+BUCKETS, FEATURES_PER_WORD = 1 << 14, 6
+LONGEST_ANSWER = 160
+"""In characters. A message up to this long has the question before it as its lead."""
+
+_FAINTEST = 0.05  # the least chance of a tag
+_WINDOW = 4  # passages
+_OPENING = 200  # characters of a long text that lead each later window, as they say what is being pasted
+_WORD = re.compile(r"[\u2e80-\U0003ffff]|[^\W\u2e80-\U0003ffff]+(?:['’][^\W\u2e80-\U0003ffff]+)?|([^\w\s])\1*|\n")
+_FACTS = slice(1, 1 + len(FACT_LABELS))
+_STANDING = np.array([[label in group for label in LABELS] for group in STANDING_LABELS], np.float32)
+
+
+class Words(NamedTuple):
+    """A text as the network reads it."""
+
+    spans: Spans
+    features: NDArray[np.int64]
+    vectors: Vectors | None
+
+
+class Reader(NamedTuple):
+    """A set of weights, and the vectors that they read."""
+
+    variant: Variant = "words"
+    pooled: Callable[[str, Spans], Vectors] | None = None
+    """The embedder's vector for each span of a passage."""
+
+
+class Thresholds(NamedTuple):
+    keep: float
+    stand: float
+
+
+@cache
+def thresholds(variant: Variant) -> Thresholds:
+    return Thresholds(**json.loads((MODELS / f"tagger-{variant}.json").read_bytes()))
+
+
+@cache
+def _network(variant: Variant) -> Any:
+    return load_session(MODELS / f"tagger-{variant}.onnx")
+
+
+def load_models(variant: Variant) -> None:
+    _network(variant), _network("words"), classifiers()
+
+
+def tag(text: str, voice: Voice, question: str, reader_at: Callable[[int], Reader]) -> list[Tag]:
+    """A text of any length, a window at a time. `reader_at` chooses the reader by where a window starts."""
+
+    @cache  # a long text is often a log that repeats itself
+    def read(reader: Reader, lead: str, parts: tuple[str, ...], window: str) -> list[Tag]:
+        words = words_of(window, voice, reader, parts)
+        return list(tags(words.spans, chances(reader.variant, words_of(lead, "lead", reader), words)))
+
+    found, parts = [], list(located(text, passages(text)))
+    for first in range(0, len(parts), _WINDOW):
+        some = parts[first : first + _WINDOW]
+        start, end = some[0][0], some[-1][1]
+        lead = text[parts[0][0] :][:_OPENING] if first else question if len(text) <= LONGEST_ANSWER else ""
+        in_window = read(reader_at(start), lead, tuple(text[a:b] for a, b in some), text[start:end])
+        found += [each._replace(start=start + each.start, end=start + each.end) for each in in_window]
+    return found
+
+
+def tags_of(turn: Record) -> list[Tag]:
+    """A turn that was stored without tags is tagged by its words alone."""
+    stored = stored_tags(turn)
+    return _by_words(turn.text[:2400], turn.role) if stored is None else stored
+
+
+@lru_cache(maxsize=1024)
+def _by_words(text: str, role: str | None) -> list[Tag]:
+    return [] if role == "tool" else tag(text, "assistant" if role == "assistant" else "user", "", lambda _: Reader())
+
+
+@lru_cache(maxsize=1024)
+def kinds(statement: str) -> dict[str, float]:
+    """If a text does state a fact: the chance of each label for it, by its words alone."""
+    found = chances("words", words_of("", "lead", Reader()), words_of(statement, "user", Reader()))
+    total = found[:, _FACTS].sum(axis=0) + 1e-9
+    return dict(zip(FACT_LABELS, (total / total.sum()).tolist(), strict=True))
+
+
+def words_of(text: str, voice: Voice, reader: Reader, parts: tuple[str, ...] = ()) -> Words:
+    """`parts` are the passages in which the text is embedded, if there are several."""
+    found = list(_WORD.finditer(text))
+    spans = np.array([word.span() for word in found], np.int64).reshape(-1, 2)
+    rows = [_features(word[0][:24], text[word.start() - 1 : word.start()].isspace(), voice) for word in found]
+    vectors = None
+    if reader.pooled and found:
+        vectors = np.sum([reader.pooled(text[a:b], spans - a) for a, b in located(text, parts or [text])], axis=0)
+    return Words(spans, np.array(rows, np.int64).reshape(-1, FEATURES_PER_WORD), vectors)
+
+
+@lru_cache(maxsize=20_000)
+def _features(word: str, is_spaced: bool, voice: Voice) -> tuple[int, ...]:
+    plain, shape = normalized(word), (word[0].isupper(), word.isupper(), word.isalpha(), word.isdigit(), is_spaced)
+    names = (f"word {plain}", f"stem {plain[:5]}", f"start {plain[:3]}", f"end {plain[-3:]}", str(shape), voice)
+    return tuple(crc32(name.encode("utf-8", "replace")) % BUCKETS for name in names)
+
+
+def chances(variant: Variant, lead: Words, words: Words) -> Vectors:
+    """For each word, the chance of each of `LABELS` and then of `FLAGS`."""
+    if not len(words.spans):
+        return np.empty((0, len(LABELS) + len(FLAGS)), np.float32)
+    inputs: dict[str, Any] = {"features": np.concatenate([lead.features, words.features])}
+    if words.vectors is not None:
+        inputs["vectors"] = np.concatenate([each.vectors for each in (lead, words) if each.vectors is not None])
+    found: Vectors = _network(variant).run(None, inputs)[0][len(lead.spans) :]
+    return found
+
+
+def tags(spans: Spans, found: Vectors) -> Iterator[Tag]:
+    """Cut the words where spans start, and judge each piece as a whole, so that no statement is kept in part."""
+    starts = (np.flatnonzero(found[1:, len(LABELS)] > 0.5) + 1).tolist()
+    for first, last in pairwise([0, *starts, len(spans)] if len(spans) else []):
+        mean = found[first:last].mean(axis=0)
+        labels, (_, leans, changes) = mean[: len(LABELS)], mean[len(LABELS) :]
+        lasts, standing = labels[_FACTS].sum(), _STANDING @ labels
+        if labels[other := _FACTS.stop + int(labels[_FACTS.stop :].argmax())] > lasts:
+            label, chance = LABELS[other], labels[other]
+        elif standing.max() >= labels[_FACTS].max():
+            label, chance = STANDING_LABELS[standing.argmax()][0], lasts
+        else:
+            label, chance = FACT_LABELS[labels[_FACTS].argmax()], lasts
+        if chance >= _FAINTEST:
+            rounded = (round(float(each), 2) for each in (chance, standing.max(), leans, changes))
+            yield Tag(int(spans[first, 0]), int(spans[last - 1, 1]), label, *rounded)

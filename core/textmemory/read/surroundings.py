@@ -1,0 +1,71 @@
+"""What belongs with some records: their turns and facts, what each turn follows, and what has changed since."""
+
+from collections.abc import Iterable
+
+from textmemory.filters.tree import turns_at
+from textmemory.lineage import Links, has_expired, is_outdated
+from textmemory.records import Record
+from textmemory.records.bookkeeping import updates_of
+from textmemory.scope import now
+from textmemory.stores.collection import Records
+from textmemory.support.vectors import Vectors
+
+SHORT_ANSWER = 80  # characters
+_MOST_UPDATES = 4
+
+
+class Surroundings:
+    """It is all fetched at once, in a bounded number of queries."""
+
+    def __init__(self, records: Records, found: Iterable[Record]) -> None:
+        self.records = {record.id: record for record in found}
+        """Those that were found, with the last turn of each fact and the facts of each turn."""
+        sources = {each.sources[-1] for each in self.records.values() if each.origin == "fact" and each.sources}
+        self.records |= records.get(sources - self.records.keys())
+        turns = {(each.session, each.position): each for each in self.records.values() if each.origin == "turn"}
+        follow = {
+            turn.id: (session, position - 1)
+            for (session, position), turn in turns.items()
+            if position and (turn.role == "assistant" or len(turn.text) <= SHORT_ANSWER)
+        }
+        missing = [place for place in follow.values() if place not in turns]
+        turns |= {
+            (each.session, each.position): each for each in (records.select(turns_at(missing)) if missing else ())
+        }
+        self.before = {id: turns[place] for id, place in follow.items() if place in turns}
+        """By the id of a reply or of a short turn."""
+        self.facts = Links(records).facts_of([turn.id for turn in turns.values() if turn.role == "user"])
+        self.records |= {fact.id: fact for id in list(self.records) for fact in self.facts.get(id, ())}
+
+        self._linked = new = {fact.id: fact for some in self.facts.values() for fact in some} | self.records
+        for _ in range(_MOST_UPDATES):
+            new = records.get({id for record in new.values() for id in _later(record)} - self._linked.keys())
+            self._linked |= new
+        entries = records.entries({*self.records, *(turn.id for turn in self.before.values())})
+        self.vectors: dict[str, Vectors] = {id: entry.vectors for id, entry in entries.items()}
+
+    def turn_of(self, record: Record) -> Record | None:
+        turn = self.records.get(record.sources[-1]) if record.origin == "fact" and record.sources else record
+        return turn if turn and turn.origin == "turn" else None
+
+    def outdated_facts(self, turn: Record) -> list[Record]:
+        time = now()
+        return [fact for fact in self.facts.get(turn.id, ()) if is_outdated(fact, time)]
+
+    def updates(self, fact: Record) -> list[Record] | None:
+        """The current facts that replace or probably update one. None if that trail is too long to follow."""
+        found: list[Record] = []
+        waiting, passed = list(_later(fact)), {fact.id}
+        while waiting:
+            if (id := waiting.pop(0)) in passed:
+                continue
+            if (later := self._linked.get(id)) is None or len(found) == _MOST_UPDATES:
+                return None
+            passed.add(id)
+            waiting += _later(later)
+            found += [] if later.replaced_by or has_expired(later, now()) else [later]
+        return found
+
+
+def _later(record: Record) -> tuple[str, ...]:
+    return (record.replaced_by,) if record.replaced_by else updates_of(record)
