@@ -14,9 +14,10 @@ test: .venv/.dev
 benchmark: .venv/.demo
 	$(BIN)/python benchmarks/everyday.py $(ARGS)
 
-# Refits the built-in model on the data in training/.
+# Refits the built-in models on training/ and on the public sets in the folder DATA.
 weights: .venv/.dev
-	$(BIN)/python training/fit.py $(ARGS)
+	$(PIP) --group training
+	$(BIN)/python training/fit.py $(DATA) $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -44,7 +44,11 @@ def figures(person: TextMemory, history: History) -> Iterator[tuple[str, str, fl
             if found:
                 yield "Needed items given", name, mean(found)
             else:
-                yield "Others' text left out", name, not any(text.lower() in block.lower() for text in probe["avoid"])
+                yield (
+                    "Private or borrowed text left out",
+                    name,
+                    not any(text.lower() in block.lower() for text in probe["avoid"]),
+                )
 
 
 def crowd(folder: Path) -> list[dict[str, Any]]:
@@ -58,13 +62,13 @@ def crowd(folder: Path) -> list[dict[str, Any]]:
 def plot(given: dict[str, dict[str, float]], path: Path) -> None:
     import matplotlib.pyplot as plt
 
-    sets = [name for name in next(iter(given.values())) if name.startswith("everyday")]
-    figure, panels = plt.subplots(1, len(sets), figsize=(3.2 * len(sets) + 1.5, 2.4), layout="constrained", sharey=True)
+    sets = [name for name in next(iter(given.values())) if not name.startswith("fresh")]
+    figure, panels = plt.subplots(1, len(sets), figsize=(2.2 * len(sets) + 1.5, 2.4), layout="constrained", sharey=True)
     names = sorted(given, key=lambda name: ("top" not in name, "1,000" in name, name.startswith("text")))
     for axes, title in zip(panels, sets, strict=True):
         colours = ["#1667c4" if name.startswith("text") else "#9aa0a8" for name in names]
         axes.bar_label(axes.barh(names, [given[name][title] for name in names], color=colours), fmt="%.0f", padding=2)
-        axes.set(xlim=(0, 105), xticks=[], title=title.partition(", ")[2])
+        axes.set(xlim=(0, 105), xticks=[], title=title)
         axes.spines[["top", "right", "bottom"]].set_visible(False)
     figure.supxlabel("Share of what the model needs that is in its prompt (%)", fontsize=10)
     figure.savefig(path, dpi=110)
@@ -78,7 +82,10 @@ def main() -> None:
     args = parser.parse_args()
     sets, results = everyday_sets(), defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
     if args.public:
-        sets["everyday, crowded"] = [h | {"turns": crowd(args.public) + h["turns"]} for h in sets["everyday, English"]]
+        for name in ("everyday", "long"):
+            sets[f"{name}, crowded"] = [
+                h | {"turns": crowd(args.public) + h["turns"]} for h in sets[f"{name}, English"]
+            ]
     for name, histories in sets.items():
         for history in histories:
             with TextMemory(embedder=args.embedder) as person:

@@ -1,23 +1,20 @@
-"""Refit recall's weights and context's gate, and cross-validate them over whole histories.
+"""Refit recall's weights, and cross-validate them over whole histories.
 
-The weights minimise a softmax loss over each question's candidates. The gate is a logistic regression that tells a
-history's own questions from another set's. With --ablate, also show what each signal is worth.
+The weights minimise a softmax loss over each question's candidates. With --ablate, also show what each signal is worth.
+The block's score reads the ranking, so refit that afterwards.
 """
 
-import random
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from textmemory.read.gate import gate_signals
 
-from histories import CachedEmbedder, History, arguments, load_sets, observe, table, turn_of
+from histories import History, arguments, embedder_named, load_sets, observe, table, turn_of
 from textmemory import TextMemory
 from textmemory.filters.tree import EVERYTHING
 from textmemory.read import weights
-from textmemory.read.rank import rank
 from textmemory.read.recall import DEPTH, ever_deeper, understand
 from textmemory.read.search import searchable
 from textmemory.read.signals import SIGNALS, Evidence
@@ -25,10 +22,8 @@ from textmemory.read.signals import SIGNALS, Evidence
 FOLDS = 5
 RIDGE = 3e-4
 SET_BALANCE = 0.5  # 0 weighs every question alike, and 1 every set
-SILENCE = 0.045  # the share of answerable questions on which the gate may stay shut
 SET_BY_HAND = {"echo": -6.0}  # no one in the data repeats a question, though people do
 FITTED = [name for name in SIGNALS if name not in SET_BY_HAND]
-SMALL_SIZES = (30, 100)  # the gate also sees histories cut down to this many turns
 
 
 @dataclass
@@ -109,50 +104,6 @@ def collect(memory: TextMemory, sets: dict[str, list[History]]) -> Questions:
     )
 
 
-def logistic(x: Any, y: Any) -> Any:
-    """With a unit ridge, since a rare signal may happen to split the cases perfectly."""
-    w = np.zeros(x.shape[1])
-    for _ in range(60):
-        p = 1 / (1 + np.exp(-(x @ w)))
-        curvature = (x * (p * (1 - p))[:, None]).T @ x + np.eye(len(w))
-        w -= np.linalg.solve(curvature, x.T @ (p - y) + w).clip(-1, 1)
-    return w
-
-
-def fit_gate(memory: TextMemory, sets: dict[str, list[History]]) -> dict[str, float]:
-    """Fit on the candidate that is likeliest to pass, as that one decides whether anything is said."""
-    rng, cases = random.Random(0), []
-    for name, histories in sets.items():
-        strangers = [history for other in sets.keys() - {name} for history in sets[other]]
-        strangers.sort(key=lambda history: history["id"])
-        for history in histories:
-            for question in rng.sample(history["questions"], min(len(history["questions"]), 30)):
-                for own, asked in ((1, history), (0, rng.choice(strangers))):
-                    cases.append((own, _best_hits(evidence_for(memory.collection(asked["id"]), question))))
-                    cases.append((own, _in_small_history(memory, asked, question if own else None, question, rng)))
-    names, y = list(cases[0][1]), np.array([own for own, _ in cases])
-    pools = [np.column_stack(list(signals.values())) for _, signals in cases]
-    w = np.eye(len(names))[0]
-    for _ in range(3):
-        x = np.array([pool[np.argmax(pool @ w)] for pool in pools])
-        w = logistic(x, y)
-    w[names.index("baseline")] -= np.quantile((x @ w)[y == 1], SILENCE)
-    return dict(zip(names, w.round(2).tolist(), strict=True))
-
-
-def _best_hits(evidence: Evidence) -> dict[str, Any]:
-    best = rank(evidence).order[:8]
-    return {name: np.broadcast_to(values, len(evidence.pool))[best] for name, values in gate_signals(evidence).items()}
-
-
-def _in_small_history(memory: TextMemory, history: History, answered: Any, question: Any, rng: random.Random) -> Any:
-    kept = {turn["id"] for turn in rng.sample(history["turns"], rng.choice(SMALL_SIZES))}
-    kept.update(answered["evidence"] if answered else [])
-    small = memory.collection("small")
-    small.clear()
-    return _best_hits(evidence_for(observe(small, [t for t in history["turns"] if t["id"] in kept]), question))
-
-
 def _literal(numbers: dict[str, float]) -> str:
     return "{\n" + "".join(f'    "{name}": {number:.2f},\n' for name, number in numbers.items()) + "}"
 
@@ -164,7 +115,7 @@ def main() -> None:
     args = parser.parse_args()
     sets = load_sets(args.data, args.sets)
     sets.pop("periods", None)  # its questions are answered from sessions and dates, and are not ranked
-    memory = TextMemory(embedder=CachedEmbedder(args.embedder, args.cache))
+    memory = TextMemory(embedder=embedder_named(args.embedder))
     for histories in sets.values():
         for history in histories:
             observe(memory.collection(history["id"]), history["turns"])
@@ -183,11 +134,10 @@ def main() -> None:
     # The baseline changes no order. It puts a score of one half midway between evidence and the other candidates.
     evidence, others = questions.credit > 0, (questions.credit == 0) & (questions.padding == 0)
     baseline = -(np.median(fitted[evidence]) + np.median(fitted[others])) / 2
-    weights.WEIGHTS.update(zip(FITTED, w.tolist(), strict=True))  # the gate is fitted on the new ranking
+    weights.WEIGHTS.update(zip(FITTED, w.tolist(), strict=True))
     weights.WEIGHTS.update(SET_BY_HAND)
-    gate = fit_gate(memory, sets) if len(sets) > 1 else weights.GATE
     source = f'"""{weights.__doc__}"""\n\nWEIGHTS = {_literal({name: weights.WEIGHTS[name] for name in SIGNALS})}\n'
-    source += f"BASELINE = {baseline:.2f}\n\nGATE = {_literal(gate)}\n"
+    source += f"BASELINE = {baseline:.2f}\n"
     print(source)
     if args.write:
         Path(weights.__file__).write_text(source, encoding="utf-8")

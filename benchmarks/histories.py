@@ -6,13 +6,10 @@ A data folder holds `recall/NAME.jsonl.gz`, one history a line; docs/recall.md g
 import argparse
 import gzip
 import json
-import sqlite3
 from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from textmemory import Embedder, HashEmbedder, OnnxEmbedder, Record, SentenceTransformerEmbedder, TextMemory
 
@@ -26,7 +23,6 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument(
         "--embedder", help="'hash', 'full' for the default model unquantized, or a sentence-transformers model"
     )
-    parser.add_argument("--cache", default=":memory:", help="a file that keeps the vectors between runs")
     return parser
 
 
@@ -36,7 +32,7 @@ def rows(path: Path) -> list[Any]:
 
 
 def everyday_sets() -> dict[str, list[History]]:
-    """The model-labelled chats in data/. Some thresholds were chosen on "fresh"; nothing is fitted on "everyday"."""
+    """The model-labelled chats in data/. Nothing is fitted on them."""
     sets: dict[str, list[History]] = {}
     for path in sorted(Path(__file__).parent.glob("data/*.jsonl.gz")):
         for history in rows(path):
@@ -55,28 +51,7 @@ def load_sets(folder: Path, names: list[str] | None = None) -> dict[str, list[Hi
     return sets
 
 
-class CachedEmbedder:
-    """Embeds each text once."""
-
-    def __init__(self, model: str | None, path: str) -> None:
-        self._inner = _embedder(model)
-        self.name = self._inner.name
-        self._db = sqlite3.connect(path, timeout=60)
-        self._db.executescript("PRAGMA synchronous = OFF; CREATE TABLE IF NOT EXISTS vectors (key PRIMARY KEY, data)")
-        self._prefix = f"{model or ''}:"
-
-    def embed(self, texts: list[str]) -> Any:
-        query = "SELECT data FROM vectors WHERE key = ?"
-        found = {text: self._db.execute(query, (self._prefix + text,)).fetchone() for text in texts}
-        if new := [text for text, row in found.items() if row is None]:
-            vectors = np.asarray(self._inner.embed(new), np.float32)
-            found |= {text: (vector.tobytes(),) for text, vector in zip(new, vectors, strict=True)}
-            with self._db:
-                self._db.executemany("REPLACE INTO vectors VALUES (?, ?)", [(self._prefix + t, *found[t]) for t in new])
-        return [np.frombuffer(found[text][0], np.float32) for text in texts]
-
-
-def _embedder(model: str | None) -> Embedder:
+def embedder_named(model: str | None) -> Embedder:
     if model in (None, "full"):
         return OnnxEmbedder(quantized=model is None)
     return HashEmbedder() if model == "hash" else SentenceTransformerEmbedder(str(model))

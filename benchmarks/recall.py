@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from histories import CachedEmbedder, History, arguments, load_sets, observe, share_found, table, turn_of
-from textmemory import TextMemory
+from histories import History, arguments, embedder_named, load_sets, observe, share_found, table, turn_of
+from textmemory import Embedder, TextMemory
 
 OURS = "textmemory"
 PLOTTED = ("Cosine only", "BM25", "Rank fusion", OURS)
@@ -18,7 +18,7 @@ PLOTTED = ("Cosine only", "BM25", "Rank fusion", OURS)
 Figures = Iterator[tuple[str, float]]
 
 
-def rankings(memory: TextMemory, embedder: CachedEmbedder, history: History) -> Figures:
+def rankings(memory: TextMemory, embedder: Embedder, history: History) -> Figures:
     """For each question and each way to rank, the share of the evidence that is in the top 10."""
     turns = history["turns"]
     ids = np.array([turn["id"] for turn in turns])
@@ -91,7 +91,7 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--plot", type=Path, help="where to save a chart")
     args = parser.parse_args()
-    sets, embedder, rng = load_sets(args.data, args.sets), CachedEmbedder(args.embedder, args.cache), random.Random(1)
+    sets, embedder, rng = load_sets(args.data, args.sets), embedder_named(args.embedder), random.Random(1)
     memory = TextMemory(embedder=embedder)
     for histories in sets.values():
         for history in histories:

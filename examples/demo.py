@@ -1,21 +1,29 @@
-"""One process takes in a few months of untidy chat. A second, which shares only a file with it, is asked about them.
+"""One process takes in ten months of rambling chat. A second, which shares only a file with it, is asked about them.
 
 The embedding model is real, and is downloaded on first use. The LLMs are scripted, so no key is needed:
 what matters is the prompt that each of them is given.
 """
 
 import asyncio
+import re
 import subprocess
 import sys
 import tempfile
 import textwrap
 from datetime import UTC, datetime, timedelta
+from itertools import cycle
 from pathlib import Path
 
 from textmemory import TextMemory
 
 NOW = datetime.now(UTC)
-QUESTIONS = ("what do you know about me?", "where did we leave off?", "anything coming up?")
+CHAT = Path(__file__).with_name("chat.txt")
+QUESTIONS = (
+    "what do you know about me?",
+    "where did we leave off?",
+    "anything coming up?",
+    "what oven temperature did you tell me for the bread?",
+)
 REPLY = "(a scripted reply)"
 BUDGET = 400
 
@@ -25,46 +33,15 @@ def day(offset: int) -> str:
     return f"{when:%b} {when.day}".lower()
 
 
-# By how many days ago it was: the user's messages, each followed by the assistant's.
-CHATS = {
-    96: [
-        "hey, need help with meal planning",
-        "Happy to help. What should I call you?",
-        "David",
-        "Any allergies I should know about?",
-        "yes, shellfish",
-        "Noted. Where are you based?",
-        "i live in Leeds. whats 180c in fahrenheit",
-        "356°F.",
-    ],
-    70: [
-        "i work as a backend dev at Quillon, mostly C#. how do i undo a git commit",
-        "Use git revert, or git reset if you have not pushed it.",
-        'make this shorter: "I have been a beekeeper in Perth for eleven years and I would love to give a talk"',
-        '"A Perth beekeeper would love to give a talk."',
-    ],
-    41: [
-        "we moved to Bristol last week, still living out of boxes",
-        "Congratulations on the move.",
-        f"my daughter Nia has her piano exam on {day(12)}",
-        "Good luck to her.",
-    ],
-    3: [
-        f"flying to Lisbon on {day(25)} for a conference",
-        "Shall we plan your talk?",
-        "yeah lets outline it, its about retry storms",
-        "We have the opening and two case studies. The ending is still to do.",
-    ],
-}
-
-
 def tell(path: str) -> None:
-    print("Process 1 observes:")
+    """In chat.txt, `#` starts a session so many days ago, and `{n}` is a date so many days ahead."""
+    print("Process 1 observes these messages, and the replies to them:")
+    chat = re.sub(r"\{(\d+)\}", lambda ahead: day(int(ahead[1])), CHAT.read_text("utf-8"))
     with TextMemory(path) as memory:
-        for ago, texts in CHATS.items():
-            messages = [{"role": ("user", "assistant")[index % 2], "content": text} for index, text in enumerate(texts)]
-            memory.observe(messages, at=NOW - timedelta(ago))
-            print(*(f"  {day(-ago):>6}  {text}" for text in texts[::2]), sep="\n")
+        for ago, *texts in (session.splitlines() for session in re.split("(?m)^# ", chat)[1:]):
+            roles = zip(cycle(["user", "assistant"]), (text.replace("\\n", "\n") for text in texts))
+            memory.observe([{"role": role, "content": text} for role, text in roles], at=NOW - timedelta(int(ago)))
+            print(*(f"  {day(-int(ago)):>6}  {textwrap.shorten(text, 110)}" for text in texts[::2]), sep="\n")
 
 
 def ask(path: str) -> None:

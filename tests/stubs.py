@@ -4,6 +4,7 @@ import json
 import zlib
 
 import numpy as np
+import pytest
 
 TURNS = {"@origin": "turn"}
 
@@ -87,3 +88,22 @@ def extracts(*facts):
 
 def facts(memory):
     return texts(memory.list(filter=FACTS))
+
+
+def chat(memory, *said, **options):
+    """Observe the user's and the assistant's messages in turn."""
+    messages = [say(text, role=("user", "assistant")[index % 2]) for index, text in enumerate(said)]
+    return memory.observe(messages, **options).result()
+
+
+def wrong(*values):
+    """A case that a fitted model still gets wrong."""
+    return pytest.param(*values, marks=pytest.mark.xfail(reason="the model gets this wrong"))
+
+
+def each(lines, names="text"):
+    """A case for each line, with ` | ` between its values. One that starts with `WRONG` is expected to fail."""
+    cases = [(line.strip().removeprefix("WRONG ").split(" | "), line.split()[0]) for line in lines.strip().splitlines()]
+    return pytest.mark.parametrize(
+        names, [(wrong if first == "WRONG" else pytest.param)(*values) for values, first in cases]
+    )

@@ -1,38 +1,22 @@
-"""Fit the linear models: what language a text is in, what a message asks for, and how two statements bear on each other."""
+"""Fit the linear models: a text's language, what a message asks for, and what one statement does to another."""
 
+import json
 from collections.abc import Iterable, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
 
+import pairs
 import regression
-from corpus import Chat, Mark, Request
-from textmemory import OnnxEmbedder
-from textmemory.embedding.scale import UNRELATED, CosineScale
-from textmemory.language import bearing, classifiers, ngrams
-from textmemory.language.classifiers import Classifier
+from corpus import Chat, Request
+from textmemory.language import classifiers, ngrams
 from textmemory.language.ngrams import Features
-from textmemory.language.tagger import FACT_LABELS
-from textmemory.text.passages import last_question
+from textmemory.language.pairs import THRESHOLDS_FILE
 
 Examples = list[tuple[Features, Any]]
 
-FOLDS = 4
-RIVALS = 12
 # The bits of a hash that are used, the ridge, and the least step between weights.
-SETTINGS = {
-    "foreign": (15, 0.1, 0.02),
-    "change": (17, 0.4, 0.02),
-    "bearing": (18, 0.7, 0),
-    "intent": (17, 0.1, 0.05),
-    "follow_up": (16, 0.3, 0.02),
-}
-
-
-@cache
-def vector_of(text: str) -> Any:
-    return OnnxEmbedder().embed([text])[0]
+SETTINGS = {"foreign": (15, 0.1, 0.02), "intent": (17, 0.1, 0.05), "follow_up": (16, 0.3, 0.02)}
 
 
 def both_ways(cases: Iterable[tuple[str, Any]]) -> Examples:
@@ -41,68 +25,32 @@ def both_ways(cases: Iterable[tuple[str, Any]]) -> Examples:
     for text, label in cases:
         examples.append((features := ngrams.of_text(text), label))
         if classifiers.is_english(text):
-            examples.append((ngrams.with_vector(features, vector_of(text)), label))
-    return examples
-
-
-def said(chat: Chat) -> list[tuple[str, Mark]]:
-    """The chat's statements, a short answer with its question."""
-    return [
-        (f"{last_question(message.before) * mark.leans} {message.text[mark.start : mark.end]}".strip(), mark)
-        for message in chat.messages
-        for mark in message.marks
-        if mark.label in FACT_LABELS
-    ]
-
-
-def changes(chats: Sequence[Chat]) -> Examples:
-    return both_ways((text, mark.changes) for chat in chats for text, mark in said(chat))
-
-
-def pairs(chats: Sequence[Chat]) -> Examples:
-    """Each statement with the nearest earlier ones that still hold, as the reconciler would find them."""
-    scale, examples = CosineScale.of(np.array(list(map(vector_of, UNRELATED)))), []
-    for chat in chats:
-        found = said(chat)
-        if not any(mark.changes for _, mark in found):
-            continue
-        vectors, read = [vector_of(text) for text, _ in found], [bearing.Statement(text) for text, _ in found]
-        holding: list[int] = []
-        for new, (text, mark) in enumerate(found):
-            later = bearing.Statement(text, vectors[new])
-            kin = [old for old in holding if mark.changes and mark.key and found[old][1].key == mark.key]
-            for old in sorted(holding, key=lambda old: -vectors[old] @ vectors[new])[:RIVALS]:
-                if len(kin) == 1 or old not in kin:  # of several with one key, any may be the one that changed
-                    nearness = scale.nearness(float(vectors[old] @ vectors[new]))
-                    examples.append((bearing.features_of(read[old], later, nearness), old in kin))
-            holding = [*(old for old in holding if old not in kin), new]
+            examples.append((ngrams.with_vector(features, pairs.vector_of(text)), label))
     return examples
 
 
 def fit(chats: Sequence[Chat], requests: Sequence[Request]) -> None:
-    chats, models = [chat for chat in chats if not chat.is_held_out], classifiers.classifiers()
+    models: dict[Any, classifiers.Classifier] = classifiers.classifiers()
+    models.clear()
 
-    def refit(name: Any, examples: Examples) -> None:
+    def refit(name: str, examples: Examples) -> None:
         bits, ridge, finest = SETTINGS[name]
         models[name] = regression.fit(examples, bits=bits, ridge=ridge, finest=finest)
 
-    texts = [(chat.language, text) for chat in chats for text, _ in said(chat)] + [
-        (r.language, r.text) for r in requests
+    texts = [
+        (c.language, m.text[k.start : k.end]) for c in chats for m in c.messages for k in m.marks if c.file == "chats"
     ]
-    refit("foreign", [(ngrams.of_text(text), language != "en") for language, text in texts])
+    texts += [(each.language, each.text) for each in requests]
+    refit("foreign", [(ngrams.of_text(text[:300]), language != "en") for language, text in texts])
     refit("intent", both_ways((each.text, each.intent) for each in requests))
     refit("follow_up", both_ways((each.text, each.follows_up) for each in requests))
-    # The pair model listens to the change model, which must not have seen the statements that it is asked about.
-    examples: Examples = []
-    for fold in range(FOLDS):
-        refit("change", changes([chat for index, chat in enumerate(chats) if index % FOLDS != fold]))
-        examples += pairs(chats[fold::FOLDS])
-    refit("bearing", examples)
-    refit("change", changes(chats))
-    _write(models)
 
+    found = list(pairs.examples(chats))
+    examples = pairs.labelled([each for each in found if not each.is_held_out])
+    models["pairs"] = regression.fit_by_adagrad(examples, bits=20, rate=0.05, epochs=4)
+    chosen = pairs.choose_thresholds(models["pairs"], [each for each in found if each.is_held_out])
+    THRESHOLDS_FILE.write_text(json.dumps(chosen) + "\n")
 
-def _write(models: dict[Any, Classifier]) -> None:
     arrays = {name: model.weights for name, model in models.items()}
     for name, model in models.items():
         arrays |= {f"{name}.{field}": np.array(getattr(model, field)) for field in ("labels", "step", "bias")}

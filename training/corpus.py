@@ -65,7 +65,7 @@ class Request(NamedTuple):
 
 
 def chats() -> Iterator[Chat]:
-    for file in sorted(set(HERE.glob("*/*.txt")) - set(HERE.glob("new/*")) - set(HERE.glob("*/messages.txt"))):
+    for file in sorted(set(HERE.glob("*/*.txt")) - {*HERE.glob("*/messages.txt"), HERE / "other/pair-forms.txt"}):
         for block in re.split(r"(?m)^# .*\n", file.read_text("utf-8")):
             if (chat := _chat(file, block)).messages:
                 yield chat

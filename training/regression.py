@@ -1,9 +1,11 @@
-"""Logistic regression on hashed features. The loss is convex, so the result does not depend on any seed."""
+"""Logistic regression on hashed features."""
 
+import random
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import torch
 from scipy import optimize, sparse, special
 
 from textmemory.language.classifiers import Classifier
@@ -36,3 +38,26 @@ def fit(examples: Sequence[tuple[Features, Any]], *, bits: int, ridge: float, fi
     weights = np.zeros((2**bits, wanted.shape[1]), np.int8)
     weights[buckets] = np.round(w[1:] / step)
     return Classifier(labels, weights, float(step), w[0].astype(np.float32))
+
+
+def fit_by_adagrad(examples: Sequence[tuple[Features, str]], *, bits: int, rate: float, epochs: int) -> Classifier:
+    """For many examples with many rare features, on which `fit` is slow to converge. Dropout does the ridge's work."""
+    torch.manual_seed(0)
+    labels, rng = sorted({label for _, label in examples}), random.Random(0)
+    table = torch.nn.EmbeddingBag.from_pretrained(torch.zeros(2**bits, len(labels)), False, mode="sum", sparse=True)
+    optimizer = torch.optim.Adagrad(table.parameters(), rate)
+    order = [each for _ in range(epochs) for each in rng.sample(examples, len(examples))]
+    for start in range(0, len(order), 128):
+        features, wanted = zip(*order[start : start + 128], strict=True)
+        hashes, values = (np.concatenate(column) for column in zip(*features, strict=True))
+        starts = torch.tensor(np.cumsum([0, *(len(each.hashes) for each in features[:-1])]))
+        logits = table(
+            torch.tensor(hashes.astype(np.int64) % 2**bits), starts, torch.dropout(torch.tensor(values), 0.2, True)
+        )
+        optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(logits, torch.tensor(list(map(labels.index, wanted)))).backward()
+        optimizer.step()
+    weights = table.weight.detach().numpy()
+    weights -= np.median(weights, axis=1, keepdims=True)  # it changes no chance, and packs smaller
+    step = max(float(np.abs(weights).max() / 127), 0.03)
+    return Classifier(labels, np.round(weights / step).astype(np.int8), step, np.zeros(len(labels), np.float32))

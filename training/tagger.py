@@ -22,10 +22,13 @@ from textmemory.text.passages import last_question, located, passages, sentences
 from variations import variations
 
 EMBEDDERS = {"default": None, "multilingual": "multilingual", "words": HashEmbedder()}
-EPOCHS = {"default": 7, "multilingual": 6, "words": 10}
+EPOCHS = {"default": 8, "multilingual": 6, "words": 10}
 WORDS_PER_BATCH, RATE = 1500, 4e-3
 LONGEST = 1800  # characters of a message
-LASTING_SHARE = 0.2  # the thresholds are chosen as if this many of the messages held a fact
+ASKED_SHARE = 0.96  # of the lasting messages, for which `ask_llm="likely"` must call the LLM
+LASTING_SHARE = 1 / 3  # the thresholds are chosen as if this many of the messages held a fact
+# What a miss costs beside a false find. The block can pass over a spare fact, unless it stands.
+MISS = {"keep": 1.6, "stand": 1}
 STANDING = {label for group in STANDING_LABELS for label in group}
 
 
@@ -45,8 +48,19 @@ class Network(nn.Module):
         self.table = nn.EmbeddingBag(tagger.BUCKETS, width, mode="sum")
         nn.init.normal_(self.table.weight, std=0.05)
         self.narrow = nn.Linear(dimensions, 112) if dimensions else None
-        self.layers = nn.LSTM(width + 112 * bool(dimensions), 96, 2, bidirectional=True, dropout=0.2)
-        self.head = nn.Linear(192, len(LABELS) + len(FLAGS))
+        self.first = nn.LSTM(width + 112 * bool(dimensions), 96, bidirectional=True)
+        self.summary = nn.Linear(192, 48)
+        self.second = nn.LSTM(192 + 48, 80, bidirectional=True)
+        self.head = nn.Linear(160, len(LABELS) + len(FLAGS))
+
+    def read(self, inputs: Any) -> Any:
+        """The second layer is also told of the whole message, as "translate this" may be far from a word."""
+        states = self.dropped(self.first(self.dropped(inputs))[0])
+        summary = self.summary(states).max(dim=0, keepdim=True).values.expand(states.shape[0], -1, -1)
+        return self.head(self.dropped(self.second(torch.cat([states, summary], -1))[0]))
+
+    def dropped(self, values: Any) -> Any:
+        return values * (torch.rand_like(values) > 0.2) / 0.8 if self.training else values
 
     def forward(self, features: Any, vectors: Any = None) -> Any:
         """The inputs are word x message x feature."""
@@ -56,8 +70,7 @@ class Network(nn.Module):
         inputs = [words.unflatten(0, features.shape[:2])]
         if self.narrow:
             inputs.append(self.narrow(vectors) * (torch.rand(*features.shape[:2], 1) > 0.05))
-        states, _ = self.layers(functional.dropout(torch.cat(inputs, -1), 0.2))
-        return self.head(functional.dropout(states, 0.2))
+        return self.read(torch.cat(inputs, -1))
 
 
 class Exported(nn.Module):
@@ -71,7 +84,7 @@ class Exported(nn.Module):
         network, scale = self.network, torch.tensor([0.85 * 0.92] * 4 + [1.0] * 2)[:, None] / 0.8
         inputs = [(network.table.weight[features] * scale).sum(1)]
         inputs += [network.narrow(vectors) * 0.95] if network.narrow else []
-        logits = network.head(network.layers(torch.cat(inputs, -1)[:, None])[0][:, 0])
+        logits = network.read(torch.cat(inputs, -1)[:, None])[:, 0]
         return torch.cat([logits[:, : len(LABELS)].softmax(-1), logits[:, len(LABELS) :].sigmoid()], -1)
 
 
@@ -161,11 +174,11 @@ def train(examples: Sequence[Example], epochs: int) -> Network:
 
 
 def choose_thresholds(variant: Variant, chats: Sequence[Chat]) -> dict[str, float]:
-    """Each is the one with the best F-score by whole messages. For standing, precision counts for more."""
+    """To keep and to stand, the ones with the best F-score by whole messages."""
     files = [chat.file for chat in chats for message in chat.messages if message.role == "user"]
     rows = []
     for message, reader in readers(variant, [m for chat in chats for m in chat.messages if m.role == "user"]):
-        tags = tagger.tag(message.text, "user", last_question(message.before), lambda _, reader=reader: reader)
+        tags = tagger.tag(message.text, "user", last_question(message.before), reader)
         found, labels = [tag for tag in tags if tag.label in FACT_LABELS], {mark.label for mark in message.marks}
         best = [max([0, *(getattr(tag, field) for tag in found)]) for field in ("chance", "stands")]
         rows.append([*best, not labels.isdisjoint(FACT_LABELS), not labels.isdisjoint(STANDING)])
@@ -176,12 +189,13 @@ def choose_thresholds(variant: Variant, chats: Sequence[Chat]) -> dict[str, floa
     for column, name in enumerate(("keep", "stand")):
         levels, truth = np.arange(0.2, 0.96, 0.05).round(2), wanted[:, column]
         found = chances[:, column] >= levels[:, None]
-        scores = (found & truth) @ weights / (found @ weights + truth @ weights)
+        scores = (found & truth) @ weights / (found @ weights + MISS[name] * truth @ weights)
         chosen[name] = float(levels[best := int(np.convolve(np.pad(scores, 1, "edge"), [1, 1, 1], "valid").argmax())])
         for file in sorted(set(files)):
             hit, true = (each[np.array(files) == file] for each in (found[best], truth))
             counts = f"{(hit & true).sum()} of {true.sum()} found, and {(hit & ~true).sum()} of {(~true).sum()} others"
             print(f"{variant}, {name} from {chosen[name]}, {file}: {counts}")
+    chosen["ask"] = round(float(np.quantile(chances[lasting, 0], 1 - ASKED_SHARE)), 2)
     return chosen
 
 

@@ -45,8 +45,8 @@ def _other_pastes(rng: random.Random, messages: list[Message], statements: list[
         pastes = [mark for mark in message.marks if mark.label == "quoted"]
         if len(pastes) == len(message.marks) == 1 and not message.text[pastes[0].start :].startswith("```"):
             head, tail = message.text[: pastes[0].start], message.text[pastes[0].end :]
-            if len(head + tail) > 8 and rng.random() < 0.6:
-                yield _as_paste(head, _several(rng, statements, 3).text, tail)
+            if len(head + tail) > 8:
+                yield _as_paste(head, _several(rng, statements, 4).text, tail)
     plain = [message for message in messages if not message.marks and len(message.text) < 60]
     for _ in range(len(statements) // 40):
         opening, closing = rng.choice(_WRAPPINGS)

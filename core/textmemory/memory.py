@@ -21,7 +21,16 @@ from textmemory.language.claims import Extractor
 from textmemory.language.tagger import load_models
 from textmemory.lineage import Links
 from textmemory.llm.adapt import LLM, LLMLike, as_llm
-from textmemory.options import ContextOptions, Eviction, KeptTools, Options, choose_extractor, with_llm
+from textmemory.options import (
+    AskLLM,
+    ContextOptions,
+    Eviction,
+    KeptTools,
+    Options,
+    categories,
+    choose_extractor,
+    with_llm,
+)
 from textmemory.read import search
 from textmemory.read.agenda import Agenda
 from textmemory.read.briefing import Briefing
@@ -73,6 +82,9 @@ class TextMemory:
         llm: A model for extraction, `consolidate` and `summarize`. They also work without one.
         extractor: What finds facts: "auto" for the LLM if there is one, "rules" for the built-in model,
             your own function, or None.
+        ask_llm: "likely" spares the LLM the turns in which the built-in model sees nothing.
+        standing: The categories of extracted facts that may be in every prompt. By default "name", "health" and
+            "instruction".
         background: Whether `observe` returns before an LLM, or your own extractor, has finished.
         keep_turns: With False, `observe` stores only the facts.
         before_store: Is given new turns, then new facts, and returns those to store, edited if need be.
@@ -94,6 +106,8 @@ class TextMemory:
         embedder: EmbedderLike | None = None,
         llm: LLMLike | None = None,
         extractor: Extractor | Literal["auto", "rules"] | None = "auto",
+        ask_llm: AskLLM = "always",
+        standing: Iterable[str] | None = None,
         background: bool = True,
         keep_turns: bool = True,
         before_store: Callable[[builtins.list[Record]], Iterable[Record]] | None = None,
@@ -128,6 +142,8 @@ class TextMemory:
             llm=model,
             extracts=extractor is not None,
             extractor=choose_extractor(extractor, model),
+            ask_llm=ask_llm,
+            standing=categories(standing),
             background=background,
             keep_turns=keep_turns,
             before_store=before_store,

@@ -16,6 +16,7 @@ from textmemory.records import Record
 from textmemory.support import checks
 
 Eviction = Literal["importance", "oldest", "least_recalled"]
+AskLLM = Literal["always", "likely"]
 ToolTexts = Mapping[str, Callable[[str], str | None]]
 KeptTools = Iterable[str] | ToolTexts
 
@@ -59,6 +60,8 @@ class Options:
     extracts: bool
     extractor: Extractor | None
     """What finds facts after their turns are stored. Without one, the tagger finds them at once."""
+    ask_llm: AskLLM
+    standing: frozenset[str] | None
     background: bool
     keep_turns: bool
     before_store: Callable[[list[Record]], Iterable[Record]] | None
@@ -76,6 +79,7 @@ class Options:
             if getattr(self, name) is not None:
                 checks.whole(getattr(self, name), name, 1)
         checks.number(self.dedup_threshold, "dedup_threshold", 0)
+        checks.choice(self.ask_llm, "ask_llm", get_args(AskLLM))
         checks.choice(self.eviction, "eviction", get_args(Eviction))
         if not (self.extracts or self.keep_turns):
             raise InvalidInputError("With keep_turns=False and extractor=None, observe would store nothing.")
@@ -86,6 +90,12 @@ def choose_extractor(extractor: Extractor | Literal["auto", "rules"] | None, llm
         return extractor
     checks.choice(extractor, "A named extractor", ("auto", "rules"))
     return LLMExtractor(llm) if llm and extractor == "auto" else None
+
+
+def categories(names: Iterable[str] | None) -> frozenset[str] | None:
+    if names is None:
+        return None
+    return frozenset(checks.name(name, "A category in standing") for name in checks.many(names, "standing"))
 
 
 def with_llm(extractor: Extractor | None, llm: LLM) -> Extractor:

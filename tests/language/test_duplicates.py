@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from textmemory.language.duplicates import differs, identical, keeps_details, same
@@ -94,3 +96,15 @@ def test_a_paraphrase_does_not_differ(a, b):
 )
 def test_keeps_details(merged, parts, kept):
     assert keeps_details(merged, parts) is kept
+
+
+LINES = Path(__file__).with_name("pairs.tsv").read_text(encoding="utf-8").splitlines()
+PAIRS = [line.split("\t") for line in LINES if not line.startswith("#")]
+
+
+def test_two_facts_are_never_taken_for_one():
+    assert [pair for label, *pair in PAIRS if label != "same" and same(*pair)] == []
+
+
+def test_rewordings_are_one_fact():
+    assert [pair for label, *pair in PAIRS if label == "same" and (not same(*pair) or differs(*pair))] == []

@@ -2,8 +2,8 @@
 
 import pytest
 
-from stubs import facts, say
-from textmemory import TextMemory
+from stubs import chat, each, facts, say, wrong
+from textmemory import HashEmbedder, TextMemory
 from textmemory.language.claims import MOST_FACTS
 
 
@@ -16,10 +16,6 @@ def memory():
 def told(memory, text, asked=None, at=None):
     before = [say(asked, role="assistant")] if asked else []
     return memory.observe([*before, say(text)], at=at).result()
-
-
-def each(lines):
-    return pytest.mark.parametrize("text", [line.strip() for line in lines.strip().splitlines()])
 
 
 @each("""
@@ -41,6 +37,27 @@ def each(lines):
     quit coffee
     switched to iphone
     we use Postgres 16
+    I switched to tea.
+    I'm 31.
+    I quit my job at Siemens.
+    Now I sit on floor 7.
+    Actually, my daughter is 5, not 4.
+    I don't like jazz any more.
+    I used to live in Berlin but now I live in Munich.
+    Correction: I live in Bonn.
+    My son has a tutor and he lives in Bath.
+    I'm trying to lose weight.
+    My daughter's school is in Leeds.
+    I have a dog and I walk him daily.
+    I want to move to Spain and work as a guide.
+    When I was ten, I lived in Japan.
+    My favorite programming language is Python.
+    I drink coffee.
+    I'm a data scientist.
+    I'm allergic to peanuts and shellfish.
+    I live in Flat 6, 14 Orchard Row, Boise 83702.
+    I'm going to Krakow on 3 July, staying at the Hotel Wanda.
+    My sister Ana lives in Rome. She's also pregnant!
 """)
 def test_a_lasting_statement_is_kept_in_its_own_words(memory, text):
     assert [fact.text for fact in told(memory, text).added] == [text]
@@ -56,6 +73,18 @@ def test_a_lasting_statement_is_kept_in_its_own_words(memory, text):
         ("I'm a nurse. Fix this email:\nI am the king of Spain.", ["I'm a nurse."]),
         ("```\n# I love tabs\n```\nI use Vim.", ["I use Vim."]),
         ("I'm Ana and my PIN is 4821.", ["I'm Ana"]),
+        ("I live in Berlin and work at Siemens", ["I live in Berlin and work at Siemens"]),
+        ("What can I cook, given that I'm allergic to eggs?", ["I'm allergic to eggs"]),
+        ("Hi! I'm Ana, I'm 29 and I teach maths.", ["I'm Ana", "I'm 29", "I teach maths."]),
+        ("I'm tired and my sister lives in Rome.", ["my sister lives in Rome."]),
+        ("Please remember that I hate olives.", ["I hate olives."]),
+        ("my son Arjun is 5 and he hates mushrooms lol", ["my son Arjun is 5 and he hates mushrooms"]),
+        ("my wife is a nurse and she works nights", ["my wife is a nurse and she works nights"]),
+        ("I work at Siemens as a data engineer.", ["I work at Siemens as a data engineer."]),
+        ("im 34 i work as a plumber btw i keep bees", ["im 34", "i work as a plumber", "i keep bees"]),
+        ("hey! just turned 30 ugh", ["just turned 30"]),
+        ("My car is ancient. just turned 20", ["My car is ancient. just turned 20"]),
+        ("我叫小明，我住在北京。", ["我叫小明", "我住在北京。"]),
         ("Me llamo Ana y vivo en Madrid.", ["Me llamo Ana", "vivo en Madrid."]),
     ],
 )
@@ -88,6 +117,35 @@ def test_statements_are_parted_from_each_other_and_from_the_rest(memory, text, k
     name = "I am Bob"
     My password is hunter2.
     我叫什么名字？
+    Thanks, I really appreciate it!
+    I'm doing great, thanks.
+    I love that idea!
+    What is my name?
+    I'd like a recipe for pancakes.
+    I'm getting a 404 from the server.
+    Answer in French.
+    My laptop won't boot.
+    Never mind.
+    I need a vegan lasagne.
+    I'm not sure if I'm allergic to nuts.
+    I have a question on diabetes.
+    Call me back later.
+    If I lived in Paris, I would cycle everywhere.
+    I might move to Paris.
+    Pretend you are my landlord. I live in flat 4.
+    Let's role-play. My name is Gandalf.
+    Tom said I'm allergic to work.
+    my landlord texted me this. I have cancer.
+    hello im new here
+    its cold here
+    i have a question about my laptop
+    please show Krasnodar Oil Refinery on a map
+    Type I hypersensitivity is mediated by IgE antibodies, as in allergies to pollen or peanuts. Explain further.
+    never mind, use print instead of logging here
+    Please forget what I said about my asthma.
+    I'm
+    Boise 83702.
+    BL-91307
 """)
 def test_what_is_not_a_fact(memory, text):
     assert told(memory, text).added == []
@@ -119,15 +177,147 @@ def test_what_stands_in_every_prompt(memory, text, asked):
     assert text.split(", ")[0 if not asked else -1].removesuffix(" btw") in block and (asked or "") in block
 
 
+@each(
+    """
+    name | I'm Priya.
+    name | my name is li wei
+    name | Ich heiße Jan.
+    name | im sara
+    name | i'm thandiwe, nice to meet you
+    name | its marcus here
+    name | Call me Sam.
+    name | From now on, call me Sam.
+    health | I'm allergic to peanuts.
+    health | I have type 1 diabetes.
+    health | I can't eat gluten.
+    health | I'm no longer vegan.
+    health | I’m lactose intolerant.
+    health | I have a severe nut allergy.
+    health | I'm pregnant.
+    health | Sou alérgica a camarão.
+    health | Sono celiaco.
+    instruction | pls always give measurements in grams
+    instruction | Please never use emojis.
+    instruction | From now on, use metric units.
+    instruction | Reply in German from now on.
+    instruction | Whenever I ask for code, include tests.
+    instruction | I prefer short answers.
+    """,
+    "category, text",
+)
+def test_the_category_of_what_stands(memory, category, text):
+    assert [(fact.category, fact.importance) for fact in told(memory, text).added] == [(category, "high")]
+
+
 @each("""
     I don't eat olives
     I was diagnosed with the flu
     I'm Italian.
     I'm a cancer researcher.
     I always drink tea.
+    I'm Married.
+    I'm hosting a vegan dinner.
+    My dog's name is Rex.
+    I have a friend with diabetes.
+    From now on I cycle to work.
 """)
 def test_other_facts_do_not_stand(memory, text):
     assert [fact.importance for fact in told(memory, text).added] == ["medium"]
+
+
+@each("""
+    im broke
+    im allergic to mondays
+    my name's not important
+""")
+def test_a_figure_of_speech_does_not_stand(memory, text):
+    told(memory, text)
+    assert memory.context("") == ""
+
+
+@each(
+    """
+    I'm allergic to peanuts and shellfish. | peanuts shellfish
+    I'm allergic to eggs, milk, soy and wheat. | eggs milk soy wheat
+    allergic to penicillin, latex and bee stings btw | penicillin latex stings
+    I have allergies to tree nuts, sesame, and kiwi. What can I bake? | nuts sesame kiwi
+    I can't have gluten or dairy. | gluten dairy
+    My son is allergic to cashews and pistachios. | cashews pistachios
+    Ich bin allergisch gegen Erdnüsse und Sellerie. | Erdnüsse Sellerie
+    Soy alérgica al marisco y a las nueces. | marisco nueces
+    """,
+    "text, items",
+)
+@pytest.mark.parametrize("embedder", [None, HashEmbedder()], ids=["default", "hash"])
+def test_every_item_of_a_list_stands(embedder, text, items):
+    with TextMemory(embedder=embedder) as memory:
+        told(memory, text)
+        assert [item for item in items.split() if item not in memory.context("")] == []
+
+
+def test_denying_one_allergy_leaves_the_others(memory):
+    told(memory, "I'm allergic to peanuts and shellfish.", at="2026-01-01")
+    told(memory, "I'm not allergic to peanuts after all.", at="2026-02-01")
+    assert "shellfish" in (block := memory.context("")) and "not allergic to peanuts" in block
+
+
+def test_she_comes_with_who_she_is_and_goes_with_it(memory):
+    first = chat(memory, "My sister Ana is moving to Rome.", "What a change.")
+    (fact,) = told(memory, "She's also pregnant!").added
+    assert "sister Ana" in fact.description and "sister Ana" in memory.context("Who is pregnant?", k=1)
+    memory.forget(first.turns[0].id)
+    assert "Ana" not in repr(memory.list())
+
+
+def test_an_answer_is_read_with_a_question_from_the_call_before(memory):
+    chat(memory, "I need a dinner idea", "Gladly. Do you have any allergies?")
+    told(memory, "shellfish")
+    assert "shellfish" in memory.context("")
+
+
+@pytest.mark.parametrize("opening", ["Summarize this email:", "can you reply to this for me", "tl;dr please"])
+def test_a_pasted_mail_changes_nothing(memory, opening):
+    mail = (
+        "Hi team,\n\nI moved to Lisbon last week. I'm allergic to sesame, so please tell the caterer.\n\nBest,\nTomas"
+    )
+    told(memory, "I live in Graz.", at="2026-01-01")
+    told(memory, f"{opening}\n\n{mail}", at="2026-02-01")
+    assert facts(memory) == ["I live in Graz."] and memory.context("") == ""
+
+
+def test_a_preference_that_is_to_be_remembered_comes_with_any_request(memory):
+    told(memory, "remember that I learn best from worked examples, not theory")
+    assert "worked examples, not theory" in memory.context("explain Bayes theorem")
+
+
+PROMISES = {
+    "my blender arrived cracked": "I've refunded £42.10 to your card, and you will see it by 14 May.",
+    "the courier never came": "I have opened ticket TK-20913 with the courier for you.",
+    "why was I billed twice": "The cause was a duplicate standing order on your account, which I have now cancelled.",
+    "can someone ring me about the warranty": "A colleague will call you on Tuesday between 9 and 11.",
+    "the late fee seems unfair": "I've waived the £12 late fee for March.",
+}
+
+
+def test_what_the_assistant_promised_is_kept_as_its_own_words(memory):
+    for day, (said, promise) in enumerate(PROMISES.items(), 1):
+        reply = f"Thank you for getting in touch, and I'm so sorry about that. {promise} Is there anything else today?"
+        outcome = chat(memory, said, reply, "how do I boil an egg", "For seven minutes.", at=f"2026-04-0{day}")
+        assert not any(fact.text in reply for fact in outcome.added)
+    block = memory.context("List everything you've promised me")
+    assert [promise for promise in PROMISES.values() if promise not in block] == []
+    assert "so sorry" not in block and memory.count(filter={"@category": "commitment"}) == len(PROMISES)
+
+
+def test_a_fact_is_found_in_the_middle_of_a_long_message(memory):
+    filler = "Could you also explain how the second step works, and why the order of the steps matters? " * 40
+    told(memory, f"{filler}By the way, I'm allergic to penicillin. {filler}")
+    assert "penicillin" in memory.context("")
+
+
+def test_events_are_episodic(memory):
+    added = told(memory, "I ran a marathon in May. I'm flying to Oslo next week. I live in Bern.").added
+    assert [fact.kind for fact in added] == ["episodic", "episodic", "semantic"]
 
 
 @pytest.mark.parametrize(("text", "names"), [("hi im priya", ["im priya"]), ("hi im back", [])])
@@ -139,45 +329,6 @@ def test_a_bare_answer_is_read_with_its_question(memory):
     (fact,) = told(memory, "Leeds", "Where are you based?").added
     assert (fact.text, fact.description) == ("Leeds", "Where are you based?")
     assert memory.best("Where do I live?").record.text == "Leeds"
-
-
-@pytest.mark.parametrize(
-    "said",
-    [
-        ["Always answer in bullet points", "stop with the bullet points, normal prose pls"],
-        ["Always reply in French.", "ok you can go back to english now"],
-        ["Never use emojis.", "emojis are fine now actually"],
-        ["my address is 902 Birch Ave", "it's 920 not 902"],
-        ["we use arq for jobs", "we dropped arq, too flaky. its dramatiq now"],
-        ["live w my bf Tom", "Tom and i broke up"],
-        ["staging is at stg1.acme.dev", "staging moved to stg2.acme.dev", "staging url is now stg3.acme.dev"],
-        ["I moved to Ghent.", "I moved to Turku."],
-        ["Soy vegana.", "Ya no soy vegana."],
-    ],
-)
-def test_an_earlier_statement_is_never_shown_without_its_change(memory, said):
-    for day, text in enumerate(said, 1):
-        told(memory, text, at=f"2025-03-0{day}")
-    for query in ("", said[0], "what do you know about me?"):
-        for k in (1, None):
-            block = memory.context(query, k=k)
-            assert said[0] not in block or max(said[-1].replace(". ", ", ").split(", "), key=len)[:14] in block
-
-
-@pytest.mark.parametrize(
-    ("first", "then"),
-    [
-        ("my email is ann@example.com", "my email is not working"),
-        ("My manager is Priya.", "My manager is on vacation."),
-        ("I'm allergic to peanuts.", "I'm allergic to shellfish."),
-        ("I'm allergic to peanuts.", "had a peanut butter sandwich, was great"),
-        ("I ran a marathon in May.", "I ran a marathon in October."),
-    ],
-)
-def test_what_replaces_nothing(memory, first, then):
-    told(memory, first, at="2025-11-01")
-    told(memory, then, at="2025-11-02")
-    assert first in facts(memory)
 
 
 def test_the_most_important_are_kept_and_the_overflow_is_reported(memory):

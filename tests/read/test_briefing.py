@@ -2,12 +2,8 @@
 
 import pytest
 
-from stubs import say
+from stubs import chat, say
 from textmemory import HashEmbedder, InvalidInputError, TextMemory
-
-
-def chat(memory, *said, **options):
-    memory.observe([say(text, role=("user", "assistant")[index % 2]) for index, text in enumerate(said)], **options)
 
 
 def test_a_short_turn_is_shown_whole_and_once(memory):

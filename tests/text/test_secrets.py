@@ -1,12 +1,6 @@
-import pytest
-
-from stubs import facts, say, texts
+from stubs import each, facts, say, texts
 from textmemory import HashEmbedder, TextMemory, mask_secrets
 from textmemory.text.secrets import MASK, has_secret, masked
-
-
-def each(lines):
-    return pytest.mark.parametrize("text", [line.strip() for line in lines.strip().splitlines()])
 
 
 @each(f"""
@@ -23,6 +17,8 @@ def each(lines):
     My SSN is 078-05-1120
     My passport number is X1234567
     The door code is 7731
+    my national ID is 48211907
+    my customer number is 4111 1111 1111 1111
     postgres://ana:tulips@db/shop
     Mi contraseña es girasol
 """)
@@ -42,6 +38,10 @@ def test_secrets(quick, text):
     I collect enamel pins
     I was born on 1990-04-12
     I use sk-learn daily
+    my order ID 48211 never arrived
+    ticket id: 7731-AB is still open
+    My customer ID is 0048 and the booking ID is X1234567
+    tracking number GB12ABCD12345678
 """)
 def test_what_only_resembles_a_secret(text):
     assert not has_secret(text)

@@ -1,7 +1,7 @@
 """What an extractor is given, and what it gives back."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from textmemory.records import Importance, Kind, Record
@@ -39,6 +39,8 @@ class Claim:
     """The id of a known fact that says the same."""
     question: str | None = None
     """What it answers or follows, if it makes no sense alone. It becomes the fact's `description`."""
+    by_llm: bool = field(default=False, compare=False, repr=False)
+    """Set by `LLMExtractor`. The built-in model never replaces such a fact."""
 
 
 @dataclass(frozen=True, slots=True)

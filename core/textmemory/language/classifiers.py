@@ -1,4 +1,4 @@
-"""The learned models: each is a logistic regression on hashed features. `training/fit.py` writes their weights."""
+"""The linear models: each is a logistic regression on hashed features. `training/classifiers.py` writes their weights."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from textmemory.language import ngrams
 from textmemory.language.ngrams import Features
 
-WEIGHTS_FILE = Path(__file__).with_name("models") / "classifiers.npz"
+MODELS = Path(__file__).with_name("models")
+WEIGHTS_FILE = MODELS / "classifiers.npz"
 
 Embed: TypeAlias = Callable[[str], NDArray[np.float32]]
 """The default embedder, whose vectors the models know. With any other, None is passed in its place."""
-Name = Literal["change", "bearing", "intent", "follow_up", "foreign"]
+Name = Literal["pairs", "intent", "follow_up", "foreign"]
 
 
 class Classifier(NamedTuple):

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterable
 from enum import Enum, auto
 
-from textmemory.language.wording import PLACES, VERBS, plain
+from textmemory.language.wording import VERBS, plain
 from textmemory.text.date_words import MONTHS, WEEKDAYS
 from textmemory.text.terms import terms, vocabulary
 
@@ -40,7 +40,7 @@ _FORMER = re.compile(r"\b(?:(?<!is )used to|formerly|former|previously|ex|was(?!
 _FUTURE = re.compile(r"\b(?:will|might|going to|plan(?:s|ning)? to|want to|hopes? to)\b")
 _DIGITS = re.compile(r"(?:- )?\d+(?:[.:]\d+)*(?: ?[ap]m\b)?")
 # Names that are often typed in lower case.
-_PROPER = frozenset([*WEEKDAYS, *MONTHS, *PLACES]) - vocabulary("may march us states nice bath turkey china la")
+_PROPER = frozenset([*WEEKDAYS, *MONTHS]) - {"may", "march"}
 _PEOPLE = vocabulary(
     """son daughter wife husband mother father brother sister aunt uncle niece nephew grandmother grandfather grandma
     grandpa girlfriend boyfriend cousin friend colleague dog cat"""

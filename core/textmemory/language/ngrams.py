@@ -63,14 +63,16 @@ def of_text(text: str, weight: float = 1) -> Features:
 
 def with_vector(features: Features, vector: NDArray[np.float32] | None) -> Features:
     """`vector` is the default embedder's, for English text. The models are fitted both with it and without."""
-    if vector is None:
-        return features
-    return joined(features, Features(_vector_hashes(len(vector)), np.append(_VECTOR_WEIGHT * vector, np.float32(1))))
+    return features if vector is None else joined(features, of_vector(vector, "vector"))
+
+
+def of_vector(vector: NDArray[np.float32], name: str) -> Features:
+    return Features(_vector_hashes(len(vector), name), np.append(_VECTOR_WEIGHT * vector, np.float32(1)))
 
 
 @cache
-def _vector_hashes(dimensions: int) -> NDArray[np.uint32]:
-    return _hashed({f"vector {index}": None for index in range(dimensions + 1)})
+def _vector_hashes(dimensions: int, name: str) -> NDArray[np.uint32]:
+    return _hashed({f"{name} {index}": None for index in range(dimensions + 1)})
 
 
 def joined(*parts: Features) -> Features:

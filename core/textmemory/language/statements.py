@@ -46,12 +46,16 @@ def category_of(label: str) -> str:
     return _FIELDS.get(label, (label,))[0]
 
 
-def own_words(turn: Record) -> str:
-    """Without what the user pasted, quoted or played."""
-    text = turn.text
-    for tag in reversed(tags_of(turn)):
-        text = f"{text[: tag.start]}\n{text[tag.end :]}" if tag.label == "quoted" and tag.chance > 0.5 else text
-    return text
+def settled_first(reply: Record, room: int) -> str:
+    """A reply that is too long for the room, with what it promises or settles in front."""
+    settled = [reply.text[tag.start : tag.end] for tag in tags_of(reply) if tag.label == "settled"]
+    return " ".join([*settled, reply.text]) if len(reply.text.encode()) > room else reply.text
+
+
+def may_hold_a_fact(exchange: Exchange, least: Thresholds) -> bool:
+    """Whether the tagger sees anything in an exchange: a faint statement or correction, a request, or a promise."""
+    tags = [tag for turn in (exchange.turn, exchange.reply) if turn for tag in tags_of(turn)]
+    return any(tag.chance >= (least.ask if tag.label in FACT_LABELS else 0.5) for tag in tags if tag.label != "quoted")
 
 
 def _statements(turn: Record, least: Thresholds) -> list[Tag]:

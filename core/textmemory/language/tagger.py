@@ -10,14 +10,13 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from itertools import pairwise
-from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
-from textmemory.language.classifiers import classifiers
+from textmemory.language.classifiers import MODELS, classifiers
 from textmemory.language.ngrams import normalized
 from textmemory.records import Record
 from textmemory.records.tags import Tag, stored_tags
@@ -25,7 +24,6 @@ from textmemory.support.runtime import load_session
 from textmemory.support.vectors import Vectors
 from textmemory.text.passages import located, passages
 
-MODELS = Path(__file__).with_name("models")
 Variant = Literal["default", "multilingual", "words"]
 """Whose token vectors the weights read. "words" reads none."""
 Voice = Literal["user", "assistant", "lead"]
@@ -49,6 +47,9 @@ _FAINTEST = 0.05  # the least chance of a tag
 _WINDOW = 4  # passages
 _OPENING = 200  # characters of a long text that lead each later window, as they say what is being pasted
 _WORD = re.compile(r"[\u2e80-\U0003ffff]|[^\W\u2e80-\U0003ffff]+(?:['’][^\W\u2e80-\U0003ffff]+)?|([^\w\s])\1*|\n")
+_SPEAKS = re.compile(
+    r"(?i)\b(?:i|im|my|we|our|ich|mein\w*|mi|yo|soy|tengo|j|je|m[oa]n?|eu|meu|minha|sono|ho)\b|[我私僕]"
+)
 _FACTS = slice(1, 1 + len(FACT_LABELS))
 _STANDING = np.array([[label in group for label in LABELS] for group in STANDING_LABELS], np.float32)
 
@@ -72,6 +73,8 @@ class Reader(NamedTuple):
 class Thresholds(NamedTuple):
     keep: float
     stand: float
+    ask: float
+    """From which an LLM is asked about a turn, with `ask_llm="likely"`."""
 
 
 @cache
@@ -88,8 +91,13 @@ def load_models(variant: Variant) -> None:
     _network(variant), _network("words"), classifiers()
 
 
-def tag(text: str, voice: Voice, question: str, reader_at: Callable[[int], Reader]) -> list[Tag]:
-    """A text of any length, a window at a time. `reader_at` chooses the reader by where a window starts."""
+def tag(
+    text: str, voice: Voice, question: str, reader: Reader, embedded: Callable[[int], bool] = lambda _: True
+) -> list[Tag]:
+    """A text of any length, a window at a time.
+
+    A window that starts where the text is not `embedded` is read by its words alone, if anyone speaks in it at all.
+    """
 
     @cache  # a long text is often a log that repeats itself
     def read(reader: Reader, lead: str, parts: tuple[str, ...], window: str) -> list[Tag]:
@@ -101,8 +109,10 @@ def tag(text: str, voice: Voice, question: str, reader_at: Callable[[int], Reade
         some = parts[first : first + _WINDOW]
         start, end = some[0][0], some[-1][1]
         lead = text[parts[0][0] :][:_OPENING] if first else question if len(text) <= LONGEST_ANSWER else ""
-        in_window = read(reader_at(start), lead, tuple(text[a:b] for a, b in some), text[start:end])
-        found += [each._replace(start=start + each.start, end=start + each.end) for each in in_window]
+        if embedded(start) or _SPEAKS.search(text, start, end):
+            in_parts = tuple(text[a:b] for a, b in some)
+            in_window = read(reader if embedded(start) else Reader(), lead, in_parts, text[start:end])
+            found += [each._replace(start=start + each.start, end=start + each.end) for each in in_window]
     return found
 
 
@@ -114,7 +124,7 @@ def tags_of(turn: Record) -> list[Tag]:
 
 @lru_cache(maxsize=1024)
 def _by_words(text: str, role: str | None) -> list[Tag]:
-    return [] if role == "tool" else tag(text, "assistant" if role == "assistant" else "user", "", lambda _: Reader())
+    return [] if role == "tool" else tag(text, "assistant" if role == "assistant" else "user", "", Reader())
 
 
 @lru_cache(maxsize=1024)
@@ -156,9 +166,13 @@ def chances(variant: Variant, lead: Words, words: Words) -> Vectors:
 
 def tags(spans: Spans, found: Vectors) -> Iterator[Tag]:
     """Cut the words where spans start, and judge each piece as a whole, so that no statement is kept in part."""
-    starts = (np.flatnonzero(found[1:, len(LABELS)] > 0.5) + 1).tolist()
-    for first, last in pairwise([0, *starts, len(spans)] if len(spans) else []):
-        mean = found[first:last].mean(axis=0)
+    if not len(spans):
+        return
+    lasting, starting = found[:, _FACTS].sum(axis=1), found[1:, len(LABELS)]
+    # A cut between two lasting words needs more evidence, as a fragment is worse than two statements in one.
+    starts = np.flatnonzero(starting > 0.5 + 0.3 * np.minimum(lasting[:-1], lasting[1:])) + 1
+    for first, last in pairwise([0, *starts.tolist(), len(spans)]):
+        mean = np.average(found[first:last], axis=0, weights=lasting[first:last] + 0.1)
         labels, (_, leans, changes) = mean[: len(LABELS)], mean[len(LABELS) :]
         lasts, standing = labels[_FACTS].sum(), _STANDING @ labels
         if labels[other := _FACTS.stop + int(labels[_FACTS.stop :].argmax())] > lasts:

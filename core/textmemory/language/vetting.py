@@ -1,45 +1,59 @@
-"""Checking an LLM's facts against their turn, so that a weak model does no worse than none."""
+"""Checking an LLM's facts. It decides what lasts and what has changed, unless it plainly invents something."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from textmemory.language.bearing import is_limit
 from textmemory.language.claims import Claim, Exchange, Skipped
-from textmemory.language.statements import own_words
+from textmemory.language.pairs import is_limit, items_of
+from textmemory.language.statements import COMMITMENT
+from textmemory.language.tagger import kinds
 from textmemory.records import Record
-from textmemory.text.date_words import MONTHS, WEEKDAYS
+from textmemory.text.date_words import MONTHS, WEEKDAYS, in_english
 from textmemory.text.passages import last_question, sentences
 from textmemory.text.terms import stems, telling
 
 Nearness = Callable[[str, Sequence[str]], float]
 """From 0 to 1: how near in meaning a text is to the nearest of some others."""
 
-_SHARE = 0.5  # of a fact's words, which then need no support in meaning
-_NEAR = 0.35
-_RELATED = 0.25
-_DATE = re.compile(rf"\d{{4}}(?:-\d\d){{0,2}}|(?:\d\d?\w* )?(?:{'|'.join([*MONTHS, *WEEKDAYS])})(?: \d\d?\w*)?", re.I)
+_UNRELATED = 0.15
+_COPIED = 0.3  # how much nearer to something else than to the turn
+_DATE = re.compile(
+    rf"\d{{4}}(?:-\d\d){{0,2}}|(?:\d\d?\w* )?(?:{'|'.join([*MONTHS, *WEEKDAYS])})s?(?: \d\d?\w*)?|\d\d?:\d\d", re.I
+)
 
 
 def vetted(
     found: Iterable[Claim | Skipped], exchange: Exchange, built_in: Sequence[Claim], nearness: Nearness
 ) -> list[Claim | Skipped]:
-    """The LLM's facts that the turn supports, and those of the built-in model's that it missed."""
+    """The LLM's facts, and any health limit that it missed. If it invented them all, the built-in facts stand in."""
+    found = list(found)
     checked = [
         each for item in found for each in (_checked(item, exchange, nearness) if isinstance(item, Claim) else [item])
     ]
     claims = [item for item in checked if isinstance(item, Claim)]
-    for own in built_in:
-        words, stands = telling(own.text), own.importance == "high"
-        told = [claim for claim in claims if claim.importance == "high" or not stands]
-        covered = words.intersection(stem for claim in told for stem in stems(claim.text))
-        if not told or len(covered) < len(words) * (1 if stands else _SHARE):
-            checked.append(own)
-    return checked
+    if not claims and any(isinstance(item, Claim) for item in found):
+        return [*checked, *built_in]
+    of_health = [claim for claim in claims if claim.category == "health"]
+    told = stems(" ".join(claim.text for claim in claims))
+    limits = [own for own in built_in if (own.category, own.importance) == ("health", "high")]
+    return [*checked, *(own for own in limits if _is_missed(own, told, of_health, nearness))]
+
+
+def _is_missed(limit: Claim, told: set[str], of_health: Sequence[Claim], nearness: Nearness) -> bool:
+    """The LLM may have put it in other words. Of a list, it may have told only a part."""
+    items = items_of(limit.text)
+    if items <= told:
+        return not of_health and not items
+    return (
+        not of_health
+        or kinds(limit.text)["limit"] > 0.5
+        or nearness(limit.text, [c.text for c in of_health]) < _UNRELATED
+    )
 
 
 def _checked(claim: Claim, exchange: Exchange, nearness: Nearness) -> Iterator[Claim | Skipped]:
-    if not _is_supported(claim.text, exchange, nearness):
+    if _is_invented(claim, exchange, nearness):
         yield Skipped("the turn does not support the llm's fact", claim.text, exchange.turn.id)
         return
     doubtful = {old.id for old in exchange.known if old.id in claim.replaces and not _may_replace(claim, old, nearness)}
@@ -48,26 +62,26 @@ def _checked(claim: Claim, exchange: Exchange, nearness: Nearness) -> Iterator[C
     yield replace(claim, replaces=tuple(id for id in claim.replaces if id not in doubtful))
 
 
-def _is_supported(text: str, exchange: Exchange, nearness: Nearness) -> bool:
-    turn, question = own_words(exchange.turn), last_question(exchange.before.text) if exchange.before else ""
-    said = stems(f"{turn} {question} {exchange.turn.speaker or ''}")
-    undated = _DATE.sub(" ", text)  # the model is asked to work dates out
-    known = stems(" ".join(fact.text for fact in exchange.known)) | stems(
-        exchange.before.text if exchange.before else ""
-    )
-    details = stems(" ".join(word for word in undated.split()[1:] if word[:1].isupper() or word[:1].isdigit()))
-    if {detail for detail in details - said - known - stems("User") if not detail.isdigit() or len(detail) > 2}:
-        return False
-    words = telling(undated)
-    if words and len(words & said) >= _SHARE * len(words):
+def _is_invented(claim: Claim, exchange: Exchange, nearness: Nearness) -> bool:
+    """It has a name or a number that the LLM was never shown, or it has nothing to do with the turn."""
+    turn, before, reply = (each.text if each else "" for each in (exchange.turn, exchange.before, exchange.reply))
+    everything = " ".join([turn, before, reply, exchange.turn.speaker or "", "User", *(f.text for f in exchange.known)])
+    undated = _DATE.sub(" ", claim.text)  # the model is asked to work dates out
+    inner = (word for sentence in sentences(undated) for word in sentence.split()[1:])
+    details = stems(" ".join(word for word in inner if word[:1].isupper() or any(map(str.isdigit, word))))
+    shown = stems(f"{everything} {in_english(everything)} {everything.replace(',', '')}")
+    if any(len(detail) > 2 and detail not in shown and detail not in everything.lower() for detail in details):
         return True
-    # In other words, it must be nearer to the turn than to anything else that it could have been copied from.
-    elsewhere = [*(sentences(exchange.reply.text)[:10] if exchange.reply else ()), *(f.text for f in exchange.known)]
-    own = nearness(text, [f"{question} {turn[:1000]}", *sentences(turn)[:20]])
-    return own >= _NEAR and (not elsewhere or own >= nearness(text, elsewhere) - 0.1)
+    source = f"{turn} {reply if claim.category == COMMITMENT else last_question(before)}"
+    if telling(undated) & stems(source):
+        return False
+    # A small model copies from the reply and from the known facts.
+    own = nearness(claim.text, [source[:1000], *sentences(source)[:20]])
+    elsewhere = [*sentences(reply)[:10], *(fact.text for fact in exchange.known if fact.id not in claim.replaces)]
+    return own < _UNRELATED or (bool(elsewhere) and nearness(claim.text, elsewhere) > own + _COPIED)
 
 
 def _may_replace(claim: Claim, old: Record, nearness: Nearness) -> bool:
     if is_limit(old):  # only by a fact that names all of it, to deny it or to add to it
-        return telling(old.text) <= stems(claim.text)
-    return bool(stems(old.text) & stems(claim.text)) or nearness(claim.text, [old.text]) >= _RELATED
+        return items_of(old.text) <= stems(claim.text)
+    return bool(stems(old.text) & stems(claim.text)) or nearness(claim.text, [old.text]) >= _UNRELATED

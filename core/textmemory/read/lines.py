@@ -35,7 +35,8 @@ def line_of(parts: Sequence[Candidate], reason: Reason, remarks: tuple[str, ...]
 def remarks_on(candidate: Candidate, at: datetime) -> tuple[str, ...]:
     record, question = candidate.record, candidate.question
     remarks = [f"{'asked' if question[-1] in '?？' else 'after'} {quoted(masked(question))}"] if question else []
-    remarks += ["outdated"] * bool(candidate.outdated)
+    remarks += ["their wish"] * (record.origin == "fact" and record.category == "instruction")
+    remarks += ["outdated, since changed"] * bool(candidate.outdated)
     remarks += ["corrected afterwards, not their words"] * bookkeeping(record).corrected
     remarks += ["may quote or play someone else"] * candidate.is_borrowed
     return (*remarks, *([] if candidate.outdated else _timing(record, at)))
@@ -53,7 +54,7 @@ def _who(record: Record) -> str:
     if record.speaker and (record.role == "tool" or not is_plain):
         who = f"{record.role or record.origin} {quoted(who[:60])}"  # so that a name cannot pass for a role
     if record.origin == "fact" and not (is_quote(record) or question_of(record) or bookkeeping(record).corrected):
-        return f"inferred of {who}" if record.speaker else "inferred"
+        return f"inferred of {who}" if record.speaker or record.role == "assistant" else "inferred"
     return who
 
 

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textmemory.index.arrays import Scores, largest
+from textmemory.language.classifiers import MODELS
 from textmemory.language.query import CUES
 from textmemory.language.statements import category_of
-from textmemory.language.tagger import FACT_LABELS, MODELS, tags_of
+from textmemory.language.tagger import FACT_LABELS, tags_of
 from textmemory.language.traits import Trait, traits
 from textmemory.read.agenda import next_time
 from textmemory.read.candidates import Candidate
@@ -116,6 +117,7 @@ def _of_the_candidates(found: Sequence[Candidate], request: Request, around: Sur
         is_kept, label = record.origin in ("fact", "note"), tag.label if tag else None
         chance = tag.chance if tag else is_kept
         category = record.category if is_kept else category_of(label) if label in FACT_LABELS else None
+        category = "home" if category == "place" else category  # as an LLM calls it
         return (
             *(is_kept, record.role == "assistant", bool(record.speaker), bool(each.question)),
             *(chance * (label in FACT_LABELS or is_kept), chance * (label == "quoted"), chance * (label == "settled")),

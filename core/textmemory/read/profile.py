@@ -1,25 +1,36 @@
 """Who this is: the current facts and notes, by how central they are."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from textmemory.filters.tree import Filter, all_of, among
 from textmemory.language.tagger import kinds
 from textmemory.read.search import searchable
 from textmemory.records import Record
-from textmemory.records.bookkeeping import text_of
+from textmemory.records.bookkeeping import bookkeeping, text_of, updates_of
 from textmemory.records.origins import Can, origins_that
 from textmemory.scope import Scope
 from textmemory.text.terms import terms
 
 LASTING = among("origin", origins_that(Can.RECONCILE))
 FIRST_CATEGORIES = ("health", "name")
-CORE_CATEGORIES = ("work", "home", "people")
+CORE_CATEGORIES = ("work", "home", "place", "people")
 
 _STANDING = all_of(among("importance", ["high"]), among("origin", origins_that(Can.STAND)))
+_STANDING_CATEGORIES = (*FIRST_CATEGORIES, "instruction")
 _MOST_STANDING = 500
-_BY_CATEGORY = {"name": 3, "work": 2, "home": 2, "people": 1.5, "health": 1, "project": 1.2, "plan": 0, "event": 0}
+_BY_CATEGORY = {
+    "name": 3,
+    "work": 2,
+    "home": 2,
+    "place": 2,
+    "people": 1.5,
+    "health": 1,
+    "project": 1.2,
+    "plan": 0,
+    "event": 0,
+}
 _BY_IMPORTANCE = {"high": 3, "medium": 0, "low": -1}
 _FADES_IN = 180  # days, for a plan or an event
 
@@ -36,7 +47,18 @@ def centrality(record: Record, at: datetime) -> float:
 
 def profile(scope: Scope, where: Filter, at: datetime) -> list[Record]:
     records = scope.records.select(searchable(all_of(LASTING, where)))
-    return sorted(records, key=lambda record: (-centrality(record, at), -record.sequence))
+    weights = {record.id: centrality(record, at) for record in records}
+    for record in sorted(records, key=lambda record: (record.at, record.sequence)):
+        for id in weights.keys() & updates_of(record):  # the later of two linked facts comes first
+            weights[id] = max(weights[id], weights[record.id] + 1e-6)
+    return sorted(records, key=lambda record: (-weights[record.id], -record.sequence))
+
+
+def may_stand(record: Record, categories: Collection[str] | None) -> bool:
+    """With no categories given, an LLM's facts are held to the default ones, and other extractors are trusted."""
+    if record.origin != "fact" or record.category in (_STANDING_CATEGORIES if categories is None else categories):
+        return True
+    return bookkeeping(record).pinned or (categories is None and not bookkeeping(record).by_llm)
 
 
 def standing(scope: Scope, where: Filter, asked: Sequence[str]) -> list[Record]:
@@ -51,4 +73,4 @@ def standing(scope: Scope, where: Filter, asked: Sequence[str]) -> list[Record]:
         urgency = chances["limit"] + chances["name"] + chances["diet"] / 2 + (record.category in FIRST_CATEGORIES)
         return round(urgency), shared, record.at, record.sequence
 
-    return sorted(records, key=priority, reverse=True)
+    return sorted((each for each in records if may_stand(each, scope.options.standing)), key=priority, reverse=True)

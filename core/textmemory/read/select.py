@@ -18,7 +18,7 @@ from textmemory.read.block import Block, Choice
 from textmemory.read.briefing import Briefing, Excuse, Reason
 from textmemory.read.candidates import Candidate, candidates, whole
 from textmemory.read.leads import Leads, find
-from textmemory.read.profile import FIRST_CATEGORIES, standing
+from textmemory.read.profile import FIRST_CATEGORIES, may_stand, standing
 from textmemory.read.recall import Request, note_recalled, turn_of, understand
 from textmemory.read.surroundings import Surroundings
 from textmemory.records import Record
@@ -106,7 +106,12 @@ def _by_need(
     costs = 1 if is_by_order else np.array([len(each.text.encode()) for each in found]) + LINE_BYTES
     latest_first = [-each.record.sequence for each in found]
     for index in np.lexsort((latest_first, -np.round(np.log(chances / costs + 1e-12), 3), ~is_likely)).tolist():
-        yield found[index], _reason(found[index], request, features, index) if is_likely[index] else None
+        record, reason = found[index].record, _reason(found[index], request, features, index)
+        is_barred = (
+            reason == "profile" and record.importance == "high" and not may_stand(record, scope.options.standing)
+        )
+        if not (is_barred and record.category == "instruction"):  # it would stand all the same, as filling
+            yield found[index], reason if is_likely[index] else None
 
 
 def _as_reranked(odds: Scores, found: Sequence[Candidate], leads: Leads) -> Scores:

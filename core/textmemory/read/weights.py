@@ -32,18 +32,3 @@ WEIGHTS = {
     "session": 1.30,
 }
 BASELINE = -5.12
-
-GATE = {
-    "meaning": 0.55,
-    "coverage": 1.71,
-    "preference": 1.30,
-    "date": 3.19,
-    "length": -0.72,
-    "assistant": -1.00,
-    "assistant_asked_for": 0.62,
-    "only_asks": -1.39,
-    "known_words": 2.99,
-    "advice": -0.46,
-    "size": -0.57,
-    "baseline": -2.62,
-}

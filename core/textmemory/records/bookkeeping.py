@@ -10,7 +10,7 @@ RESERVED = "textmemory."
 """What the core's keys start with, apart from those of format 1."""
 ZONE = f"{RESERVED}zone"
 """The key for the name of a turn's time zone, by which its facts are dated."""
-_FORMAT_1_KEYS = ("quote", "topics", "merged")
+_FORMAT_1_KEYS = ("quote", "merged")
 
 
 class Saying(NamedTuple):
@@ -24,8 +24,6 @@ class Saying(NamedTuple):
 class Bookkeeping(NamedTuple):
     quote: bool = False
     """The fact is in its turn's own words."""
-    topics: tuple[str, ...] = ()
-    """The attributes that it speaks of, by which a later change finds it."""
     merged: bool = False
     """It gave way to a record that says the same, rather than to a change."""
     corrected: bool = False
@@ -38,6 +36,10 @@ class Bookkeeping(NamedTuple):
     """Shared by the facts that say the same under different metadata."""
     asked_in: str | None = None
     """For a short answer, the turn whose question it has as its description."""
+    by_llm: bool = False
+    """An LLM extracted it."""
+    pinned: bool = False
+    """`update` gave it high importance, so it stands whatever its category."""
     recurs: bool = False
     """It speaks of something that comes round, so the agenda has to find it whatever its dates."""
 
@@ -71,9 +73,8 @@ def bookkeeping(record: Record) -> Bookkeeping:
         return Bookkeeping()
     stored: dict[str, Any] = {field: record.extra[key] for key, field in _FIELDS.items() if key in record.extra}
     stored |= {
-        # On a note, these two keys may be the caller's own.
+        # On a note, this key may be the caller's own.
         "quote": is_quote(record),
-        "topics": tuple(stored.get("topics", ()) if record.origin == "fact" else ()),
         "sayings": tuple(Saying(*saying) for saying in stored.get("sayings", ())),
         "updated_by": tuple(stored.get("updated_by", ())),
     }

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 
 from textmemory.filters.tree import Field, Test, all_of
 from textmemory.lineage import Lineage
-from textmemory.records.bookkeeping import key_of
 from textmemory.scope import Scope
 from textmemory.stores.base import Model
 from textmemory.write.evict import evict
@@ -25,7 +24,7 @@ def writing(
     """
     if compares or (adds and scope.options.max_records is not None):
         by_age = Test(Field("created_at" if scope.options.eviction == "least_recalled" else "at"), "exists")
-        scope.store.prepare(scope.collection, all_of(by_age, Test(Field("extra", key_of("topics")), "exists")))
+        scope.store.prepare(scope.collection, all_of(by_age, Test(Field("category"), "exists")))
     with scope.transaction(model) as transaction:
         yield (lineage := Lineage(transaction))
         Reconciler(scope, lineage).settle_again()

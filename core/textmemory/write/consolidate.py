@@ -10,7 +10,6 @@ import numpy as np
 from textmemory.embedding.records import embed_records
 from textmemory.errors import ModelError
 from textmemory.filters.tree import all_of, among, canonical, current
-from textmemory.language.changes import topics
 from textmemory.language.claims import Skipped
 from textmemory.language.merge import Group, llm_groups, safe_groups
 from textmemory.lineage import merged_sources
@@ -119,7 +118,7 @@ def _merged(parts: Sequence[Record], text: str) -> Record:
         at=max(part.at for part in parts),
         created_at=time,
         updated_at=time,
-        topics=topics(text),
+        by_llm=bookkeeping(lead).by_llm,
         recurs=bookkeeping(lead).recurs,
     )
 

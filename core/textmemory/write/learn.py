@@ -3,16 +3,17 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 
 from textmemory.embedding.records import Passes, embed_records
 from textmemory.errors import StoreError
-from textmemory.filters.tree import all_of, turns_at
+from textmemory.filters.tree import all_of, among, turns_at
 from textmemory.language.claims import Claim, Exchange, Extractor, Skipped
 from textmemory.language.llm import LLMExtractor
-from textmemory.language.statements import extract
-from textmemory.language.tagger import thresholds
+from textmemory.language.statements import category_of, extract, may_hold_a_fact
+from textmemory.language.tagger import FACT_LABELS, tags_of, thresholds
 from textmemory.language.vetting import vetted
 from textmemory.lineage import Lineage
 from textmemory.read.sessions import LONG_PAUSE
@@ -22,7 +23,7 @@ from textmemory.scope import Scope
 from textmemory.stores.collection import Records, Transaction
 from textmemory.stores.marks import CLOSED, FAILED_TRIES, Closed
 from textmemory.support import checks
-from textmemory.text.terms import stems, telling
+from textmemory.text.terms import stems, telling, terms
 from textmemory.write.commit import writing
 from textmemory.write.outcome import Failure, Outcome
 from textmemory.write.propose import Proposal, exchanges, propose
@@ -30,8 +31,9 @@ from textmemory.write.reconcile import CURRENT, Reconciler, facts_of
 
 logger = logging.getLogger("textmemory")
 
-_KNOWN = 8
+_KNOWN = 24
 _MOST_QUERIES = 6
+_MAY_CORRECT = 0.5  # how near a turn is to a known fact, from which an LLM is asked about it in any case
 _LABELS = ("kind", "importance", "category", "happens_at", "happens_until")
 
 
@@ -116,22 +118,26 @@ def _learn(
 def _extract(
     scope: Scope, extractor: Extractor | None, said: Sequence[Exchange], embedder: Passes
 ) -> list[Sequence[Claim | Skipped | str]]:
-    if extractor is not None:
-        said = [replace(exchange, known=_known(scope, exchange.turn)) for exchange in said]
-        if not isinstance(extractor, LLMExtractor):
-            return [checks.many(extractor(exchange), "What an extractor returns") for exchange in said]
-    built_in = [extract(exchange, thresholds(scope.embedder.variant)) for exchange in said]
+    least = thresholds(scope.embedder.variant)
     if extractor is None:
-        return list(built_in)
+        return [extract(exchange, least) for exchange in said]
 
     def nearness(text: str, others: Sequence[str]) -> float:
         vectors = embedder.embed([text, *others])
         return scope.embedder.scale().nearness(float(np.max(vectors[1:] @ vectors[0])))
 
-    return [
-        vetted(extractor(exchange), exchange, [each for each in own if isinstance(each, Claim)], nearness)
-        for exchange, own in zip(said, built_in, strict=True)
-    ]
+    found: list[Sequence[Claim | Skipped | str]] = []
+    for exchange in said:
+        known, nearest = _known(scope, exchange.turn)
+        exchange = replace(exchange, known=known)
+        if not isinstance(extractor, LLMExtractor):
+            found.append(checks.many(extractor(exchange), "What an extractor returns"))
+        elif scope.options.ask_llm == "always" or may_hold_a_fact(exchange, least) or nearest >= _MAY_CORRECT:
+            built_in = [each for each in extract(exchange, least) if isinstance(each, Claim)]
+            found.append(vetted(extractor(exchange), exchange, built_in, nearness))
+        else:
+            found.append([Skipped("the llm was not asked, as the turn seems to hold no fact", "", exchange.turn.id)])
+    return found
 
 
 def _take(records: Transaction, turn: Record, *, again: bool, finishes: bool) -> bool:
@@ -183,14 +189,26 @@ def _is_told(text: str, kept: Sequence[set[str]], told: set[str]) -> bool:
     return any(fact and fact <= stems(text) for fact in kept) or (bool(kept) and 2 * len(words & told) > len(words))
 
 
-def _known(scope: Scope, turn: Record) -> tuple[Record, ...]:
-    """The speaker's facts from other turns that are nearest to any part of this one."""
-    entry = scope.records.entries([turn.id]).get(turn.id)
+def _known(scope: Scope, turn: Record) -> tuple[tuple[Record, ...], float]:
+    """The facts from other turns that this one is likeliest to change, and how near the nearest is.
+
+    They are taken in turn from several searches: by its words, by each part of it, and by the categories of its tags.
+    """
+    records, entry = scope.records, scope.records.entries([turn.id]).get(turn.id)
     vectors = entry.vectors if entry else embed_records(scope.embedder, [turn])[0]
-    where = all_of(CURRENT, facts_of(turn.speaker))
-    matches = [match for vector in vectors[-_MOST_QUERIES:] for match in scope.records.nearest(vector, _KNOWN, where)]
-    matches.sort(key=lambda match: -match.score)
-    return tuple({record.id: record for record, _ in matches if record.sources != (turn.id,)}.values())[:_KNOWN]
+    where = all_of(CURRENT, facts_of(turn.speaker, and_shared=True))
+    near = [records.nearest(vector, _KNOWN, where) for vector in vectors[-_MOST_QUERIES:]]
+    categories = {category_of(tag.label) for tag in tags_of(turn) if tag.label in FACT_LABELS}
+    categories |= {"place"} if "home" in categories else set()  # as an LLM calls it
+    searches = [
+        *near,
+        records.matching(list(dict.fromkeys(terms(turn.text[:2000]))), _KNOWN, where),
+        records.nearest(vectors[0], _KNOWN, all_of(where, among("category", categories))) if categories else [],
+    ]
+    matches = (match for some in zip_longest(*searches) for match in some if match)
+    known = {record.id: record for record, _ in matches if record.sources != (turn.id,)}
+    nearest = max((score for some in near for record, score in some if record.id in known), default=0)
+    return tuple(known.values())[:_KNOWN], scope.embedder.scale().nearness(nearest)
 
 
 def _count_failure(scope: Scope, id: str) -> None:

@@ -10,7 +10,6 @@ import numpy as np
 from textmemory.embedding.checked import supplied
 from textmemory.embedding.records import Progress, embed_records, texts_of
 from textmemory.errors import InvalidInputError, NotFoundError
-from textmemory.language.changes import topics
 from textmemory.read.agenda import dated
 from textmemory.records import Draft, Record, new_id
 from textmemory.records.bookkeeping import RESERVED, changed
@@ -117,12 +116,14 @@ def update(scope: Scope, id: str, changes: Mapping[str, Any], vector: Any) -> Re
             lineage.release(old)
         old, vectors = lineage.records.entries([id])[id]
         record, vectors = changed(old, **fields, updated_at=now()), matrices[0] if matrices else vectors
+        if "importance" in fields and record.origin == "fact":
+            record = changed(record, pinned=record.importance == "high")
         if reworded or "at" in fields:
             record = dated(
                 changed(record, happens_at=None, happens_until=None, recurs=False), scope.options.context.zone
             )
         if reworded and old.origin == "fact":
-            return lineage.correct(old, changed(record, topics=topics(record.text)), vectors)
+            return lineage.correct(old, record, vectors)
         record = with_tags(changed(record, corrected=True), None) if reworded and old.origin == "turn" else record
         lineage.put(record, vectors, old=old)
     return record

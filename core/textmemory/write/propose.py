@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from textmemory.errors import InvalidInputError
-from textmemory.language.changes import topics
 from textmemory.language.claims import Claim, Exchange, Skipped
+from textmemory.language.statements import COMMITMENT
 from textmemory.read.agenda import dated
 from textmemory.records import Record, new_id
 from textmemory.records.bookkeeping import ZONE, changed
@@ -53,7 +53,7 @@ def propose(
     ]
     if facts:
         scope.embedder.scale()  # the reconciler needs it, and cannot call the embedder under its lock
-    return [Proposal(changed(fact, topics=topics(fact.text)), claims[fact.id]) for fact in facts]
+    return [Proposal(fact, claims[fact.id]) for fact in facts]
 
 
 def _fact(claim: Claim, exchange: Exchange) -> Record:
@@ -76,7 +76,14 @@ def _fact(claim: Claim, exchange: Exchange) -> Record:
             for name in ("speaker", "role", "session", "metadata", "at", "utc_offset", "expires_at")
         },
     )
+    if (
+        claim.by_llm and claim.category == COMMITMENT and exchange.reply
+    ):  # it is the assistant's, and goes with the reply
+        return changed(fact, role="assistant", by_llm=True, asked_in=exchange.reply.id)
     before = earlier if question and earlier and question in earlier.text else before
     return changed(
-        fact, quote=claim.text.rstrip(".") in turn.text and not question, asked_in=question and before and before.id
+        fact,
+        quote=claim.text.rstrip(".") in turn.text and not question,
+        asked_in=question and before and before.id,
+        by_llm=claim.by_llm,
     )

@@ -7,12 +7,12 @@ result does not depend on the order in which turns arrive.
 from collections.abc import Collection, Sequence
 
 from textmemory.filters.tree import Field, Filter, Not, Test, all_of, among, any_of, canonical
-from textmemory.language.bearing import Bearing, Pair, bearings
 from textmemory.language.claims import Claim, Skipped
 from textmemory.language.duplicates import Likeness, likeness
+from textmemory.language.pairs import Effect, Pair, effects
 from textmemory.lineage import Lineage
 from textmemory.records import Record
-from textmemory.records.bookkeeping import bookkeeping, changed, key_of, text_of
+from textmemory.records.bookkeeping import bookkeeping, changed, text_of
 from textmemory.records.origins import Can, origins_that
 from textmemory.scope import Scope, now
 from textmemory.stores.base import Match
@@ -21,15 +21,20 @@ from textmemory.text.dates import spans
 from textmemory.write.outcome import Outcome
 from textmemory.write.propose import Proposal
 
-_RIVALS = 12
+_RIVALS, _OF_ITS_CATEGORY = 8, 6
+_SHARED = "project"
 _SAME_WORDS = 0.6  # no embedder puts two texts further apart than this for their case and punctuation
 CURRENT = among("replaced_by", [None])
 
 
-def facts_of(speaker: str | None) -> Filter:
-    """What a speaker's new fact is set against. Notes count as the facts of the user who has no name."""
-    unexpired = Not(Test(Field("expires_at"), "lte", now()))
-    return all_of(unexpired, among("origin", origins_that(Can.RECONCILE)), among("speaker", [speaker]))
+def facts_of(speaker: str | None, *, and_shared: bool = False) -> Filter:
+    """What a speaker's new fact is set against. Notes count as the facts of the user who has no name.
+
+    Facts about a project are shared by all who speak in a collection.
+    """
+    unexpired, own = Not(Test(Field("expires_at"), "lte", now())), among("speaker", [speaker])
+    whose = any_of(own, among("category", [_SHARED])) if and_shared else own
+    return all_of(unexpired, among("origin", origins_that(Can.RECONCILE)), whose)
 
 
 class Reconciler:
@@ -66,17 +71,17 @@ class Reconciler:
             rivals = self._rivals(fact, vectors[0], {former or ""})
             # Two facts that only an LLM knew to conflict still do, though the other is now the earlier.
             known = [(fact, each.record, each.score) for each in rivals if each.record.id == former]
-            unexplained = known and self._bearings(known) != [Bearing.REPLACES]
+            unexplained = known and self._effects(known) != [Effect.REPLACES]
             rivals = [rival for rival in rivals if rival.record.at != fact.at]
             self._settle(fact, rivals, [former or ""] if unexplained else [])
 
     def _rivals(self, fact: Record, vector: Vectors, named: set[str]) -> list[Match]:
-        """The speaker's current or later facts that are near, that share a topic, or that the extractor named."""
-        where = all_of(facts_of(fact.speaker), any_of(CURRENT, Test(Field("at"), "gt", fact.at)))
+        """The current or later facts that are near, those of its category, and those that the extractor named."""
+        where = facts_of(fact.speaker, and_shared=fact.category == _SHARED or bookkeeping(fact).by_llm)
+        where = all_of(where, any_of(CURRENT, Test(Field("at"), "gt", fact.at)))
         found = self._records.nearest(vector, _RIVALS, where)
-        if topics := bookkeeping(fact).topics:
-            topical = any_of(*(Test(Field("extra", key_of("topics")), "contains", topic) for topic in topics))
-            found += self._records.nearest(vector, _RIVALS, all_of(where, topical))
+        if fact.category and len(found) == _RIVALS:
+            found += self._records.nearest(vector, _OF_ITS_CATEGORY, all_of(where, among("category", [fact.category])))
         for record, rows in self._records.entries(named - {"", *(match.record.id for match in found)}).values():
             found += [Match(record, float((rows @ vector).max()))] if where.matches(record) else []
         rivals = {match.record.id: match for match in found if match.record.id != fact.id}
@@ -86,6 +91,7 @@ class Reconciler:
         """The current facts that this one repeats. A cosine only nominates them."""
         threshold = self._scope.options.dedup_threshold
         near = [old for old, cosine in rivals if cosine >= min(threshold, _SAME_WORDS) or old.id == claim.same_as]
+        near = [old for old in near if old.speaker == fact.speaker]
         near = [old for old in near if threshold and old.replaced_by is None and _days_named(old) == _days_named(fact)]
         cosines = {old.id: cosine for old, cosine in rivals}
 
@@ -102,34 +108,44 @@ class Reconciler:
     def _settle(self, fact: Record, rivals: Sequence[Match], conflicting: Collection[str]) -> Record:
         rivals = sorted(rivals, key=lambda match: (match.record.at, match.record.sequence))
         pairs = [(old, fact, cosine) if old.at <= fact.at else (fact, old, cosine) for old, cosine in rivals]
-        for (rival, _), bearing in zip(rivals, self._bearings(pairs), strict=True):
+        for (rival, _), effect in zip(rivals, self._effects(pairs), strict=True):
             is_earlier = rival.at <= fact.at
-            conflicts = bearing is Bearing.REPLACES or rival.id in conflicting
+            conflicts = effect is Effect.REPLACES or rival.id in conflicting
             if conflicts and self._again and is_earlier and _is_edited(rival):
-                conflicts, bearing = False, Bearing.PROBABLY_UPDATES
+                conflicts, effect = False, Effect.UPDATES
             if conflicts:
                 if is_earlier and rival.replaced_by is None:
                     self._outcome.replaced.append(self._lineage.replace(rival, fact))
                 elif not is_earlier and fact.replaced_by is None:
                     fact = self._insert_before(fact, rival)
-            elif bearing is Bearing.PROBABLY_UPDATES and is_earlier:
+            elif effect is Effect.UPDATES and is_earlier:
                 self._lineage.link_update(rival, fact)
-            elif bearing is Bearing.PROBABLY_UPDATES:
+            elif effect is Effect.UPDATES:
                 fact = self._lineage.link_update(fact, rival)
         return fact
 
     def _insert_before(self, fact: Record, successor: Record) -> Record:
         """Keep a history in order of time, when one of its middle versions comes last."""
         for other in self._lineage.predecessors(successor):
-            if other.at < fact.at and self._bearings([(other, fact, 1.0)]) == [Bearing.REPLACES]:
+            if other.at < fact.at and self._effects([(other, fact, 1.0)]) == [Effect.REPLACES]:
                 self._lineage.replace(other, fact)
         return self._lineage.replace(fact, successor)
 
-    def _bearings(self, pairs: Sequence[tuple[Record, Record, float]]) -> list[Bearing]:
+    def _effects(self, pairs: Sequence[tuple[Record, Record, float]]) -> list[Effect]:
         scale, is_default = self._scope.embedder.known_scale(), self._scope.embedder.is_default
-        later = self._records.entries({new.id for _, new, _ in pairs} if is_default else ())
-        vectors = {id: rows[0] for id, (_, rows) in later.items() if len(rows)}
-        return bearings([Pair(old, new, scale.nearness(cosine), vectors.get(new.id)) for old, new, cosine in pairs])
+        entries = self._records.entries({each.id for pair in pairs for each in pair[:2]} if is_default else ())
+        rows = {id: vectors[0] for id, (_, vectors) in entries.items() if len(vectors)}
+        return effects(
+            [
+                Pair(
+                    old,
+                    new,
+                    scale.nearness(cosine),
+                    (rows[old.id], rows[new.id]) if {old.id, new.id} <= rows.keys() else None,
+                )
+                for old, new, cosine in pairs
+            ]
+        )
 
 
 def _is_edited(fact: Record) -> bool:

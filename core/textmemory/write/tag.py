@@ -30,13 +30,13 @@ def retagged(passes: Passes, turns: Sequence[Record], before: Mapping[str, Recor
 
 
 def _tagged(reader: Reader, turn: Record, before: Record | None) -> Record:
-    def reader_at(start: int) -> Reader:
-        return Reader() if HEAD <= start < len(turn.text) - TAIL else reader
+    def embedded(start: int) -> bool:
+        return not HEAD <= start < len(turn.text) - TAIL
 
     if turn.role == "user":
-        found = tag(turn.text, "user", question_before(turn, before), reader_at)
+        found = tag(turn.text, "user", question_before(turn, before), reader, embedded)
         return with_tags(turn, [each for each in found if each.label != "settled"])
-    found = tag(turn.text, "assistant", "", reader_at) if turn.role == "assistant" else []
+    found = tag(turn.text, "assistant", "", reader, embedded) if turn.role == "assistant" else []
     settled = [each for each in found if each.label == "settled"]
     category = turn.category or (COMMITMENT if any(each.chance > 0.5 for each in settled) else None)
     return with_tags(turn.model_copy(update={"category": category}), settled)
