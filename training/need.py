@@ -23,6 +23,7 @@ from textmemory.text.terms import stems
 
 FOLDS, MEMBERS, WIDTH, EPOCHS = 3, 4, 32, 12
 AVOIDED = 8  # how many plain wrong lines it is worth, to show one that a probe says to avoid
+NEEDLESS = 4  # and to show any to a task that needs none
 LEVELS = (0.0005, 0.001, 0.0015, 0.002, 0.003, 0.004, 0.006, 0.008, 0.012, 0.02)
 SILENCE = 0.15  # of the needed items that may be given up, for leaving out all that a task should not be shown
 ROOM = (3400, 780)  # bytes, for lines that do not stand, in 1,000 tokens and in 300
@@ -58,7 +59,7 @@ def cases(history: History, memory: TextMemory) -> Iterator[Case]:
             texts = [f"{each.question or ''} {each.text}".lower() for each in found]
             yield Case(
                 history.group,
-                history.number % FOLDS,
+                (history.number + history.number // FOLDS) % FOLDS,
                 probe.category,
                 need.matrix(features, len(found)),
                 np.array(_items(question, found, texts), bool).reshape(-1, len(found)),
@@ -85,7 +86,7 @@ def loss(odds: Any, batch: Sequence[Case]) -> Any:
         items, left_out = torch.tensor(case.items[case.items.any(axis=1)]), nn.functional.logsigmoid(-found)
         wrong = -(left_out * ~items.any(0) * torch.tensor(1 + AVOIDED * case.avoided)).sum()
         missed = -torch.log(-torch.expm1((items * left_out).sum(1)) + 1e-7).sum()
-        total += (wrong + missed) / max(len(items), 1) ** 0.5
+        total += (wrong * (1 if len(case.items) else NEEDLESS) + missed) / max(len(items), 1) ** 0.5
     return total / len(batch)
 
 

@@ -13,7 +13,7 @@ _LARGE = 1000  # numbers
 
 
 def export(network: torch.nn.Module, inputs: dict[str, Any], path: Path) -> None:
-    """The first axis of each input may have any length. Large weights are stored as bytes, with a scale for each row."""
+    """The first axis of each input may have any length. Large weights are stored as bytes, scaled by row."""
     file, axes = io.BytesIO(), {name: {0: "length"} for name in inputs}
     torch.onnx.export(network.eval(), (*inputs.values(),), file, input_names=[*inputs], dynamic_axes=axes, dynamo=False)
     model = onnx.load_from_string(file.getvalue())

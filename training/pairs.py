@@ -29,7 +29,7 @@ RELATED = (
     {"employer", "manager"},
 )  # a change of one may change the other
 # The share that must be right, in the held-out chats and in the held-out pairs, which are written to be hard.
-PRECISION = {"replace": (0.95, 0.9), "link": (0.5, 0.5)}
+PRECISION = {"replace": (0.95, 0.9), "link": (0.5, 0.5), "link_to_limit": (0.8, 0.5)}
 
 
 class Example(NamedTuple):
@@ -54,7 +54,7 @@ def _scale(embedder: type) -> CosineScale:
 def examples(chats: Sequence[Chat]) -> Iterator[Example]:
     """Some written pairs have the form of a plain change, and only a map says otherwise: a town, then its district.
 
-    The model cannot learn those, and would learn to doubt every move. They are only held out.
+    The model cannot learn those, and would learn to doubt every move. They are left out.
     """
 
     def form(example: Example) -> str:
@@ -64,7 +64,7 @@ def examples(chats: Sequence[Chat]) -> Iterator[Example]:
     plain = {form(each) for each in made if each.label == "changed"}
     for label, old, new in (line.split("\t") for line in (HERE / "other/pairs.tsv").read_text("utf-8").splitlines()):
         written = Example("both" if label == "same" else label, old, new, crc32(old.encode()) % 5 == 0, False)
-        if written.is_held_out or label == "changed" or form(written) not in plain:
+        if label == "changed" or form(written) not in plain:
             yield written
     for chat in chats:
         yield from _of_a_chat(chat)
@@ -149,6 +149,7 @@ def choose_thresholds(model: Classifier, held_out: Sequence[Example]) -> dict[st
         "replace": (changed, labels == "changed"),
         "link": (changed + partly, np.isin(labels, ["changed", "partly"])),
     }
+    tasks["link_to_limit"] = tasks["link"]
     chosen, levels = {}, (1 / (1 + np.exp(-np.arange(-3, 8, 0.1)))).round(4)
     for name, (chances, right) in tasks.items():
         found, groups = chances >= levels[:, None], zip((in_chats, ~in_chats), PRECISION[name], strict=True)

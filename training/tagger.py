@@ -22,7 +22,7 @@ from textmemory.text.passages import last_question, located, passages, sentences
 from variations import variations
 
 EMBEDDERS = {"default": None, "multilingual": "multilingual", "words": HashEmbedder()}
-EPOCHS = {"default": 8, "multilingual": 6, "words": 10}
+EPOCHS = {"default": 7, "multilingual": 5, "words": 8}
 WORDS_PER_BATCH, RATE = 1500, 4e-3
 LONGEST = 1800  # characters of a message
 ASKED_SHARE = 0.96  # of the lasting messages, for which `ask_llm="likely"` must call the LLM

@@ -18,13 +18,14 @@ _WRAPPINGS = (
     ('text = "', '"'),
     *((f"<{name}>", f"</{name}>") for name in ("document", "attached_file", "context", "email", "pasted_text")),
 )
+_AND = {"en": " and ", "de": " und ", "es": " y ", "fr": " et ", "pt": " e ", "it": " e ", "zh": "，", "ja": "、"}
 
 
 def variations(chats: Sequence[Chat]) -> Iterator[Message]:
     rng, by_language = random.Random(0), defaultdict(list)
     for chat in chats:
         by_language[chat.language] += [message for message in chat.messages if message.role == "user"]
-    for messages in by_language.values():
+    for language, messages in by_language.items():
         statements = [
             _alone(message, mark)
             for message in messages
@@ -34,8 +35,10 @@ def variations(chats: Sequence[Chat]) -> Iterator[Message]:
         if statements:
             yield from _other_pastes(rng, messages, statements)
             yield from _joined_messages(rng, messages, statements)
+            yield from _joined_statements(rng, messages, statements, _AND[language])
+            yield from _other_statements(rng, messages, statements)
             yield from _other_answers(rng, messages)
-            yield from map(_retyped, rng.sample(statements, len(statements) // 3))
+            yield from map(_retyped, rng.sample(statements, len(statements) // 4))
             yield from map(_carelessly, rng.sample(messages, len(messages) // 20))
 
 
@@ -45,7 +48,8 @@ def _other_pastes(rng: random.Random, messages: list[Message], statements: list[
         pastes = [mark for mark in message.marks if mark.label == "quoted"]
         if len(pastes) == len(message.marks) == 1 and not message.text[pastes[0].start :].startswith("```"):
             head, tail = message.text[: pastes[0].start], message.text[pastes[0].end :]
-            if len(head + tail) > 8:
+            is_set_apart = re.search(r"[:：\n\"“„«「]\s*$", head) or (not head and len(tail) > 8)
+            if is_set_apart and rng.random() < 0.8:
                 yield _as_paste(head, _several(rng, statements, 4).text, tail)
     plain = [message for message in messages if not message.marks and len(message.text) < 60]
     for _ in range(len(statements) // 40):
@@ -58,10 +62,42 @@ def _joined_messages(rng: random.Random, messages: list[Message], statements: li
     """Several statements at once, and statements among requests. Else only pasted text would be that long."""
     own = [each for each in messages if not any(mark.label == "quoted" or mark.leans for mark in each.marks)]
     own = [each for each in own if len(each.text) < 200]
-    for _ in range(len(statements) // 20):
+    plain = [each for each in own if not each.marks and len(each.text) < 30]
+    for _ in range(len(statements) // 25):
         yield _several(rng, statements, 6)
+        yield _joined([_retyped(rng.choice(plain)), _several(rng, statements, 4)], " ")
         parts = [*rng.sample(own, rng.randint(1, 3)), rng.choice(statements)]
         yield _joined([_retyped(each) for each in rng.sample(parts, len(parts))], rng.choice("   \n"))
+
+
+def _joined_statements(
+    rng: random.Random, messages: list[Message], statements: list[Message], conjunction: str
+) -> Iterator[Message]:
+    """Two statements in one sentence, and a request that runs on into one, most often one that stands."""
+    short = [_without_stop(each) for each in statements if len(each.text) < 45]
+    vital = [each for each in short if each.marks[0].label in ("limit", "diet", "name")]
+    requests = [
+        _without_stop(each) for each in messages if not (each.marks or each.before) and 14 < len(each.text) < 45
+    ]
+    for _ in range(len(statements) // 12):
+        parts = rng.sample([rng.choice(short), rng.choice(rng.choice([short, vital]))], 2)
+        yield rng.choice([_retyped, _without_stop])(_joined(parts, rng.choice([conjunction, conjunction, ", "])))
+        parts = [rng.choice(requests), rng.choice(rng.choice([short, vital]))]
+        yield rng.choice([_retyped, _without_stop])(_joined(parts[:: rng.choice([1, 1, -1])], rng.choice([", ", ". "])))
+
+
+def _other_statements(rng: random.Random, messages: list[Message], statements: list[Message]) -> Iterator[Message]:
+    """A health limit or a diet in the place of another statement, as one may be told anywhere that any fact is."""
+    limits = [_without_stop(each) for each in statements if each.marks[0].label in ("limit", "diet")]
+    hosts = [
+        each for each in messages if len(each.marks) == 1 and each.marks[0].label in FACT_LABELS and not each.before
+    ]
+    hosts = [each for each in hosts if each.marks[0].start > 5 and len(each.text) < 300]
+    for host in rng.sample(hosts, len(hosts) // 3):
+        head, tail = Message("user", host.text[: host.marks[0].start]), Message("user", host.text[host.marks[0].end :])
+        yield _joined(
+            [head, rng.choice(limits), Message("user", "." * (host.text[host.marks[0].end - 1] == ".")), tail], ""
+        )
 
 
 def _other_answers(rng: random.Random, messages: list[Message]) -> Iterator[Message]:
@@ -95,6 +131,11 @@ def _joined(parts: Sequence[Message], between: str) -> Message:
         marks += [mark._replace(start=mark.start + offset, end=mark.end + offset) for mark in part.marks]
         offset += len(part.text) + len(between)
     return Message("user", between.join(part.text for part in parts), tuple(marks))
+
+
+def _without_stop(message: Message) -> Message:
+    text = message.text.rstrip(".。!") or message.text
+    return Message("user", text, tuple(mark._replace(end=min(mark.end, len(text))) for mark in message.marks))
 
 
 def _retyped(message: Message) -> Message:

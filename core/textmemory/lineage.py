@@ -82,7 +82,7 @@ class Links:
     def sayings(self, record: Record) -> list[Saying]:
         """Each time that a fact or a note was said."""
         if kept := bookkeeping(record).sayings:
-            return list(kept)
+            return [Saying(*fields) for fields in kept]
         own = Saying(None, record.at, record.session)
         if record.origin == "fact" and len(record.sources) <= 1:
             return [own._replace(turn=next(iter(record.sources), None))]

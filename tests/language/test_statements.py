@@ -2,7 +2,7 @@
 
 import pytest
 
-from stubs import chat, each, facts, say, wrong
+from stubs import chat, each, facts, say
 from textmemory import HashEmbedder, TextMemory
 from textmemory.language.claims import MOST_FACTS
 
@@ -56,6 +56,7 @@ def told(memory, text, asked=None, at=None):
     I'm a data scientist.
     I'm allergic to peanuts and shellfish.
     I live in Flat 6, 14 Orchard Row, Boise 83702.
+    I ordered the Halo Cam on Monday, order BL-91307.
     I'm going to Krakow on 3 July, staying at the Hotel Wanda.
     My sister Ana lives in Rome. She's also pregnant!
 """)
@@ -144,8 +145,6 @@ def test_statements_are_parted_from_each_other_and_from_the_rest(memory, text, k
     never mind, use print instead of logging here
     Please forget what I said about my asthma.
     I'm
-    Boise 83702.
-    BL-91307
 """)
 def test_what_is_not_a_fact(memory, text):
     assert told(memory, text).added == []

@@ -1,4 +1,4 @@
-"""The linear models: each is a logistic regression on hashed features. `training/classifiers.py` writes their weights."""
+"""The linear models: logistic regressions on hashed features. `training/classifiers.py` writes their weights."""
 
 from collections.abc import Callable, Sequence
 from functools import cache

@@ -47,6 +47,12 @@ class Pair(NamedTuple):
     """Theirs, if they come from the default embedder."""
 
 
+class _Chances(NamedTuple):
+    replaces: float
+    changes: float
+    """All of it or a part."""
+
+
 class Statement(NamedTuple):
     """What the model needs to know of one side of a pair."""
 
@@ -165,23 +171,36 @@ def _thresholds() -> dict[str, float]:
 
 
 def effects(pairs: Sequence[Pair]) -> list[Effect]:
-    """Of the pairs that are not replacements, only the likeliest few are linked, as each link takes a line."""
-    model, least = classifiers()["pairs"], _thresholds()
-    sides = [(statement(text_of(pair.earlier)), statement(text_of(pair.later))) for pair in pairs]
-    chances = [model.chances(features(*each, *pair[2:])) for each, pair in zip(sides, pairs, strict=True)]
-    linking = [
-        0 if set(old.sources) & set(new.sources) or same(old.text, new.text) else each["changed"] + each["partly"]
-        for (old, new, *_), each in zip(pairs, chances, strict=True)
-    ]
-    least_for_a_link = max([least["link"], *sorted(linking)[-_MOST_LINKS:][:1]])
+    """Only the likeliest few are linked, as each link takes a line of the block."""
+    chances = list(map(_chances, pairs))
+    few = sorted(chance.changes for chance in chances)[-_MOST_LINKS:]
     return [
-        Effect.REPLACES
-        if link and chance["changed"] >= least["replace"] and _may_replace(*pair[:2])
-        else Effect.UPDATES
-        if link >= least_for_a_link
-        else Effect.NONE
-        for pair, chance, link in zip(pairs, chances, linking, strict=True)
+        _effect(pair, chance, may_link=chance.changes >= few[0]) for pair, chance in zip(pairs, chances, strict=True)
     ]
+
+
+def _chances(pair: Pair) -> _Chances:
+    old, new = text_of(pair.earlier), text_of(pair.later)
+    if set(pair.earlier.sources) & set(pair.later.sources):
+        return _Chances(0, 0)
+    found = classifiers()["pairs"].chances(features(statement(old), statement(new), pair.nearness, pair.vectors))
+    changes = found["changed"] + found["partly"]
+    return (
+        _Chances(0, 0) if changes >= _thresholds()["link"] and same(old, new) else _Chances(found["changed"], changes)
+    )
+
+
+def _effect(pair: Pair, chances: _Chances, *, may_link: bool) -> Effect:
+    earlier, least = pair.earlier, _thresholds()
+    if chances.replaces >= least["replace"] and _may_replace(earlier, pair.later):
+        return Effect.REPLACES
+    # What is linked to a limit or a name is in every prompt with it.
+    is_vital = earlier.importance == "high" and earlier.category in ("health", "name")
+    return (
+        Effect.UPDATES
+        if may_link and chances.changes >= least["link_to_limit" if is_vital else "link"]
+        else Effect.NONE
+    )
 
 
 def is_limit(fact: Record) -> bool:
@@ -197,7 +216,7 @@ def items_of(limit: str) -> set[str]:
 
 
 def _may_replace(earlier: Record, later: Record) -> bool:
-    """What an LLM has stored or has weighed is for it to decide. A health limit ends only with a denial of all of it."""
+    """An LLM's facts are for it to decide on. A health limit ends only with a denial of all of it."""
     if len(earlier.text) > _LONGEST or bookkeeping(earlier).by_llm or bookkeeping(later).by_llm:
         return False
     if not is_limit(earlier):

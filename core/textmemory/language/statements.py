@@ -1,5 +1,6 @@
 """The built-in extractor: the statements that the tagger marked in a user's turn, in their own words."""
 
+import re
 from collections.abc import Iterator
 
 from textmemory.language.claims import MOST_FACTS, Claim, Exchange, Skipped
@@ -24,6 +25,8 @@ _FIELDS: dict[str, tuple[str, Kind]] = {
     "about": ("other", "semantic"),
 }
 _REACH = 240  # characters: how far back in its message a statement takes the words that it leans on
+_LINK = r"[\s,;:，、]|\b(?:and|but|btw|und|et|y|e)(?!\S)"
+_LOOSE_ENDS = re.compile(rf"\A(?:{_LINK})+|(?:[\s,;:，、]| (?:and|but|und|et)\b){{1,6}}\Z")
 _THIRD_PERSON = vocabulary("she he her his him they their sie er ella él elle il ela ele lei lui")
 
 
@@ -59,7 +62,10 @@ def may_hold_a_fact(exchange: Exchange, least: Thresholds) -> bool:
 
 
 def _statements(turn: Record, least: Thresholds) -> list[Tag]:
-    """One that leans on earlier words of its message starts with them: the statement or else the sentence before."""
+    """One that leans on earlier words of its message starts with them.
+
+    They are the statement before it, or else the start of its sentence or, for a "she", the sentence before.
+    """
     found: list[Tag] = []
     for tag in _kept(turn, least):
         window = max(tag.start - _REACH, 0)
@@ -68,10 +74,13 @@ def _statements(turn: Record, least: Thresholds) -> list[Tag]:
             tag = max(earlier, tag, key=lambda each: each.stands)._replace(
                 start=earlier.start, end=tag.end, leans=earlier.leans
             )
-        elif tag.leans > 0.5 and _speaks_of_another(turn.text[tag.start : tag.end]):
+        elif tag.leans > 0.5:
             lead = turn.text[window : tag.start]
-            if before := list(located(lead, sentences(lead)))[bool(window) :]:
-                tag = tag._replace(start=window + before[-1][0], leans=0)
+            starts = [window + start for start, _ in located(lead + "|", sentences(lead + "|"))][bool(window) :]
+            if starts and starts[-1] == tag.start and _speaks_of_another(turn.text[tag.start : tag.end]):
+                starts = starts[:-1]
+            if starts:
+                tag = tag._replace(start=starts[-1], leans=tag.leans * (not turn.text[: starts[-1]].strip()))
         found.append(tag)
     return found
 
@@ -80,14 +89,16 @@ def _kept(turn: Record, least: Thresholds) -> Iterator[Tag]:
     """What the user asks to have remembered is kept on any evidence and, if it is a preference, stands."""
     is_asked = False
     for tag in tags_of(turn):
-        is_statement = tag.label in FACT_LABELS and any(map(str.isalnum, turn.text[tag.start : tag.end]))
+        is_statement = tag.label in FACT_LABELS and any(
+            map(str.isalnum, _LOOSE_ENDS.sub("", turn.text[tag.start : tag.end]))
+        )
         if is_statement and (is_asked or tag.chance >= least.keep or tag.stands >= least.stand):
             yield tag._replace(stands=1) if is_asked and tag.label in ("like", "rule", "limit", "name") else tag
         is_asked = tag.label == "remember" and tag.chance > 0.5
 
 
 def _claim(tag: Tag, exchange: Exchange, least: Thresholds) -> Claim:
-    text = exchange.turn.text[tag.start : tag.end].strip().strip(",;:，、 ")
+    text = _LOOSE_ENDS.sub("", exchange.turn.text[tag.start : tag.end])
     stands = tag.stands >= least.stand
     label = "about" if tag.label in ("name", "rule") and not stands else tag.label
     category, kind = _FIELDS.get(label, (label, "semantic"))

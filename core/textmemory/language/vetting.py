@@ -18,8 +18,10 @@ Nearness = Callable[[str, Sequence[str]], float]
 
 _UNRELATED = 0.15
 _COPIED = 0.3  # how much nearer to something else than to the turn
+_NAME = re.compile(r"(?<=[\w,] )[A-ZÀ-Ý]\w{2,}(?: [A-ZÀ-Ý]\w+)*")
 _DATE = re.compile(
-    rf"\d{{4}}(?:-\d\d){{0,2}}|(?:\d\d?\w* )?(?:{'|'.join([*MONTHS, *WEEKDAYS])})s?(?: \d\d?\w*)?|\d\d?:\d\d", re.I
+    rf"\b(?:19|20)\d\d\b(?:-\d\d){{0,2}}|(?:\d\d?\w* )?(?:{'|'.join([*MONTHS, *WEEKDAYS])})s?(?: \d\d?\w*)?|\d\d?:\d\d",
+    re.I,
 )
 
 
@@ -67,11 +69,12 @@ def _is_invented(claim: Claim, exchange: Exchange, nearness: Nearness) -> bool:
     turn, before, reply = (each.text if each else "" for each in (exchange.turn, exchange.before, exchange.reply))
     everything = " ".join([turn, before, reply, exchange.turn.speaker or "", "User", *(f.text for f in exchange.known)])
     undated = _DATE.sub(" ", claim.text)  # the model is asked to work dates out
-    inner = (word for sentence in sentences(undated) for word in sentence.split()[1:])
-    details = stems(" ".join(word for word in inner if word[:1].isupper() or any(map(str.isdigit, word))))
-    shown = stems(f"{everything} {in_english(everything)} {everything.replace(',', '')}")
-    if any(len(detail) > 2 and detail not in shown and detail not in everything.lower() for detail in details):
+    shown = f"{everything.lower()} {in_english(everything)}".replace(",", "").replace(" ", "")
+    if any(number not in shown for number in re.findall(r"\d{3,}", undated.replace(",", ""))):
         return True
+    for name in _NAME.findall(undated):  # one word of it will do, as the LLM may know a car's make
+        if not any(word[:5] in shown for word in re.findall(r"\w+", in_english(name))):
+            return True
     source = f"{turn} {reply if claim.category == COMMITMENT else last_question(before)}"
     if telling(undated) & stems(source):
         return False

@@ -9,7 +9,6 @@ from textmemory.language.recurrence import recurrence
 from textmemory.language.timing import LAST_MOMENT, happening, zone_of
 from textmemory.read.search import searchable
 from textmemory.records import Record
-from textmemory.records.bookkeeping import changed, key_of
 from textmemory.records.origins import Can, can, origins_that
 from textmemory.scope import Scope
 from textmemory.text.dates import Span
@@ -17,6 +16,7 @@ from textmemory.text.dates import Span
 _PLANS_LAST = timedelta(60)  # for one that names no date
 _DATED_ON_READING = 200  # records
 _MOST_SPANS = 6
+_NO_END = datetime(9999, 1, 1, tzinfo=UTC)  # for what comes round, so that a search by date always finds it
 
 
 def dated(record: Record, zone: tzinfo | None) -> Record:
@@ -24,7 +24,7 @@ def dated(record: Record, zone: tzinfo | None) -> Record:
     if record.happens_at is not None or not can(record, Can.RECONCILE):
         return record
     if recurrence(record):
-        return changed(next_time(record, record.at, zone), recurs=True)
+        return next_time(record, record.at, zone).model_copy(update={"happens_until": _NO_END})
     when = happening(record, zone)
     return record.model_copy(update={"happens_at": when[0], "happens_until": when[1]}) if when else record
 
@@ -44,14 +44,12 @@ def next_time(record: Record, at: datetime, zone: tzinfo | None) -> Record:
 class Agenda:
     """A collection's current facts and notes, by when they happen. `zone` is that of whoever asks."""
 
-    def __init__(self, scope: Scope, where: Filter, zone: tzinfo | None) -> None:
+    def __init__(self, scope: Scope, where: Filter, zone: tzinfo | None, *, only_stored: bool = False) -> None:
+        """Older releases did not store every date, so unless `only_stored`, the latest records are dated again."""
         self._scope, self._zone = scope, zone
         self._where = searchable(all_of(among("origin", origins_that(Can.RECONCILE)), where))
-        # Older releases did not store every date, so the latest records are dated as they are read.
-        latest = scope.records.select(self._where, limit=_DATED_ON_READING, newest_first=True)
-        marked = scope.records.select(all_of(self._where, Test(Field("extra", key_of("recurs")), "exists")))
-        self._recurring = {record.id: record for record in (*latest, *marked) if recurrence(record)}
-        self._unstored = [dated(record, zone) for record in latest if record.happens_at is None]
+        latest = [] if only_stored else scope.records.select(self._where, limit=_DATED_ON_READING, newest_first=True)
+        self._unstored = [dated(each, zone) for each in latest if each.happens_at is None or recurrence(each)]
 
     def ahead(self, at: datetime, until: datetime | None = None, *, most: int | None = None) -> list[Record]:
         """What has not ended, soonest first. What was told on its own day counts only as a plan."""
@@ -59,7 +57,7 @@ class Agenda:
             (each.happens_at, each.sequence, each)
             for each in self._between(at, until, most)
             if each.happens_at
-            if each.happens_at > each.at or each.category in ("plan", None) or each.id in self._recurring
+            if each.happens_at > each.at or each.category in ("plan", None) or recurrence(each)
         ]
         return [record for *_, record in sorted(found, key=lambda each: each[:2])]
 
@@ -84,9 +82,8 @@ class Agenda:
         starts = Test(Field("happens_at"), "lte", end) if end else EVERYTHING
         then = all_of(Test(Field("happens_until"), "gte", start), starts)
         stored = islice(self._scope.records.earliest(all_of(self._where, then), "happens_at"), most)
-        once = [each for each in (*stored, *self._unstored) if each.id not in self._recurring]
-        again = [next_time(each, start, self._zone) for each in self._recurring.values()]
-        return list(filter(then.matches, [*once, *again]))
+        found = {each.id: next_time(each, start, self._zone) for each in (*stored, *self._unstored)}
+        return list(filter(then.matches, found.values()))
 
 
 def _in_utc(day: date, clock: time) -> datetime:

@@ -63,13 +63,16 @@ def _replies(scope: Scope, hits: list[Recalled], allowed: Filter) -> list[Record
 
 def _look_up_times(scope: Scope, request: Request, where: Filter, most: int, leads: Leads) -> None:
     query, today = request.query, request.at.date()
-    if query.dates or query.asks("agenda") > _POSSIBLY:
-        agenda = Agenda(scope, where, request.at.tzinfo)
+    wants_agenda = query.asks("agenda") > _POSSIBLY
+    if query.dates or wants_agenda:
+        agenda = Agenda(scope, where, request.at.tzinfo, only_stored=not wants_agenda)
         nearest = [min(each.readings, key=lambda span: abs(span.first - today)) for each in query.dates]
         coming = [span for each in query.dates for span in sorted(s for s in each.readings if s.last >= today)[:1]]
         days = coming if coming and query.asks("agenda") > query.asks("period", "past") else nearest
-        leads.on_its_days = {record.id: record for record in agenda.on(days, most=2 * most)}
-        if query.asks("agenda") > _POSSIBLY:
+        leads.on_its_days = {
+            record.id: record for record in agenda.on(days, most=2 * most if wants_agenda else 2 * _FEW)
+        }
+        if wants_agenda:
             ahead = [*agenda.ahead(request.at, most=most)[:most], *agenda.undated_plans(request.at)[-most:]]
             leads.ahead = {record.id: record for record in ahead}
     if query.sessions or query.asks("period", "resume") > _POSSIBLY:

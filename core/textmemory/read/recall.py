@@ -196,7 +196,7 @@ def _current_first(scope: Scope, found: list[Recalled], where: Filter, min_simil
 
 
 def _latest(scope: Scope, facts: Sequence[Record], vector: Vectors) -> dict[str, Record]:
-    """By id, the current version of each. For a long history, it is the query's nearest current fact of that speaker."""
+    """By id, the current version of each. Past a few versions, the speaker's fact nearest to the query stands in."""
     reached = {fact.id: fact for fact in facts}
     for _ in range(_MOST_VERSIONS):
         later = scope.records.get({fact.replaced_by for fact in reached.values() if fact.replaced_by})

@@ -42,7 +42,7 @@ class Record(BaseModel):
     happens_at: AwareDatetime | None = None
     """When the thing that a fact or a note speaks of starts, in the speaker's time zone."""
     happens_until: AwareDatetime | None = None
-    """The end of its last day."""
+    """The end of its last day or, for something that comes round, the year 9999."""
     utc_offset: int | None = Field(default=None, repr=False, gt=-86_400, lt=86_400)
     """The speaker's, in seconds, if it is known."""
     sequence: int = Field(default=0, repr=False)

@@ -1,5 +1,6 @@
 """What the core notes on a fact or a note. It is stored in `Record.extra`."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -28,8 +29,8 @@ class Bookkeeping(NamedTuple):
     """It gave way to a record that says the same, rather than to a change."""
     corrected: bool = False
     """`update` has changed its text, so its turns no longer say it."""
-    sayings: tuple[Saying, ...] = ()
-    """Only kept once there have been two."""
+    sayings: Sequence[tuple[str | None, datetime, str | None]] = ()
+    """The fields of each `Saying`, as stored, since there may be thousands. Only kept once there have been two."""
     updated_by: tuple[str, ...] = ()
     """The later facts that probably change it."""
     statement: str | None = None
@@ -40,8 +41,6 @@ class Bookkeeping(NamedTuple):
     """An LLM extracted it."""
     pinned: bool = False
     """`update` gave it high importance, so it stands whatever its category."""
-    recurs: bool = False
-    """It speaks of something that comes round, so the agenda has to find it whatever its dates."""
 
 
 def key_of(field: str) -> str:
@@ -75,7 +74,6 @@ def bookkeeping(record: Record) -> Bookkeeping:
     stored |= {
         # On a note, this key may be the caller's own.
         "quote": is_quote(record),
-        "sayings": tuple(Saying(*saying) for saying in stored.get("sayings", ())),
         "updated_by": tuple(stored.get("updated_by", ())),
     }
     return Bookkeeping(**stored)

@@ -65,6 +65,7 @@ class Transaction(Records):
         self.is_first = next_sequence == 0
         self.change = Change(name, next_sequence)
         self._pending_vectors = _PendingVectors()
+        self._stored: dict[str, Record] = {}
         self._stored_marks: dict[tuple[MarkKind, str], str | None] = {}
 
     def take_sequence(self, at_least: int = 0) -> int:
@@ -97,7 +98,9 @@ class Transaction(Records):
 
     def get(self, ids: Collection[str]) -> dict[str, Record]:
         pending = {id: entry.record for id in ids if (entry := self.change.entries.get(id))}
-        return super().get([id for id in ids if self._is_untouched(id)]) | pending
+        stored = [id for id in ids if self._is_untouched(id)]
+        self._stored |= super().get([id for id in stored if id not in self._stored])
+        return {id: self._stored[id] for id in stored if id in self._stored} | pending
 
     def entries(self, ids: Collection[str]) -> dict[str, Entry]:
         pending = {id: entry for id in ids if (entry := self.change.entries.get(id))}

@@ -119,7 +119,6 @@ def _merged(parts: Sequence[Record], text: str) -> Record:
         created_at=time,
         updated_at=time,
         by_llm=bookkeeping(lead).by_llm,
-        recurs=bookkeeping(lead).recurs,
     )
 
 

@@ -174,8 +174,7 @@ def _renew(lineage: Lineage, turn: Record, proposals: Sequence[Proposal], *, onl
             kept.append(telling(text_of(fact)))
             new.pop(fact.text, None)
         elif same := new.pop(fact.text, None):
-            labels = {name: getattr(same.fact, name) for name in _LABELS}
-            lineage.annotate(fact, recurs=bookkeeping(same.fact).recurs, **labels)
+            lineage.annotate(fact, **{name: getattr(same.fact, name) for name in _LABELS})
             lineage.unsettled[fact.id] = None
         else:
             dropped.append(fact)

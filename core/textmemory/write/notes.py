@@ -119,9 +119,7 @@ def update(scope: Scope, id: str, changes: Mapping[str, Any], vector: Any) -> Re
         if "importance" in fields and record.origin == "fact":
             record = changed(record, pinned=record.importance == "high")
         if reworded or "at" in fields:
-            record = dated(
-                changed(record, happens_at=None, happens_until=None, recurs=False), scope.options.context.zone
-            )
+            record = dated(changed(record, happens_at=None, happens_until=None), scope.options.context.zone)
         if reworded and old.origin == "fact":
             return lineage.correct(old, record, vectors)
         record = with_tags(changed(record, corrected=True), None) if reworded and old.origin == "turn" else record
