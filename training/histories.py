@@ -11,7 +11,7 @@ from textmemory.language.tagger import FACT_LABELS
 
 # PrefEval is left out, as its filler is the one sample of real traffic to measure on.
 PUBLIC = ("beam", "dated", "implicit", "locomo", "longmemeval", "memdaily", "memora", "periods", "realtalk", "xpersona")
-QUESTIONS_PER_SET = 220
+QUESTIONS_PER_SET = 400
 
 
 class Question(NamedTuple):
@@ -88,7 +88,9 @@ def _answerable(history: History, said: str, rng: random.Random) -> History:
     found = [q for q in history.questions if any(w.lower() in said.lower() for item in q.probe.needs for w in item)]
     found = [each for each in found if each.probe.category != "last-time"]
     needless = [each for each in history.questions if not each.probe.needs]
-    return history._replace(questions=[*rng.sample(found, min(len(found), 8)), *rng.sample(needless, 3)])
+    return history._replace(
+        questions=[*rng.sample(found, min(len(found), 8)), *rng.sample(needless, 3), *needless[-2:]]
+    )
 
 
 def public_sets(folder: Path) -> Iterator[History]:

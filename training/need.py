@@ -21,10 +21,11 @@ from textmemory.read.recall import turn_of, understand
 from textmemory.support import checks
 from textmemory.text.terms import stems
 
-FOLDS, MEMBERS, WIDTH, EPOCHS = 3, 4, 32, 12
-AVOIDED = 8  # how many plain wrong lines it is worth, to show one that a probe says to avoid
-NEEDLESS = 4  # and to show any to a task that needs none
-LEVELS = (0.0005, 0.001, 0.0015, 0.002, 0.003, 0.004, 0.006, 0.008, 0.012, 0.02)
+FOLDS, MEMBERS, WIDTH, EPOCHS = 3, 3, 32, 10
+# What a line that is not needed costs, beside a plain one: if a probe says to avoid it, if the task needs no memory at
+# all, and if it is the assistant's and has no word of the message.
+AVOIDED, NEEDLESS, CHATTY = 8, 6, 3
+LEVELS = (0.0005, 0.00075, 0.001, 0.0015, 0.002, 0.003, 0.004)
 SILENCE = 0.15  # of the needed items that may be given up, for leaving out all that a task should not be shown
 ROOM = (3400, 780)  # bytes, for lines that do not stand, in 1,000 tokens and in 300
 
@@ -41,6 +42,7 @@ class Case(NamedTuple):
     avoided: Any
     costs: Any
     stands: Any
+    chatty: Any
 
 
 def store(history: History, memory: TextMemory) -> None:
@@ -66,6 +68,7 @@ def cases(history: History, memory: TextMemory) -> Iterator[Case]:
                 np.array([any(way.lower() in text for way in probe.avoid) for text in texts]),
                 np.array([len(each.text.encode()) + select.LINE_BYTES for each in found]),
                 np.array([each.record.importance == "high" and not each.outdated for each in found]),
+                (features["assistant"] > features["settled"] + 0.5) & (features["coverage"] == 0),
             )
 
 
@@ -84,7 +87,7 @@ def loss(odds: Any, batch: Sequence[Case]) -> Any:
     total = 0
     for found, case in zip(odds.split([len(case.costs) for case in batch]), batch, strict=True):
         items, left_out = torch.tensor(case.items[case.items.any(axis=1)]), nn.functional.logsigmoid(-found)
-        wrong = -(left_out * ~items.any(0) * torch.tensor(1 + AVOIDED * case.avoided)).sum()
+        wrong = -(left_out * ~items.any(0) * torch.tensor(1 + AVOIDED * case.avoided + CHATTY * case.chatty)).sum()
         missed = -torch.log(-torch.expm1((items * left_out).sum(1)) + 1e-7).sum()
         total += (wrong * (1 if len(case.items) else NEEDLESS) + missed) / max(len(items), 1) ** 0.5
     return total / len(batch)

@@ -18,6 +18,7 @@ _WRAPPINGS = (
     ('text = "', '"'),
     *((f"<{name}>", f"</{name}>") for name in ("document", "attached_file", "context", "email", "pasted_text")),
 )
+_RARE = ("forget", "private", "remember")
 _AND = {"en": " and ", "de": " und ", "es": " y ", "fr": " et ", "pt": " e ", "it": " e ", "zh": "，", "ja": "、"}
 
 
@@ -37,6 +38,7 @@ def variations(chats: Sequence[Chat]) -> Iterator[Message]:
             yield from _joined_messages(rng, messages, statements)
             yield from _joined_statements(rng, messages, statements, _AND[language])
             yield from _other_statements(rng, messages, statements)
+            yield from (each for each in messages * 2 if any(mark.label in _RARE for mark in each.marks))
             yield from _other_answers(rng, messages)
             yield from map(_retyped, rng.sample(statements, len(statements) // 4))
             yield from map(_carelessly, rng.sample(messages, len(messages) // 20))
@@ -48,7 +50,7 @@ def _other_pastes(rng: random.Random, messages: list[Message], statements: list[
         pastes = [mark for mark in message.marks if mark.label == "quoted"]
         if len(pastes) == len(message.marks) == 1 and not message.text[pastes[0].start :].startswith("```"):
             head, tail = message.text[: pastes[0].start], message.text[pastes[0].end :]
-            is_set_apart = re.search(r"[:：\n\"“„«「]\s*$", head) or (not head and len(tail) > 8)
+            is_set_apart = re.search(r"[:：\n\"“„«「]\s*$|[.!] $", head) or (not head and len(tail) > 8)
             if is_set_apart and rng.random() < 0.8:
                 yield _as_paste(head, _several(rng, statements, 4).text, tail)
     plain = [message for message in messages if not message.marks and len(message.text) < 60]
@@ -73,7 +75,7 @@ def _joined_messages(rng: random.Random, messages: list[Message], statements: li
 def _joined_statements(
     rng: random.Random, messages: list[Message], statements: list[Message], conjunction: str
 ) -> Iterator[Message]:
-    """Two statements in one sentence, and a request that runs on into one, most often one that stands."""
+    """Two statements in one sentence, and a request that runs on into a statement or into another request."""
     short = [_without_stop(each) for each in statements if len(each.text) < 45]
     vital = [each for each in short if each.marks[0].label in ("limit", "diet", "name")]
     requests = [
@@ -82,7 +84,7 @@ def _joined_statements(
     for _ in range(len(statements) // 12):
         parts = rng.sample([rng.choice(short), rng.choice(rng.choice([short, vital]))], 2)
         yield rng.choice([_retyped, _without_stop])(_joined(parts, rng.choice([conjunction, conjunction, ", "])))
-        parts = [rng.choice(requests), rng.choice(rng.choice([short, vital]))]
+        parts = [rng.choice(requests), rng.choice(rng.choice([short, vital, requests, requests]))]
         yield rng.choice([_retyped, _without_stop])(_joined(parts[:: rng.choice([1, 1, -1])], rng.choice([", ", ". "])))
 
 
@@ -93,7 +95,7 @@ def _other_statements(rng: random.Random, messages: list[Message], statements: l
         each for each in messages if len(each.marks) == 1 and each.marks[0].label in FACT_LABELS and not each.before
     ]
     hosts = [each for each in hosts if each.marks[0].start > 5 and len(each.text) < 300]
-    for host in rng.sample(hosts, len(hosts) // 3):
+    for host in rng.sample(hosts, len(hosts) // 5):
         head, tail = Message("user", host.text[: host.marks[0].start]), Message("user", host.text[host.marks[0].end :])
         yield _joined(
             [head, rng.choice(limits), Message("user", "." * (host.text[host.marks[0].end - 1] == ".")), tail], ""

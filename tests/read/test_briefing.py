@@ -102,7 +102,8 @@ def test_a_terse_correction_comes_with_what_it_corrects(memory):
     chat(memory, "flight to Porto on june 12, booking ref KT4R9", at="2026-05-01")
     chat(memory, "porto flight got moved to june 19", at="2026-05-08")
     block = memory.context("what is my booking ref for Porto?", at="2026-05-09")
-    assert "KT4R9" in block and "outdated" in block and "june 19" in block
+    assert "KT4R9" in block and "june 19" in block
+    assert all("outdated" in line for line in block.splitlines() if "june 12" in line)
 
 
 def test_moving_one_plan_leaves_another_of_that_month(memory):

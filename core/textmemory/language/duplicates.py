@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from enum import Enum, auto
+from itertools import pairwise
 
 from textmemory.language.wording import VERBS, plain
 from textmemory.text.date_words import MONTHS, WEEKDAYS
@@ -49,6 +50,7 @@ _OPENING = re.compile(
     r"\s*(?!User\b)([^\W\d]++)(?<!ing)"
     rf"(?:['’]s| (?:is|has|was|(?:{'|'.join(sorted(VERBS))})s)|(?<!s) (?:and|[a-z]+(?:[^s\W]s|ed)))\b"
 )
+_BEFORE_A_PLACE = ("in", "from")  # which may be typed in lower case
 _LINKS = vocabulary("is and or , a the my")
 
 
@@ -128,6 +130,7 @@ def _numbers(words: list[str]) -> set[str]:
 def _details(words: list[str]) -> set[str]:
     """The numbers, names, days and people."""
     named = {_key(word) for word in words if not word.islower() and word.lower() != word}
+    named |= {_key(word) for before, word in pairwise(words) if before in _BEFORE_A_PLACE and terms(word)}
     return _numbers(words) | named | {_key(word) for word in words if _key(word) in _PEOPLE or word in _PROPER}
 
 

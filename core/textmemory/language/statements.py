@@ -24,6 +24,7 @@ _FIELDS: dict[str, tuple[str, Kind]] = {
     "event": ("event", "episodic"),
     "about": ("other", "semantic"),
 }
+_LONGEST = 500  # characters in a statement
 _REACH = 240  # characters: how far back in its message a statement takes the words that it leans on
 _LINK = r"[\s,;:，、]|\b(?:and|but|btw|und|et|y|e)(?!\S)"
 _LOOSE_ENDS = re.compile(rf"\A(?:{_LINK})+|(?:[\s,;:，、]| (?:and|but|und|et)\b){{1,6}}\Z")
@@ -51,7 +52,7 @@ def category_of(label: str) -> str:
 
 def settled_first(reply: Record, room: int) -> str:
     """A reply that is too long for the room, with what it promises or settles in front."""
-    settled = [reply.text[tag.start : tag.end] for tag in tags_of(reply) if tag.label == "settled"]
+    settled = [reply.text[tag.start : tag.end] for tag in tags_of(reply) if tag.label == "settled" and tag.chance > 0.5]
     return " ".join([*settled, reply.text]) if len(reply.text.encode()) > room else reply.text
 
 
@@ -86,15 +87,22 @@ def _statements(turn: Record, least: Thresholds) -> list[Tag]:
 
 
 def _kept(turn: Record, least: Thresholds) -> Iterator[Tag]:
-    """What the user asks to have remembered is kept on any evidence and, if it is a preference, stands."""
-    is_asked = False
+    """What the user asks to have remembered is kept on any evidence and, if it is a preference, stands.
+
+    What they ask to have forgotten is no statement.
+    """
+    request = None
     for tag in tags_of(turn):
+        if tag.end - tag.start > _LONGEST:  # it has run on into something else
+            first = "".join(sentences(turn.text[tag.start : tag.start + _LONGEST + 1])[:-1][:1])
+            tag = tag._replace(end=tag.start + len(first))
         is_statement = tag.label in FACT_LABELS and any(
             map(str.isalnum, _LOOSE_ENDS.sub("", turn.text[tag.start : tag.end]))
         )
-        if is_statement and (is_asked or tag.chance >= least.keep or tag.stands >= least.stand):
+        is_asked = request == "remember"
+        if is_statement and request != "forget" and (is_asked or tag.chance >= least.keep or tag.stands >= least.stand):
             yield tag._replace(stands=1) if is_asked and tag.label in ("like", "rule", "limit", "name") else tag
-        is_asked = tag.label == "remember" and tag.chance > 0.5
+        request = tag.label if tag.chance > 0.5 else None
 
 
 def _claim(tag: Tag, exchange: Exchange, least: Thresholds) -> Claim:

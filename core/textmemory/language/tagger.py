@@ -22,7 +22,7 @@ from textmemory.records import Record
 from textmemory.records.tags import Tag, stored_tags
 from textmemory.support.runtime import load_session
 from textmemory.support.vectors import Vectors
-from textmemory.text.passages import located, passages
+from textmemory.text.passages import located, passages, sentences
 
 Variant = Literal["default", "multilingual", "words"]
 """Whose token vectors the weights read. "words" reads none."""
@@ -45,7 +45,7 @@ LONGEST_ANSWER = 160
 
 _FAINTEST = 0.05  # the least chance of a tag
 _WINDOW = 4  # passages
-_OPENING = 200  # characters of a long text that lead each later window, as they say what is being pasted
+_OPENING = 200  # characters. A long text's first sentence leads each later window, as it says what is being pasted.
 _WORD = re.compile(r"[\u2e80-\U0003ffff]|[^\W\u2e80-\U0003ffff]+(?:['’][^\W\u2e80-\U0003ffff]+)?|([^\w\s])\1*|\n")
 _SPEAKS = re.compile(
     r"(?i)\b(?:i|im|my|we|our|ich|mein\w*|mi|yo|soy|tengo|j|je|m[oa]n?|eu|meu|minha|sono|ho)\b|[我私僕]"
@@ -105,10 +105,11 @@ def tag(
         return list(tags(words.spans, chances(reader.variant, words_of(lead, "lead", reader), words)))
 
     found, parts = [], list(located(text, passages(text)))
+    opening = "".join(sentences(text[parts[0][0] :][:_OPENING])[:1])
     for first in range(0, len(parts), _WINDOW):
         some = parts[first : first + _WINDOW]
         start, end = some[0][0], some[-1][1]
-        lead = text[parts[0][0] :][:_OPENING] if first else question if len(text) <= LONGEST_ANSWER else ""
+        lead = opening if first else question if len(text) <= LONGEST_ANSWER else ""
         if embedded(start) or _SPEAKS.search(text, start, end):
             in_parts = tuple(text[a:b] for a, b in some)
             in_window = read(reader if embedded(start) else Reader(), lead, in_parts, text[start:end])

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textmemory.index.arrays import Scores, largest
-from textmemory.language.classifiers import MODELS
+from textmemory.language import ngrams
+from textmemory.language.classifiers import MODELS, classifiers
 from textmemory.language.query import CUES
 from textmemory.language.statements import category_of
 from textmemory.language.tagger import FACT_LABELS, tags_of
@@ -45,6 +46,7 @@ _CATEGORIES = (
 _SIGNALS = ("speaker", "date", "answer", "reply", "continuation", "nearby", "session", "echo")
 _ANCHORS = 6  # the best matches, whose subject the others are compared with
 _UNRANKED = -8  # the log-odds of a record that the ranker did not see
+_PLEASANTRY = 100  # characters, at most
 _A_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]")
 
 Features = dict[str, Any]
@@ -88,6 +90,7 @@ def _of_the_message(request: Request, leads: Leads) -> Features:
     return {
         **{f"asks {intent}": chance for intent, chance in query.intents.items()},
         **{f"cue {cue}": cue in query.cues for cue in CUES},
+        "needs nothing": -np.log(1.001 - query.asks("general", "chatter")),
         "english": query.is_english,
         "follows up": len(query.topic) > len(query.text),
         "terms": np.log1p(len(query.terms)),
@@ -132,7 +135,18 @@ def _of_the_candidates(found: Sequence[Candidate], request: Request, around: Sur
     names = (
         *("kept", "assistant", "named", "answers", "lasts", "borrowed", "settled", "stands", "changes"),
         *("central", "outdated", "updated", "opens", "turn lasts", "turn pastes", "turn length"),
-        *("length", "digit", "a name", "personal", "likes", "tells when", "tells of the past", "asks", "addresses"),
+        *(
+            "length",
+            "digit",
+            "a name",
+            "personal",
+            "likes",
+            "tells when",
+            "tells of the past",
+            "asks",
+            "addresses",
+            "chatter",
+        ),
         *_CATEGORIES,
     )
     return dict(zip(names, np.array(list(map(row, found)), np.float32).T, strict=True))
@@ -211,7 +225,7 @@ def _of_the_match(found: Sequence[Candidate], request: Request, leads: Leads, ar
         "ranker rank": np.log1p(np.minimum(np.searchsorted(np.sort(-odds), -ranked), 100)),
         "answered meaning": nearness([nearest.get(turn.id, 0) if turn else scale.mean for turn in answered]),
         "answered ranker": of_pool(answered, odds, _UNRANKED),
-        **{name: of_pool(wholes, parts[name]) if name in parts else 0 for name in _SIGNALS},
+        **{name: of_pool(wholes, parts.get(name, np.zeros(len(pool)))) for name in _SIGNALS},
     }
 
 
@@ -253,7 +267,10 @@ def _words(text: str) -> _Words:
     found, signs = frozenset(terms(text)), traits(text)
     kinds = (Trait.PERSONAL, Trait.PREFERENCE, Trait.TIME, Trait.PAST, Trait.ASKS, Trait.ADDRESSES)
     shape = (np.log1p(len(found)), any(map(str.isdigit, text)), bool(_A_NAME.search(text)))
-    return _Words(found, frozenset(term[:4] for term in found), (*shape, *(bool(signs & each) for each in kinds)))
+    chatter = classifiers()["intent"].chances(ngrams.of_text(text))["chatter"] if len(text) < _PLEASANTRY else 0
+    return _Words(
+        found, frozenset(term[:4] for term in found), (*shape, *(bool(signs & each) for each in kinds), chatter)
+    )
 
 
 def _vectors(found: Sequence[Candidate], request: Request) -> Scores:

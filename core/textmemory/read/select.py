@@ -96,7 +96,7 @@ def _depth(options: ContextOptions) -> int:
 def _by_need(
     scope: Scope, request: Request, options: ContextOptions, weighed: Weighed
 ) -> Iterator[tuple[Candidate, Reason | None]]:
-    """The likeliest for their length first. Those that are too unlikely come last, and have no reason."""
+    """The likeliest for their length first. One that is too unlikely has no reason, nor has a paste that is not asked about."""
     leads, _, found, features = weighed
     odds = need.log_odds(need.matrix(features, len(found)), need.model().layers)
     odds = _as_reranked(odds, found, leads) if scope.options.reranker else odds
@@ -106,12 +106,20 @@ def _by_need(
     costs = 1 if is_by_order else np.array([len(each.text.encode()) for each in found]) + LINE_BYTES
     latest_first = [-each.record.sequence for each in found]
     for index in np.lexsort((latest_first, -np.round(np.log(chances / costs + 1e-12), 3), ~is_likely)).tolist():
-        record, reason = found[index].record, _reason(found[index], request, features, index)
-        is_barred = (
-            reason == "profile" and record.importance == "high" and not may_stand(record, scope.options.standing)
-        )
-        if not (is_barred and record.category == "instruction"):  # it would stand all the same, as filling
-            yield found[index], reason if is_likely[index] else None
+        candidate, reason = found[index], _reason(found[index], request, features, index)
+        if features["echo"][index] and options.min_similarity is None:
+            continue  # the same question, asked before
+        if reason == "profile" and _would_stand(candidate.record, scope):
+            continue
+        is_unasked = candidate.is_borrowed and reason == "match" and not features["turn coverage"][index]
+        yield candidate, reason if is_likely[index] and not is_unasked else None
+
+
+def _would_stand(record: Record, scope: Scope) -> bool:
+    """What was denied a place among the standing lines must not get one as filling."""
+    return record.importance == "high" and (
+        record.category == "instruction" or may_stand(record, scope.options.standing)
+    )
 
 
 def _as_reranked(odds: Scores, found: Sequence[Candidate], leads: Leads) -> Scores:
@@ -165,7 +173,7 @@ class _Selection:
                 continue
             if reason is None:
                 self._block.leave_out(candidate.record, "pasted" if candidate.is_borrowed else "irrelevant")
-                unlikely += 1
+                unlikely += not candidate.is_borrowed
             elif isinstance(updates := self._updates(candidate), str):
                 self._block.leave_out(candidate.record, updates)
             else:
