@@ -11,7 +11,7 @@ from langchain_core.messages import BaseMessage
 
 from langchain_textmemory._exchange import IN_THREAD, BoundedDict, Exchange, as_turn, id_in_thread, is_users, text_of
 from textmemory import Record, TextMemory
-from textmemory.adapters import spoken
+from textmemory.adapters import is_corrected, spoken
 
 _PAGE = 50  # turns
 _OVERLAP = 10  # messages
@@ -62,8 +62,8 @@ def _compare(turns: Sequence[Record], messages: Sequence[BaseMessage], session: 
     index_of = {id_in_thread(message, session): index for index, message in enumerate(messages)}
     if not (shared := [turn for turn in turns if turn.id in index_of]):
         return Changes()  # a new thread may have an old one's id
-    # A turn with `extra` has been corrected by `update`, which the thread must not undo.
-    now = [(turn, as_turn(messages[index_of[turn.id]], turn.id)) for turn in shared if not turn.extra]
+    # The thread must not undo a correction by `update`.
+    now = [(turn, as_turn(messages[index_of[turn.id]], turn.id)) for turn in shared if not is_corrected(turn)]
     edited = [new for turn, new in now if turn.role != "tool" and turn.text not in (new["content"], _words(new))]
     last = max(index_of[turn.id] for turn in shared)
     return Changes(

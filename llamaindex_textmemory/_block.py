@@ -30,6 +30,7 @@ class TextMemoryBlock(BaseMemoryBlock[str]):
     _link: Link = PrivateAttr()
     _recalled: tuple[object, str] | None = PrivateAttr(default=None)
     """The open turn, and the block for it."""
+    _asked: list[ChatMessage] = PrivateAttr(default_factory=list)
 
     def __init__(self, memory: Source, **options: Any) -> None:
         own, fields = split_options(options, list(BaseMemoryBlock.model_fields))
@@ -45,23 +46,18 @@ class TextMemoryBlock(BaseMemoryBlock[str]):
         return self._link.memory
 
     async def atruncate(self, content: str, tokens_to_truncate: int) -> str | None:
-        """Drop whole memories, the least wanted first."""
-        if not content:
+        """Choose again for the smaller budget, as the lines are in order of time and not of need."""
+        if not content or (room := _count(content) - tokens_to_truncate) <= 0:
             return None
-        *lines, closing = content.split("\n")
-        room = _count(content) - tokens_to_truncate
-        while lines[-1].startswith("- "):
-            if _count(shorter := "\n".join([*lines, closing])) <= room:
-                return shorter
-            lines.pop()
-        return None
+        question = last_question(self._asked) or ""
+        return await self._link.recall(question, self._asked, max_tokens=room, count_tokens=_count) or None
 
     def close(self) -> None:
         """Close the location that this block opened. A `TextMemory` that it was given stays open."""
         self._link.close()
 
     async def _aget(self, messages: list[ChatMessage] | None = None, **block_kwargs: Any) -> str:
-        messages = messages or []
+        self._asked = messages = messages or []
         asked = [words(message) for message in messages if is_user(message)]
         turn = block_kwargs.get("session_id"), [text for text, _ in groupby(asked)]
         answered = any(map(is_reply, messages[-1:]))

@@ -27,14 +27,14 @@ class Link(Connection):
         self.settings = Settings("llamaindex", **options)
         super().__init__(source, collection=collection, embedder=embedder)
 
-    async def recall(self, question: str, window: Sequence[ChatMessage]) -> str:
+    async def recall(self, question: str, window: Sequence[ChatMessage], **limits: Any) -> str:
         """The block for the prompt, without the turns that are in the window."""
         with self.settings.recalling(trace, self.memory.name, _failed("recall")) as options:
             turns = [(is_user(message), text) for message in window if (text := words(message))]
             before = list(dropwhile(lambda turn: turn == (True, question), reversed(turns)))[:_RECENT]
             recent = [{"role": "user" if asks else "assistant", "content": text} for asks, text in reversed(before)]
             seen = [question, *(text for _, text in turns)]
-            return await self.memory.acontext(storable(question), seen=seen, recent=recent, **options)
+            return await self.memory.acontext(storable(question), seen=seen, recent=recent, **options | limits)
         return ""
 
     async def observe(self, messages: Sequence[ChatMessage], session: str | None) -> list[str]:

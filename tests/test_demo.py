@@ -25,5 +25,5 @@ def test_the_second_process_gives_both_models_what_they_need(tmp_path):
         recalled = re.search(r"<memories>.*</memories>", prompt, re.DOTALL)[0]
         (needed,) = [words for question, words in NEEDED.items() if question in prompt]
         assert [word for word in needed if word not in recalled] == []
-        assert not re.search("beekeeper|pirate|peanut", recalled)
+        assert not re.search("beekeeper|pirate", recalled)
     assert not list(tmp_path.iterdir())

@@ -23,6 +23,7 @@ from variations import variations
 
 EMBEDDERS = {"default": None, "multilingual": "multilingual", "words": HashEmbedder()}
 EPOCHS = {"default": 7, "multilingual": 5, "words": 8}
+MEMBERS = {"default": 2, "multilingual": 1, "words": 1}  # one fit differs from the next by several points
 WORDS_PER_BATCH, RATE = 1500, 4e-3
 LONGEST = 1800  # characters of a message
 ASKED_SHARE = 0.96  # of the lasting messages, for which `ask_llm="likely"` must call the LLM
@@ -74,18 +75,20 @@ class Network(nn.Module):
 
 
 class Exported(nn.Module):
-    """The network for one message, with nothing dropped, as `tagger.chances` runs it."""
+    """The mean of some networks for one message, with nothing dropped, as `tagger.chances` runs it."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, members: Sequence[Network]) -> None:
         super().__init__()
-        self.network = network
+        self.members = nn.ModuleList(members)
 
     def forward(self, features: Any, vectors: Any = None) -> Any:
-        network, scale = self.network, torch.tensor([0.85 * 0.92] * 4 + [1.0] * 2)[:, None] / 0.8
-        inputs = [(network.table.weight[features] * scale).sum(1)]
-        inputs += [network.narrow(vectors) * 0.95] if network.narrow else []
-        logits = network.read(torch.cat(inputs, -1)[:, None])[:, 0]
-        return torch.cat([logits[:, : len(LABELS)].softmax(-1), logits[:, len(LABELS) :].sigmoid()], -1)
+        found, scale = [], torch.tensor([0.85 * 0.92] * 4 + [1.0] * 2)[:, None] / 0.8  # the shares that training keeps
+        for network in self.members:
+            inputs = [(network.table.weight[features] * scale).sum(1)]
+            inputs += [network.narrow(vectors) * 0.95] if network.narrow else []
+            logits = network.read(torch.cat(inputs, -1)[:, None])[:, 0]
+            found.append(torch.cat([logits[:, : len(LABELS)].softmax(-1), logits[:, len(LABELS) :].sigmoid()], -1))
+        return sum(found) / len(found)
 
 
 def readers(variant: Variant, messages: Sequence[Message]) -> Iterator[tuple[Message, Reader]]:
@@ -154,9 +157,9 @@ def loss(network: Network, batch: Sequence[Example]) -> Any:
     return (((0.6 * exact + coarse) * weights[..., 0]).sum() + (flagged * weights[..., 1:]).sum()) / WORDS_PER_BATCH
 
 
-def train(examples: Sequence[Example], epochs: int) -> Network:
-    torch.manual_seed(0)
-    rng, network = random.Random(0), Network(0 if examples[0].vectors is None else examples[0].vectors.shape[1])
+def train(examples: Sequence[Example], epochs: int, seed: int) -> Network:
+    torch.manual_seed(seed)
+    rng, network = random.Random(seed), Network(0 if examples[0].vectors is None else examples[0].vectors.shape[1])
     optimizer = torch.optim.AdamW(network.parameters(), RATE, weight_decay=0.05, fused=True)
     rounds = [batches(examples, rng) for _ in range(epochs)]
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, RATE, sum(map(len, rounds)), pct_start=0.1)
@@ -211,8 +214,8 @@ def fit(variant: Variant, chats: Sequence[Chat]) -> None:
     messages = sorted([*messages, *variations(seen)], key=lambda message: len(message.text))  # they embed faster so
     examples = [example(*each) for each in readers(variant, messages)]
     print(f"{variant}: {len(examples):,} messages, {sum(len(each.labels) for each in examples):,} words", flush=True)
-    network, sample = train(examples, EPOCHS[variant]), examples[0]
+    members, sample = [train(examples, EPOCHS[variant], seed) for seed in range(MEMBERS[variant])], examples[0]
     inputs = {"features": sample.features} | ({} if sample.vectors is None else {"vectors": sample.vectors.float()})
-    networks.export(Exported(network), inputs, tagger.MODELS / f"tagger-{variant}.onnx")
+    networks.export(Exported(members), inputs, tagger.MODELS / f"tagger-{variant}.onnx")
     chosen = choose_thresholds(variant, [chat for chat in chats if chat.is_held_out])
     (tagger.MODELS / f"tagger-{variant}.json").write_text(json.dumps(chosen) + "\n")

@@ -7,7 +7,7 @@ import copy
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from textmemory.embedding.adapt import EmbedderLike, as_embedder
@@ -66,6 +66,7 @@ if TYPE_CHECKING:
 FilePath = str | os.PathLike[str]
 
 _UNCHANGED: Any = object()
+_LAST_DAY = datetime(9999, 12, 30, tzinfo=UTC)
 _FOR_EVER = 4e6  # seconds: the longest that every platform can wait
 
 
@@ -549,7 +550,8 @@ class TextMemory:
     ) -> builtins.list[Record]:
         """The facts and notes on what is still ahead at `at`, soonest first. `days` limits how far ahead."""
         start = _asked(at, self._scope.options.context)
-        end = None if days is None else start + timedelta(checks.number(days, "days", 0, 36_500))
+        span = None if days is None else timedelta(checks.number(days, "days", 0, 36_500))
+        end = start + span if span is not None and span < _LAST_DAY - start else None
         return RecordList(Agenda(self._scope, parse(filter), start.tzinfo).ahead(start, end))
 
     # Moving in and out

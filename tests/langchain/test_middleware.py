@@ -135,7 +135,7 @@ def test_a_low_cosine_is_not_cut_off(scripted):
     model = scripted()
     with TextMemory(embedder=Fixed({"hobby?": [1, 0], "Keeps bees": [0.35, 0.9367], **others})) as memory:
         memory.remember_many([*others, "Keeps bees"])
-        agent_for(model, memory, read_only=True).invoke(user("hobby?"))
+        agent_for(model, memory, read_only=True, k=1).invoke(user("hobby?"))
     assert "Keeps bees" in model.system().splitlines()[3]
 
 

@@ -5,6 +5,7 @@ from textmemory.adapters.settings import OnError, OnRecall, Settings, Tracer
 from textmemory.adapters.tools import FORGOTTEN, Tool, stable_id, tools_for
 from textmemory.errors import needs_extra
 from textmemory.options import EmbedderLike, FilterSpec, KeptTools
+from textmemory.records.bookkeeping import is_corrected
 from textmemory.records.origins import Can, origins_that
 from textmemory.support.asynchrony import in_thread
 from textmemory.support.checks import zone
@@ -26,6 +27,7 @@ __all__ = [
     "Tracer",
     "estimate_tokens",
     "in_thread",
+    "is_corrected",
     "needs_extra",
     "spoken",
     "stable_id",

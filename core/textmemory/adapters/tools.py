@@ -13,7 +13,7 @@ from textmemory.adapters.settings import Settings
 from textmemory.errors import InvalidInputError
 from textmemory.records import Importance, Record
 from textmemory.records.origins import Can, origins_that
-from textmemory.text.quoting import CLOSING, QUOTING
+from textmemory.text.quoting import CLOSING, OPENING
 from textmemory.text.secrets import masked
 
 FORGOTTEN = "The memory is forgotten."
@@ -130,7 +130,7 @@ def stable_id(*parts: str | None) -> str:
 
 
 def listed(records: Iterable[Record]) -> str:
-    return "\n".join([QUOTING, *map(_line, records), CLOSING])
+    return "\n".join([OPENING, *map(_line, records), CLOSING])
 
 
 def _line(record: Record) -> str:

@@ -96,7 +96,8 @@ class _Model:
     def __init__(self, folder: Path, quantized: bool) -> None:
         self._max_tokens = _settings(folder / "sentence_bert_config.json").get("max_seq_length") or _MAX_TOKENS
         self._pools_first_token = _pools_first_token(folder)
-        self._tokenizer = _load_tokenizer(folder / "tokenizer.json", self._max_tokens)
+        tokenizer = _load_tokenizer(folder / "tokenizer.json", self._max_tokens)
+        self._encode, self._token = tokenizer.encode, tokenizer.id_to_token
         self._session = load_session(_graph_file(folder, quantized))
         self._inputs = [node.name for node in self._session.get_inputs()]
         self._output = self._session.get_outputs()[0].name
@@ -106,11 +107,11 @@ class _Model:
         end = self._max_tokens * 8
         while end < len(text):
             space = text.rfind(" ", end // 2, end)  # Half a word has other tokens than the whole.
-            ids = self._tokenizer.encode(text[: space if space > 0 else end]).ids
+            ids = self._encode(text[: space if space > 0 else end]).ids
             if len(ids) == self._max_tokens:
                 return np.array(ids, np.int64)
             end *= 4
-        return np.array(self._tokenizer.encode(text).ids, np.int64)
+        return np.array(self._encode(text).ids, np.int64)
 
     def encode(self, text: str) -> Encoding:
         ids = self._tokenize(text)[None]
@@ -118,7 +119,7 @@ class _Model:
         (states,) = self._session.run([self._output], {name: inputs[name] for name in self._inputs})
         # The sum stands in for the mean: they are the same at unit length.
         pooled = states[0, 0] if self._pools_first_token else states[0].sum(axis=0)
-        tokens = list(map(self._tokenizer.id_to_token, ids[0].tolist()))
+        tokens = list(map(self._token, ids[0].tolist()))
         return Encoding(np.asarray(pooled / np.linalg.norm(pooled), np.float32), tokens, states[0])
 
 

@@ -87,7 +87,7 @@ def _statements(turn: Record, least: Thresholds) -> list[Tag]:
 
 
 def _kept(turn: Record, least: Thresholds) -> Iterator[Tag]:
-    """What the user asks to have remembered is kept on any evidence and, if it is a preference, stands.
+    """What the user asks to have remembered is kept on any evidence and, if it is a preference or a habit, stands.
 
     What they ask to have forgotten is no statement.
     """
@@ -101,7 +101,9 @@ def _kept(turn: Record, least: Thresholds) -> Iterator[Tag]:
         )
         is_asked = request == "remember"
         if is_statement and request != "forget" and (is_asked or tag.chance >= least.keep or tag.stands >= least.stand):
-            yield tag._replace(stands=1) if is_asked and tag.label in ("like", "rule", "limit", "name") else tag
+            yield (
+                tag._replace(stands=1) if is_asked and tag.label in ("like", "habit", "rule", "limit", "name") else tag
+            )
         request = tag.label if tag.chance > 0.5 else None
 
 

@@ -1,7 +1,7 @@
 """When things happen."""
 
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, time, timedelta, tzinfo
 from itertools import islice
 
 from textmemory.filters.tree import EVERYTHING, Field, Filter, Test, all_of, among
@@ -21,7 +21,7 @@ _NO_END = datetime(9999, 1, 1, tzinfo=UTC)  # for what comes round, so that a se
 
 def dated(record: Record, zone: tzinfo | None) -> Record:
     """With `happens_at` and `happens_until`, if it is a fact or a note that names a date."""
-    if record.happens_at is not None or not can(record, Can.RECONCILE):
+    if record.happens_at is not None or not can(record, Can.RECONCILE) or _is_at_an_end(record.at):
         return record
     if recurrence(record):
         return next_time(record, record.at, zone).model_copy(update={"happens_until": _NO_END})
@@ -31,6 +31,8 @@ def dated(record: Record, zone: tzinfo | None) -> Record:
 
 def next_time(record: Record, at: datetime, zone: tzinfo | None) -> Record:
     """For something that comes round: the record with the first of its days that has not ended `at` a time."""
+    if _is_at_an_end(at) or _is_at_an_end(record.at):
+        return record
     if not can(record, Can.RECONCILE) or (rule := recurrence(record)) is None:
         return record
     zone = zone_of(record, zone)
@@ -74,7 +76,7 @@ class Agenda:
         return list(found.values())
 
     def undated_plans(self, at: datetime) -> list[Record]:
-        recent = Test(Field("at"), "gt", at - _PLANS_LAST)
+        recent = Test(Field("at"), "gt", at if _is_at_an_end(at) else at - _PLANS_LAST)
         where = all_of(self._where, among("category", ["plan"]), among("happens_at", [None]), recent)
         return [plan for plan in self._scope.records.select(where) if not dated(plan, self._zone).happens_at]
 
@@ -84,6 +86,11 @@ class Agenda:
         stored = islice(self._scope.records.earliest(all_of(self._where, then), "happens_at"), most)
         found = {each.id: next_time(each, start, self._zone) for each in (*stored, *self._unstored)}
         return list(filter(then.matches, found.values()))
+
+
+def _is_at_an_end(time: datetime) -> bool:
+    """Of the calendar, where there is no room to count days or to change zones."""
+    return time.year in (MINYEAR, MAXYEAR)
 
 
 def _in_utc(day: date, clock: time) -> datetime:

@@ -10,7 +10,7 @@ from textmemory.read.candidates import Candidate
 from textmemory.read.lines import line_of, remarks_on, rendered
 from textmemory.records import Record
 from textmemory.text.date_words import WEEKDAYS
-from textmemory.text.quoting import CLOSING, OPENING
+from textmemory.text.quoting import CLOSING, IN_ORDER, OPENING
 from textmemory.text.terms import words
 from textmemory.text.tokens import estimate_tokens
 
@@ -40,8 +40,7 @@ class Block:
 
     def __init__(self, options: ContextOptions, at: datetime) -> None:
         self._count, self._most_tokens, self._at = options.count_tokens or estimate_tokens, options.max_tokens, at
-        today = f"Today is {WEEKDAYS[at.weekday()].title()} {at.date()}."
-        self._head = [*filter(None, [options.header]), OPENING, today]
+        self._header, self._today = options.header, f"Today is {WEEKDAYS[at.weekday()].title()} {at.date()}."
         self.room = options.max_tokens - self._count(self._text([]))
         self._lines_left = options.k
         self._rows: dict[Hashable, _Row] = {}
@@ -72,6 +71,7 @@ class Block:
         before = {key: self._rows.get(key) for key in rows}
         cost = sum(row.cost for row in rows.values()) - sum(row.cost for row in before.values() if row)
         cost += sum(self._count(f" {day}") for day in days)
+        cost += self._count(IN_ORDER) if len(self._rows) <= 1 < len(self._rows.keys() | rows) else 0
         counted = [*before.values()].count(None) * (group[0].reason != "standing" and self._lines_left is not None)
         if rows and (self.room - cost < max(keep_free, 0) or counted > (self._lines_left or 0)):
             self.leave_out(group[0].candidate.record, "budget")
@@ -104,7 +104,8 @@ class Block:
         lines = [row.line for row in sorted(rows, key=lambda row: row.time)]
         days = [None, *(line.record.local_at.date() for line in lines)]
         shown = (rendered(line, dated=days[index] != days[index + 1]) for index, line in enumerate(lines))
-        return "\n".join([*self._head, *shown, CLOSING])
+        opening = OPENING + IN_ORDER * (len(lines) > 1)
+        return "\n".join([*filter(None, [self._header]), opening, self._today, *shown, CLOSING])
 
 
 def _wording(candidate: Candidate) -> Hashable:

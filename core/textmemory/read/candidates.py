@@ -52,7 +52,9 @@ class Candidate:
 
     @property
     def is_borrowed(self) -> bool:
-        return any(tag.label == "quoted" and tag.chance > 0.5 for tag in self.tags) and self.record.origin == "turn"
+        """Between people who have names, few words are pasted, and the tagger's doubts would only mislead."""
+        is_users = self.record.origin == "turn" and not self.record.speaker
+        return is_users and any(tag.label == "quoted" and tag.chance > 0.5 for tag in self.tags)
 
 
 def candidates(around: Surroundings, where: Filter, request: Request) -> Iterator[Candidate]:

@@ -72,6 +72,11 @@ def log_odds(values: Scores, layers: Sequence[tuple[Scores, Scores]]) -> Scores:
     return values[:, 0]
 
 
+def is_chatty(found: Features) -> Any:
+    """The assistant's sentences that settle nothing and have no word of the message, which are seldom needed."""
+    return (found["assistant"] > found["settled"] + 0.5) & (found["coverage"] == 0)
+
+
 def matrix(found: Features, count: int) -> Scores:
     columns = np.empty((len(found), count), np.float32)
     for row, values in zip(columns, found.values(), strict=True):

@@ -1,6 +1,7 @@
 """Choosing what a model is told: what stands, and then whatever it most likely needs, while that is likely enough."""
 
 import logging
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -34,6 +35,9 @@ LINE_BYTES = 30
 _TOKENS_PER_LEAD, _FEWEST_LEADS, _MOST_LEADS = 25, 30, 400
 _MOST_MISSES = 6  # lines in a row that do not fit
 _NEAREST_MISSES = 5  # that are reported, of those that are too unlikely
+_FOR_A_TASK, _FOR_CHATTER = 4.5, 12  # times the least chance
+_OF_THE_BEST = 0.02  # of the chance of the likeliest sentence in the same reply
+_MOST_SENTENCES = 12  # of one message or long note
 _LATELY = 20  # messages
 
 
@@ -96,30 +100,49 @@ def _depth(options: ContextOptions) -> int:
 def _by_need(
     scope: Scope, request: Request, options: ContextOptions, weighed: Weighed
 ) -> Iterator[tuple[Candidate, Reason | None]]:
-    """The likeliest for their length first. One that is too unlikely has no reason, nor has a paste that is not asked about."""
-    leads, _, found, features = weighed
+    """The likeliest for their length first. The reason is None if it is too unlikely, or is an unasked-for paste."""
+    leads, around, found, features = weighed
+    echoes = {each.record.id for each, echo in zip(found, features["echo"], strict=True) if echo}  # asked before
     odds = need.log_odds(need.matrix(features, len(found)), need.model().layers)
     odds = _as_reranked(odds, found, leads) if scope.options.reranker else odds
     chances = 0.5 + np.tanh(odds.astype(float) / 2) / 2
-    is_likely = (chances >= need.model().least) | (options.min_similarity is not None)
+    is_likely = (chances >= _least(found, chances, features)) | (options.min_similarity is not None)
     is_by_order = options.k is not None or scope.options.reranker
     costs = 1 if is_by_order else np.array([len(each.text.encode()) for each in found]) + LINE_BYTES
     latest_first = [-each.record.sequence for each in found]
     for index in np.lexsort((latest_first, -np.round(np.log(chances / costs + 1e-12), 3), ~is_likely)).tolist():
         candidate, reason = found[index], _reason(found[index], request, features, index)
-        if features["echo"][index] and options.min_similarity is None:
-            continue  # the same question, asked before
-        if reason == "profile" and _would_stand(candidate.record, scope):
+        before = around.before.get(candidate.record.id)
+        is_an_empty_reply = (
+            before and before.id in echoes and len(terms(candidate.text)) < 3 and not features["digit"][index]
+        )
+        if options.min_similarity is None and (candidate.record.id in echoes or is_an_empty_reply):
+            continue
+        if not features["coverage"][index] and _would_stand(candidate, scope):
             continue
         is_unasked = candidate.is_borrowed and reason == "match" and not features["turn coverage"][index]
         yield candidate, reason if is_likely[index] and not is_unasked else None
 
 
-def _would_stand(record: Record, scope: Scope) -> bool:
+def _least(found: Sequence[Candidate], chances: Scores, features: need.Features) -> Scores:
+    """The chance that each needs, which is higher where a spare line does more harm.
+
+    That is in a task that anyone might set, for pleasantries, and for the rest of a reply that matched.
+    """
+    least = need.model().least * (1 + _FOR_A_TASK * features["asks general"] ** 2)
+    least *= np.where((1 - features["kept"]) * features["chatter"] > 0.5, _FOR_CHATTER, 1)
+    turns = np.unique([turn_of(each.record) for each in found], return_inverse=True)[1]
+    np.maximum.at(best := np.zeros(len(found)), turns, chances)
+    is_the_rest = need.is_chatty(features)
+    return np.asarray(np.maximum(least, is_the_rest * _OF_THE_BEST * best[turns]))
+
+
+def _would_stand(candidate: Candidate, scope: Scope) -> bool:
     """What was denied a place among the standing lines must not get one as filling."""
-    return record.importance == "high" and (
-        record.category == "instruction" or may_stand(record, scope.options.standing)
-    )
+    record, allowed = candidate.record, scope.options.standing
+    if allowed is not None and "instruction" not in allowed and any(tag.label == "rule" for tag in candidate.tags):
+        return True
+    return record.importance == "high" and (record.category == "instruction" or may_stand(record, allowed))
 
 
 def _as_reranked(odds: Scores, found: Sequence[Candidate], leads: Leads) -> Scores:
@@ -167,10 +190,11 @@ class _Selection:
                 self._block.add(group[:1], keep_free=free)
 
     def add_needed(self, found: Iterator[tuple[Candidate, Reason | None]]) -> None:
-        misses = unlikely = 0
+        misses, unlikely, taken = 0, 0, Counter[str]()
         for candidate, reason in found:
-            if self._block.says(candidate):
+            if self._block.says(candidate) or taken[candidate.record.id] == _MOST_SENTENCES:
                 continue
+            taken[candidate.record.id] += 1
             if reason is None:
                 self._block.leave_out(candidate.record, "pasted" if candidate.is_borrowed else "irrelevant")
                 unlikely += not candidate.is_borrowed

@@ -54,6 +54,11 @@ def is_quote(record: Record) -> bool:
     return record.origin == "fact" and "quote" in record.extra
 
 
+def is_corrected(record: Record) -> bool:
+    """Whether `update` has changed the text of a turn or a fact."""
+    return key_of("corrected") in record.extra
+
+
 def updates_of(record: Record) -> tuple[str, ...]:
     return tuple(record.extra.get(key_of("updated_by"), ())) if can(record, Can.RECONCILE) else ()
 

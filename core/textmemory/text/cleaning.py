@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from textmemory.support import limits
-from textmemory.text.quoting import CLOSING, OPENING, QUOTING
+from textmemory.text.quoting import CLOSING, IN_ORDER, OPENING
 
 CUT = " [...] "
 
@@ -17,7 +17,7 @@ _IN_A_REPLY = re.compile(
 )
 _IN_ANY = re.compile(rf"{_CODE}|<(?P<end>/)?(?P<tag>{_ADDED})>", re.DOTALL | re.IGNORECASE)
 _MEMORIES = re.compile(
-    rf"(?:^[^\n]{{0,200}}:\n)?(?:{re.escape(OPENING)}|{re.escape(QUOTING)})\n"
+    rf"(?:^[^\n]{{0,200}}:\n)?{re.escape(OPENING)}(?:{re.escape(IN_ORDER)})?\n"
     rf"(?:(?:- |Today is |\{{)[^\n]*+\n)*+{CLOSING}",
     re.M,
 )

@@ -35,7 +35,7 @@ def _tokens_in(piece: str) -> float:
     if len(bare) <= 2 or bare.lower() in _common_words():
         return 1 if piece.islower() and piece != bare else 1.3
     vowels = sum(map(bare.lower().count, "aeiouy"))
-    return 0.7 + len(bare) / (3.6 if 4 * vowels >= len(bare) else 2)
+    return 0.7 + len(bare) / (2 if 4 * vowels < len(bare) else 3.6 if bare.islower() else 2.8)
 
 
 @cache
