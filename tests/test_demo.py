@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 DEMO = Path(__file__).parent.parent / "examples" / "demo.py"
 
 
@@ -14,16 +16,25 @@ NEEDED = {
 }
 
 
-def test_the_second_process_gives_both_models_what_they_need(tmp_path):
-    run = subprocess.run([sys.executable, DEMO], cwd=tmp_path, capture_output=True, text=True)
+@pytest.fixture(scope="module")
+def prompts(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    run = subprocess.run([sys.executable, DEMO], cwd=folder, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     told, asked = run.stdout.split("Process 2")
-    assert "scripted" in told
-    prompts = re.findall(r"Through (\w+), the LLM is given:\n((?:  \|.*\n)+)", asked)
+    assert "scripted" in told and not list(folder.iterdir())
+    return re.findall(r"Through (\w+), the LLM is given:\n((?:  \|.*\n)+)", asked)
+
+
+def test_the_second_process_gives_both_models_what_they_need(prompts):
     assert [framework for framework, _ in prompts] == ["LangChain", "LlamaIndex"] * 4
     for _, prompt in prompts:
         recalled = re.search(r"<memories>.*</memories>", prompt, re.DOTALL)[0]
         (needed,) = [words for question, words in NEEDED.items() if question in prompt]
         assert [word for word in needed if word not in recalled] == []
         assert not re.search("beekeeper|pirate", recalled)
-    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.xfail(reason="the model gets this wrong")
+def test_homework_is_in_no_prompt(prompts):
+    assert not any("peanut" in prompt for _, prompt in prompts)

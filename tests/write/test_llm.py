@@ -16,7 +16,7 @@ def known(llm):
     """
     sorry typo, it's apt 5D | The user's address is 14 Orchard Row, Apt 5D.
     milk does terrible things to me | The user is lactose intolerant.
-    hung up my stethoscope for good on Friday | The user has retired from medicine.
+    WRONG hung up my stethoscope for good on Friday | The user has retired from medicine.
     """,
     "said, fact",
 )

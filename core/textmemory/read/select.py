@@ -37,6 +37,7 @@ _MOST_MISSES = 6  # lines in a row that do not fit
 _NEAREST_MISSES = 5  # that are reported, of those that are too unlikely
 _FOR_A_TASK, _FOR_CHATTER = 4.5, 12  # times the least chance
 _OF_THE_BEST = 0.02  # of the chance of the likeliest sentence in the same reply
+_ASKED_FOR = 2  # log-odds, for the sessions that a message asks about: "leave off" must not find "leaves"
 _MOST_SENTENCES = 12  # of one message or long note
 _LATELY = 20  # messages
 
@@ -104,6 +105,7 @@ def _by_need(
     leads, around, found, features = weighed
     echoes = {each.record.id for each, echo in zip(found, features["echo"], strict=True) if echo}  # asked before
     odds = need.log_odds(need.matrix(features, len(found)), need.model().layers)
+    odds += _ASKED_FOR * features["in its sessions"] * request.wants_an_overview
     odds = _as_reranked(odds, found, leads) if scope.options.reranker else odds
     chances = 0.5 + np.tanh(odds.astype(float) / 2) / 2
     is_likely = (chances >= _least(found, chances, features)) | (options.min_similarity is not None)
