@@ -141,3 +141,18 @@ def test_odd_text_is_replaced_by_nothing(quick, text):
     note = quick.remember(text, at="2026-01-01")
     told(quick, "I moved to Munich.", at="2026-02-01")
     assert quick.get(note.id).replaced_by is None
+
+
+@pytest.mark.parametrize(
+    "text", ["", " ", "?", "I", "My is", ", not", "我住在北京", "\0", "I moved to A " * 50_000], ids=len
+)
+def test_odd_text_replaces_nothing(quick, text):
+    note = quick.remember("I live in Berlin.", at="2026-01-01")
+    told(quick, text, at="2026-02-01")
+    assert quick.get(note.id).replaced_by is None
+
+
+def test_no_text_replaces_itself():
+    said = sorted({text for _, *pair in PAIRS for text in pair})
+    with TextMemory(embedder=HashEmbedder(), dedup_threshold=0) as memory:
+        assert [text for n, text in enumerate(said) if replaces(memory.collection(str(n)), text, text)] == []

@@ -217,6 +217,7 @@ def test_the_category_of_what_stands(memory, category, text):
     I'm Married.
     I'm hosting a vegan dinner.
     My dog's name is Rex.
+    WRONG My son is allergic to peanuts.
     I have a friend with diabetes.
     From now on I cycle to work.
 """)
