@@ -21,6 +21,7 @@ LAYERS = [
     "embedding",
     "options",
     "scope",
+    "links",
     "lineage",
     "read",
     "write",

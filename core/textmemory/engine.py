@@ -16,6 +16,7 @@ from textmemory.support.pacing import note_call
 from textmemory.write.background import Background
 from textmemory.write.evict import save_recall_times
 from textmemory.write.language_watch import LanguageWatch
+from textmemory.write.upgrade import upgrade_store
 
 
 class Engine:
@@ -27,6 +28,11 @@ class Engine:
         self._recalled: dict[str, dict[str, datetime]] = {}
         self._resumed: set[str] = set()
         self._closed = False
+        try:
+            upgrade_store(self.scope("default"))
+        except BaseException:
+            store.close()
+            raise
         for collection in store.collections(marked=FAILED_TRIES.kind) if options.extractor else ():
             self.resume(collection, options.extractor)
 

@@ -1,113 +1,32 @@
-"""The links between records. No other module writes one.
+"""Changing the links between records, which `links` describes. No other module writes one.
 
-source       A fact or a summary points to each turn that it came from. A turn that repeats a fact becomes another
-             source, of that fact or note. The fact has the session and metadata of its first source, and the date of
-             its latest.
-replacement  A fact points to the later one that made it untrue. It is then not current, and stays in the history.
-update       A fact points to later ones that probably change it. It stays current, and is never shown without them.
-merge        Each part points to the merged record, as if replaced. That record has all its parts' turns as sources.
-question     A short answer points to the turn that asked for it, and holds the question. It goes with that turn.
-statement    Facts that say the same under different metadata are stored apart, so that each filter finds its own.
-             They share a key, and are forgotten together.
-
-1. A source exists, or was evicted or never kept. A turn that is forgotten or edited is taken out of every record.
+1. A source exists, or was evicted or never kept. A turn that is forgotten is taken out of every record.
 2. A fact goes with its last source, and a summary with any of its sources.
-3. When a fact goes, what it replaced passes to what replaced it, or else is current again.
-4. A merged record only repeats its parts. If one of them goes or changes, it goes too, and the others return.
-5. A turn is outdated while one of its facts is replaced, corrected or expired. That is worked out, and not stored.
-6. Eviction erases whole histories, and takes nothing back.
-
-Links are followed backwards through marks, so no operation reads a whole collection. A collection from format 1 gets
-its marks at its first write.
+3. When a turn is edited, it is taken out of all that it no longer says. A corrected fact stays in any case.
+4. When a fact goes, what it replaced passes to what replaced it, or else is current again.
+5. A merged record only repeats its parts. If one of them goes or changes, it goes too, and the others return.
+6. A turn is outdated while one of its facts is replaced, corrected or expired. That is worked out, and not stored.
+7. Eviction erases whole histories, and takes nothing back.
 """
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from datetime import datetime
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, get_args
 
-from textmemory.filters.tree import among
+from textmemory.language.repeats import stated_in
+from textmemory.links import Links, is_correction, sayings, targets
 from textmemory.records import Importance, Record, new_id
-from textmemory.records.bookkeeping import Saying, bookkeeping, changed
-from textmemory.records.origins import Can, can, origins_that
+from textmemory.records.bookkeeping import Saying, bookkeeping, changed, question_of
+from textmemory.records.origins import Can, can
 from textmemory.scope import now
-from textmemory.stores.collection import Records, Transaction
-from textmemory.stores.marks import LINKED_FROM, OUTDATED_BY
+from textmemory.stores.collection import Transaction
+from textmemory.stores.marks import LINKED_FROM
 from textmemory.support.vectors import Vectors
-
-_COMPLETE = ""  # the key of the mark which says that the others are all there; no record has this id
-
-
-class Links:
-    """Follows links."""
-
-    def __init__(self, records: Records) -> None:
-        self.records = records
-
-    def dependants(self, ids: Collection[str]) -> list[Record]:
-        """The records that point to any of these, in order of sequence."""
-        if not (wanted := set(ids)):
-            return []
-        marks = self.records.marks(LINKED_FROM, [_COMPLETE, *wanted])
-        found = self.records.get({id for some in marks.values() for id in some}).values()
-        linked = (each for each in (found if _COMPLETE in marks else self._unindexed()) if wanted & _targets(each))
-        return sorted(linked, key=lambda record: record.sequence)
-
-    def facts_of(self, turns: Collection[str]) -> dict[str, list[Record]]:
-        """By turn, the facts that it stated, current or not. A merged fact stands for its parts."""
-        facts = defaultdict(list)
-        for record in self.dependants(turns):
-            for turn in record.sources if can(record, Can.RECONCILE) and not bookkeeping(record).merged else ():
-                facts[turn].append(record)
-        return {turn: facts[turn] for turn in turns if turn in facts}
-
-    def predecessors(self, record: Record) -> list[Record]:
-        return [each for each in self.dependants([record.id]) if each.replaced_by == record.id]
-
-    def versions(self, records: Iterable[Record], *, statements: bool = False) -> list[Record]:
-        """The records, with all that they replaced or were replaced by, however indirectly."""
-        found: dict[str, Record] = {}
-        new = {record.id: record for record in records}
-        while new:
-            found |= new
-            linked = [record for record in new.values() if can(record, Can.LINK)]
-            keys = {key for record in linked if statements and (key := bookkeeping(record).statement)}
-            reached = self.records.get({record.replaced_by for record in linked if record.replaced_by})
-            for each in self.dependants({*keys, *(record.id for record in linked)}):
-                if each.replaced_by in new or bookkeeping(each).statement in keys:
-                    reached[each.id] = each
-            new = {id: record for id, record in reached.items() if id not in found}
-        return list(found.values())
-
-    def sayings(self, record: Record) -> list[Saying]:
-        """Each time that a fact or a note was said."""
-        if kept := bookkeeping(record).sayings:
-            return [Saying(*fields) for fields in kept]
-        own = Saying(None, record.at, record.session)
-        if record.origin == "fact" and len(record.sources) <= 1:
-            return [own._replace(turn=next(iter(record.sources), None))]
-        stored = self.records.get(record.sources)  # format 1 kept no sayings, and listed merged parts as sources
-        sources = ((id, stored.get(id, record)) for id in record.sources)
-        said = [Saying(id, each.at, each.session) for id, each in sources if each is record or each.origin == "turn"]
-        return said if record.origin == "fact" else [own, *said]
-
-    def _unindexed(self) -> Iterator[Record]:
-        return self.records.scan(among("origin", origins_that(Can.LINK)))
 
 
 def merged_sources(parts: Sequence[Record]) -> tuple[str, ...]:
     """The parts' turns. A note came from no turn, so it is a source itself."""
     notes = (part.id for part in parts if part.origin == "note")
     return tuple(dict.fromkeys([*(source for part in parts for source in part.sources), *notes]))
-
-
-def is_outdated(fact: Record, at: datetime) -> bool:
-    """Whether the turns that stated a fact now mislead."""
-    return fact.replaced_by is not None or bookkeeping(fact).corrected or has_expired(fact, at)
-
-
-def has_expired(record: Record, at: datetime) -> bool:
-    return record.expires_at is not None and record.expires_at <= at
 
 
 class Lineage(Links):
@@ -119,24 +38,6 @@ class Lineage(Links):
         super().__init__(records)
         self.unsettled: dict[str, str | None] = {}
         """The facts that must be compared with others again, each with any fact that had replaced it."""
-        if not records.marks(LINKED_FROM, [_COMPLETE]):
-            self._index_all()
-
-    def _index_all(self) -> None:
-        linked_from = defaultdict(list)
-        for record in () if self.records.is_first else self._unindexed():
-            for target in _targets(record):
-                linked_from[target].append(record.id)
-        for target, ids in linked_from.items():
-            self.records.mark(LINKED_FROM, target, ids)
-        self.records.mark(LINKED_FROM, _COMPLETE, [])
-        self.adopt_corrections(self.records.marks(OUTDATED_BY).values())
-
-    def adopt_corrections(self, outdated_by: Iterable[str]) -> None:
-        """In format 1, the one sign of a corrected fact is that it outdates a turn and has not been replaced."""
-        for fact in self.records.get(set(outdated_by)).values():
-            if fact.origin == "fact" and fact.replaced_by is None:
-                self.edit(fact, corrected=True)
 
     # Making links
 
@@ -147,7 +48,11 @@ class Lineage(Links):
 
     def put(self, record: Record, vectors: Vectors, *, old: Record | None) -> None:
         self.records.put(record, vectors)
-        self._index(record.id, _targets(old), _targets(record))
+        self._index(record.id, targets(old), targets(record))
+
+    def adopt(self, record: Record, **fields: Any) -> None:
+        """Give a record from an older format the fields and the marks that it lacks."""
+        self._index(record.id, set(), targets(self.annotate(record, **fields) if fields else record))
 
     def edit(self, record: Record, **fields: Any) -> Record:
         return self.annotate(record, updated_at=now(), **fields)
@@ -163,7 +68,7 @@ class Lineage(Links):
         return self.edit(
             known,
             sources=tuple(dict.fromkeys([*known.sources, *repeat.sources])),
-            sayings=list(dict.fromkeys([*self.sayings(known), *self.sayings(repeat)])),
+            sayings=list(dict.fromkeys([*sayings(known), *sayings(repeat)])),
             at=max(known.at, repeat.at),
             importance=max(known.importance, repeat.importance, key=get_args(Importance).index),
             expires_at=known.expires_at
@@ -190,9 +95,9 @@ class Lineage(Links):
         return new
 
     def merge(self, parts: Sequence[Record], merged: Record, vectors: Vectors) -> Record:
-        sayings = list(dict.fromkeys(saying for part in parts for saying in self.sayings(part)))
+        said = list(dict.fromkeys(saying for part in parts for saying in sayings(part)))
         updates = sorted({id for part in parts for id in bookkeeping(part).updated_by})
-        merged = self.add(changed(merged, sayings=sayings, updated_by=updates), vectors)
+        merged = self.add(changed(merged, sayings=said, updated_by=updates), vectors)
         for part in parts:
             self.edit(part, replaced_by=merged.id, merged=True)
         return merged
@@ -207,25 +112,46 @@ class Lineage(Links):
             before = [each for each in before if bookkeeping(each).merged] if bookkeeping(record).merged else [record]
         if successor and not successor.replaced_by and before and all(bookkeeping(each).merged for each in before):
             self.remove([successor])
-        for turn in self.records.marks(OUTDATED_BY, [turn for each in before for turn in each.sources]):
-            self.records.mark(OUTDATED_BY, turn, None)
-        restored = [self.edit(each, replaced_by=None, merged=False) for each in before]
+        restored = [self.edit(each, replaced_by=None, merged=False, edited=True) for each in before]
         self.unsettled.clear()  # the caller has said that these are current
         return restored
 
-    def retract(self, turns: Collection[str], *, keep_facts: bool = False) -> None:
-        """Take turns out of all that came from them. With `keep_facts`, a fact stays even when its last source goes."""
-        gone, doomed, redated = set(turns), [], []
-        for record in self.dependants(gone):
-            if bookkeeping(record).asked_in in gone:
-                needed = record.importance == "high"  # "yes" says nothing of an allergy without its question
-                self.edit(record, asked_in=None, **({} if needed else {"description": None, "embedded": None}))
-                doomed += [] if keep_facts else [record]
-            if gone.isdisjoint(record.sources):
-                continue
+    def retract(self, turns: Collection[str], *, keep_facts: bool = False, keep_corrections: bool = False) -> None:
+        """Take turns that are about to go out of all that points to them.
+
+        With `keep_facts`, a fact stays even when its last source goes. An answer never outlives its question.
+        """
+        gone = set(turns)
+        for turn in self.responses(gone):
+            if turn.id not in gone:
+                self.annotate(turn, reply_to=tuple(id for id in turn.reply_to if id not in gone))
+        self._take_out([(record, gone) for record in self.dependants(gone)], keep_facts, keep_corrections)
+
+    def reword(self, edits: Mapping[str, tuple[Record, Record]], *, keep_paraphrases: bool = False) -> None:
+        """Take turns out of all that they no longer say. By id, `edits` has each as it was and as it will be."""
+        found, unsaid = self.dependants(edits), []
+        for record in found:
+            said_as = [each for each in found if is_correction(each, record)] or [record]
+            ids = edits.keys() & {*record.sources, bookkeeping(record).asked_in}
+            lost = {id for id in ids if not any(_still_says(*edits[id], each, keep_paraphrases) for each in said_as)}
+            unsaid += [(record, lost)] if lost else []
+        self._take_out(unsaid, keep_facts=False, keep_corrections=True)
+
+    def _take_out(self, links: Iterable[tuple[Record, set[str]]], keep_facts: bool, keep_corrections: bool) -> None:
+        """Each record loses some of its turns."""
+        doomed, redated = [], []
+        for record, gone in links:
+            notes = bookkeeping(record)
+            is_kept = notes.corrected and (keep_facts or keep_corrections)
             sources = tuple(id for id in record.sources if id not in gone)
-            left = [saying for saying in self.sayings(record) if saying.turn not in gone]
-            if record.origin == "summary" or not (left or keep_facts):
+            left = [saying for saying in sayings(record) if saying.turn not in gone]
+            if notes.asked_in in gone and is_kept:
+                record = self.edit(record, asked_in=None, description=None, embedded=None)
+            elif notes.asked_in in gone:
+                doomed.append(record)
+            if sources == record.sources:
+                continue
+            if record.origin == "summary" or not (left or keep_facts or is_kept):
                 doomed.append(record)
             elif left:
                 redated.append(self._restate(record, sources, left))
@@ -239,9 +165,11 @@ class Lineage(Links):
                     self.unsettled[other.id] = record.id
         self.remove(doomed)
 
-    def release(self, record: Record) -> None:
-        """Undo what rests on a record's text, which is about to change."""
-        if record.origin == "turn":
+    def release(self, record: Record, *, becomes: Record | None = None) -> None:
+        """Undo what rests on a record, which is about to become another."""
+        if record.origin == "turn" and becomes:
+            self.reword({record.id: (record, becomes)})
+        elif record.origin == "turn":
             self.retract([record.id])
         elif bookkeeping(record).merged and record.replaced_by:
             self.remove(self.records.get([record.replaced_by]).values())
@@ -266,8 +194,8 @@ class Lineage(Links):
         for id, part in parts.items():  # it takes the turns that repeated the merged record
             known = {turn for each in (*staying, *gone.values()) if each.id != id for turn in each.sources}
             merged = gone[id or ""]
-            if later := [each for each in self.sayings(merged) if each.turn and each.turn not in known]:
-                said = [*self.sayings(part), *later]
+            if later := [each for each in sayings(merged) if each.turn and each.turn not in known]:
+                said = [*sayings(part), *later]
                 self._restate(part, (*part.sources, *(each.turn for each in later if each.turn)), said)
         self.erase(gone.values())
 
@@ -275,21 +203,21 @@ class Lineage(Links):
         """Erase records and take nothing back, as eviction does."""
         gone = {record.id: record for record in records}
         self.records.erase(gone)
+        self.records.marks(LINKED_FROM, set().union(*map(targets, gone.values())))  # one read for the loop below
+        for record in gone.values():
+            self._index(record.id, targets(record), set())
         linked = {id: record for id, record in gone.items() if can(record, Can.LINK)}
-        self.records.marks(LINKED_FROM, set().union(*map(_targets, linked.values())))  # one read for the loop below
-        for record in linked.values():
-            self._index(record.id, _targets(record), set())
         for record in self.dependants(linked):
             if linked.keys() & (updates := bookkeeping(record).updated_by):
                 self.annotate(record, updated_by=[id for id in updates if id not in linked])
 
-    def _restate(self, record: Record, sources: tuple[str, ...], sayings: Sequence[Saying]) -> Record:
-        fields: dict[str, Any] = {"sources": sources, "at": max(saying.at for saying in sayings)}
+    def _restate(self, record: Record, sources: tuple[str, ...], said: Sequence[Saying]) -> Record:
+        fields: dict[str, Any] = {"sources": sources, "at": max(saying.at for saying in said)}
         if record.origin == "fact" and sources[:1] != record.sources[:1]:
-            first = self.records.get(sources[:1]).get(sayings[0].turn or "")
-            fields |= {"session": sayings[0].session, "position": first and first.position}
+            first = self.records.get(sources[:1]).get(said[0].turn or "")
+            fields |= {"session": said[0].session, "position": first and first.position}
             fields |= {"metadata": first.metadata} if first else {}
-        return self.edit(record, sayings=sayings if len(sayings) > 1 else (), **fields)
+        return self.edit(record, sayings=said if len(said) > 1 else (), **fields)
 
     def _index(self, id: str, before: set[str], after: set[str]) -> None:
         marks = self.records.marks(LINKED_FROM, before ^ after) if before != after else {}
@@ -298,8 +226,11 @@ class Lineage(Links):
             self.records.mark(LINKED_FROM, target, [*others, id] if target in after else others or None)
 
 
-def _targets(record: Record | None) -> set[str]:
-    if record is None or not (record.sources or record.replaced_by or record.extra):
-        return set()
-    notes = bookkeeping(record)
-    return {*record.sources, *notes.updated_by, *filter(None, (record.replaced_by, notes.statement, notes.asked_in))}
+def _still_says(old: Record, new: Record, record: Record, keep_paraphrases: bool) -> bool:
+    if record.origin == "summary" or (old.at, old.metadata) != (new.at, new.metadata):
+        return False
+    question = question_of(record)
+    if question and old.id not in record.sources:
+        return question in new.text
+    parts = stated_in(record, old.text)
+    return all(part in new.text for part in parts) or (keep_paraphrases and record.text.rstrip(".") not in old.text)

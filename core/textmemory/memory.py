@@ -19,13 +19,14 @@ from textmemory.filters.parse import FilterSpec, parse
 from textmemory.filters.tree import all_of, current
 from textmemory.language.claims import Extractor
 from textmemory.language.tagger import load_models
-from textmemory.lineage import Links
+from textmemory.links import Links
 from textmemory.llm.adapt import LLM, LLMLike, as_llm
 from textmemory.options import (
     AskLLM,
     ContextOptions,
     Eviction,
     KeptTools,
+    OnForgetRequest,
     Options,
     categories,
     choose_extractor,
@@ -49,15 +50,16 @@ from textmemory.support.asynchrony import twin
 from textmemory.support.display import RecordList
 from textmemory.support.interrupts import interruptible
 from textmemory.text.cleaning import spoken
-from textmemory.transfer import archive, contents
+from textmemory.transfer import archive, contents, readable
 from textmemory.write import notes
 from textmemory.write.consolidate import Consolidation, consolidate
-from textmemory.write.forget import forget, retract
+from textmemory.write.forget import forget, retract, would_forget
 from textmemory.write.messages import Message, as_turns, read_history
-from textmemory.write.observe import observe
+from textmemory.write.observe import extract_pending, observe
 from textmemory.write.outcome import Observation, Outcome
+from textmemory.write.redact import redact
 from textmemory.write.reembed import reembed
-from textmemory.write.relearn import relearn
+from textmemory.write.relearn import answers_to, derive_again, relearn
 from textmemory.write.summarize import Summary, summarize
 
 if TYPE_CHECKING:
@@ -66,6 +68,7 @@ if TYPE_CHECKING:
 FilePath = str | os.PathLike[str]
 
 _UNCHANGED: Any = object()
+_IS_SET = {"$exists": True}
 _LAST_DAY = datetime(9999, 12, 30, tzinfo=UTC)
 _FOR_EVER = 4e6  # seconds: the longest that every platform can wait
 
@@ -86,6 +89,8 @@ class TextMemory:
         ask_llm: "likely" spares the LLM the turns in which the built-in model sees nothing.
         standing: The categories of extracted facts that may be in every prompt. By default "name", "health" and
             "instruction".
+        on_forget_request: What `observe` does when the user asks in the chat to forget something: "hide" it, so that
+            `restore` can bring it back, "erase" it, or "ignore" the request.
         background: Whether `observe` returns before an LLM, or your own extractor, has finished.
         keep_turns: With False, `observe` stores only the facts.
         before_store: Is given new turns, then new facts, and returns those to store, edited if need be.
@@ -109,6 +114,7 @@ class TextMemory:
         extractor: Extractor | Literal["auto", "rules"] | None = "auto",
         ask_llm: AskLLM = "always",
         standing: Iterable[str] | None = None,
+        on_forget_request: OnForgetRequest = "hide",
         background: bool = True,
         keep_turns: bool = True,
         before_store: Callable[[builtins.list[Record]], Iterable[Record]] | None = None,
@@ -145,6 +151,7 @@ class TextMemory:
             extractor=choose_extractor(extractor, model),
             ask_llm=ask_llm,
             standing=categories(standing),
+            on_forget_request=on_forget_request,
             background=background,
             keep_turns=keep_turns,
             before_store=before_store,
@@ -303,7 +310,7 @@ class TextMemory:
         return relearn(list(map(scope.of, self.collections())) if self._is_root else [scope], _progress(progress))
 
     def restore(self, id: str) -> builtins.list[Record]:
-        """Undo a replacement or a merge, named by either side of it. Returns the records that are current again.
+        """Bring back a hidden record, or undo a replacement or a merge by either side of it. Returns what is back.
 
         A fact that replaced another stays current beside it. A merged record gives way to its parts.
         """
@@ -335,7 +342,22 @@ class TextMemory:
             "expires_at": expires_at,
         }
         named = {name: value for name, value in fields.items() if value is not _UNCHANGED}
-        return notes.update(self._scope, id, named, vector)
+        record = notes.update(self._scope, id, named, vector)
+        return (
+            self._derive_again([record])[0]
+            if record.origin == "turn" and "text" in named and vector is None
+            else record
+        )
+
+    def _derive_again(self, turns: Sequence[Record]) -> builtins.list[Record]:
+        """Extract from turns whose text has changed, and from the answers to them. Returns them as they then are."""
+        scope, outcome = self._scope, Outcome()
+        extractor, ids = scope.options.extractor, [turn.id for turn in turns]
+        waiting = derive_again(scope, extractor, [*turns, *answers_to(scope, ids)], outcome)
+        if extractor:
+            extract_pending(scope, self._engine.background, extractor, waiting, outcome)
+        stored = scope.records.get(ids)
+        return RecordList(stored.get(turn.id, turn) for turn in turns)
 
     def forget(self, *ids: str, filter: FilterSpec | None = None, mentions: bool = False) -> int:
         """Erase records, and what is linked to them. Returns how many records went.
@@ -344,6 +366,19 @@ class TextMemory:
         With `mentions`, the records that `mentions` finds for them go too.
         """
         return forget(self._scope, _ids(ids), parse(filter), mentions=mentions)
+
+    def would_forget(
+        self, *ids: str, filter: FilterSpec | None = None, mentions: bool = False
+    ) -> builtins.list[Record]:
+        """The records that `forget` would erase. Nothing is changed."""
+        return RecordList(would_forget(self._scope, _ids(ids), parse(filter), mentions=mentions))
+
+    def redact(self, id: str) -> builtins.list[Record]:
+        """Erase one fact, and cut its words out of its turns and their replies. Returns the turns that were cut.
+
+        If the fact is in other words than the user's, the sentences that it most likely came from are cut.
+        """
+        return self._derive_again(redact(self._scope, id))
 
     def retract(self, *ids: str) -> int:
         """Erase turns that have left their chat, as after a rollback. Unlike after `forget`, they may come again."""
@@ -387,6 +422,10 @@ class TextMemory:
         """All the versions of a record, oldest first. Empty for an unknown id."""
         versions = Links(self._scope.records).versions(self.get_many([checks.string(id, "id")]))
         return RecordList(sorted(versions, key=lambda each: (each.at, each.replaced_by is None, each.sequence)))
+
+    def hidden(self) -> builtins.list[Record]:
+        """What requests in the chat have hidden, in the order in which it was stored. `restore` brings one back."""
+        return RecordList(self._scope.records.select(parse({"@expires_at": _IS_SET, "@hidden_at": _IS_SET})))
 
     def mentions(self, id: str, *, filter: FilterSpec | None = None) -> builtins.list[Record]:
         """The other turns and memories that seem to speak of the same thing as a record, going by its words."""
@@ -556,9 +595,15 @@ class TextMemory:
 
     # Moving in and out
 
-    def export(self, path: FilePath, *, progress: Progress | None = None) -> int:
-        """Write the whole store as JSON Lines or, on a handle, its collection. Returns the number of records."""
-        return archive.export(self._scope, checks.path(path, "path"), whole=self._is_root, progress=_progress(progress))
+    def export(
+        self, path: FilePath, *, format: Literal["jsonl", "markdown"] = "jsonl", progress: Progress | None = None
+    ) -> int:
+        """Write the whole store or, on a handle, its collection. Returns the number of records.
+
+        `load` reads the default format. "markdown" is for the person to read.
+        """
+        write = archive.export if checks.choice(format, "format", ("jsonl", "markdown")) == "jsonl" else readable.export
+        return write(self._scope, checks.path(path, "path"), whole=self._is_root, progress=_progress(progress))
 
     def load(self, path: FilePath, *, progress: Progress | None = None) -> int:
         """Read an export, all or nothing: into the collections that it names or, on a handle, into that one."""
@@ -631,6 +676,9 @@ class TextMemory:
     amentions = twin(mentions)
     aupdate = twin(update)
     aforget = twin(forget)
+    awould_forget = twin(would_forget)
+    aredact = twin(redact)
+    ahidden = twin(hidden)
     aretract = twin(retract)
     aclear = twin(clear)
     areembed = twin(reembed)

@@ -16,6 +16,7 @@ from textmemory.records import Record
 from textmemory.support import checks
 
 Eviction = Literal["importance", "oldest", "least_recalled"]
+OnForgetRequest = Literal["hide", "erase", "ignore"]
 AskLLM = Literal["always", "likely"]
 ToolTexts = Mapping[str, Callable[[str], str | None]]
 KeptTools = Iterable[str] | ToolTexts
@@ -62,6 +63,7 @@ class Options:
     """What finds facts after their turns are stored. Without one, the tagger finds them at once."""
     ask_llm: AskLLM
     standing: frozenset[str] | None
+    on_forget_request: OnForgetRequest
     background: bool
     keep_turns: bool
     before_store: Callable[[list[Record]], Iterable[Record]] | None
@@ -80,6 +82,7 @@ class Options:
                 checks.whole(getattr(self, name), name, 1)
         checks.number(self.dedup_threshold, "dedup_threshold", 0)
         checks.choice(self.ask_llm, "ask_llm", get_args(AskLLM))
+        checks.choice(self.on_forget_request, "on_forget_request", get_args(OnForgetRequest))
         checks.choice(self.eviction, "eviction", get_args(Eviction))
         if not (self.extracts or self.keep_turns):
             raise InvalidInputError("With keep_turns=False and extractor=None, observe would store nothing.")

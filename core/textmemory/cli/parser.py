@@ -70,6 +70,8 @@ def _check_together(command: ArgumentParser, args: Namespace) -> None:
         command.error("name what to erase in one way: ids, --filter or --all")
     if args.run is records.forget and args.filter == {}:
         command.error("the filter is empty; to erase the whole collection, use --all")
+    if args.run is records.would_forget and not (args.ids or args.filter):
+        command.error("name what to look at: ids or --filter")
     if args.run is serve.mcp and not args.http and (args.host or args.port is not None or args.allow_host):
         command.error("--host, --port and --allow-host need --http")
     embedder = args.model if args.run is stores.reembed else args.embedder
@@ -135,10 +137,23 @@ def _history(command: ArgumentParser) -> None:
     command.add_argument("id", metavar="ID", help="the id of any of the versions")
 
 
-def _forget(command: ArgumentParser) -> None:
+def _would_forget(command: ArgumentParser) -> None:
     command.add_argument("ids", metavar="ID", nargs="*", default=[])
     _filter(command)
-    command.add_argument("--mentions", action="store_true", help="also erase other records that speak of the same")
+    command.add_argument("--mentions", action="store_true", help="also the other records that speak of the same")
+
+
+def _redact(command: ArgumentParser) -> None:
+    command.add_argument("id", metavar="ID", help="the id of a fact or a note")
+    _embedder(command)
+
+
+def _restore(command: ArgumentParser) -> None:
+    command.add_argument("id", metavar="ID", help="the id of a hidden, replaced or merged record")
+
+
+def _forget(command: ArgumentParser) -> None:
+    _would_forget(command)
     command.add_argument("--all", action="store_true", help="erase the whole collection")
     command.add_argument("-y", "--yes", action="store_true", help="do not ask before erasing by --filter or --all")
 
@@ -155,7 +170,10 @@ def _import(command: ArgumentParser) -> None:
 
 
 def _export(command: ArgumentParser) -> None:
-    command.add_argument("file", metavar="FILE", type=_filled, help="the JSON Lines file to write")
+    command.add_argument("file", metavar="FILE", type=_filled, help="the file to write")
+    command.add_argument(
+        "--format", choices=("jsonl", "markdown"), default="jsonl", help="markdown is for a person to read"
+    )
 
 
 def _consolidate(command: ArgumentParser) -> None:
@@ -277,6 +295,10 @@ _COMMANDS: dict[str, tuple[Callable[[Namespace, Console], None], str, str | None
     "list": (records.list_records, "Show current records.", _ONE, _list),
     "history": (records.history, "Show the versions of a record, oldest first.", _ONE, _history),
     "forget": (records.forget, "Erase records, and what is linked to them.", _ONE, _forget),
+    "would-forget": (records.would_forget, "Show what forget would erase.", _ONE, _would_forget),
+    "redact": (records.redact, "Erase one fact, and cut its words out of its messages.", _ONE, _redact),
+    "hidden": (records.hidden, "Show what was hidden on a request in the chat.", _ONE, lambda _: None),
+    "restore": (records.restore, "Bring back a hidden, replaced or merged record.", _ONE, _restore),
     "stats": (stores.stats, "Show the model, and count the records.", _ALL, lambda _: None),
     "import": (stores.import_file, "Read chat logs, notes, an export or another tool's memory.", _ONE, _import),
     "export": (stores.export, "Write everything to JSON Lines, history and vectors too.", _ALL, _export),

@@ -47,10 +47,7 @@ def recall(args: Namespace, console: Console) -> None:
 def list_records(args: Namespace, console: Console) -> None:
     with opened(args) as memory:
         records = memory.list(filter=args.filter, limit=args.limit, offset=args.offset, newest_first=args.newest_first)
-        if not records:
-            console.note(_nothing_in(memory))
-    console.result(records)
-    console.table(COLUMNS, [Row(cells(record)) for record in records])
+        _show(console, records, "" if records else _nothing_in(memory))
 
 
 def history(args: Namespace, console: Console) -> None:
@@ -74,6 +71,36 @@ def forget(args: Namespace, console: Console) -> None:
         erased = memory.clear() if args.all else memory.forget(*args.ids, filter=args.filter, mentions=args.mentions)
     console.result({"erased": erased})
     console.say(f"Erased {counted(erased, 'record')}.")
+
+
+def would_forget(args: Namespace, console: Console) -> None:
+    with opened(args) as memory:
+        _require(memory, args.ids)
+        _show(console, memory.would_forget(*args.ids, filter=args.filter, mentions=args.mentions), "Nothing would go.")
+
+
+def redact(args: Namespace, console: Console) -> None:
+    with opened(args) as memory:
+        _require(memory, [args.id])
+        _show(console, memory.redact(args.id), "It is erased, and no message with its words is left.")
+
+
+def hidden(args: Namespace, console: Console) -> None:
+    with opened(args) as memory:
+        _show(console, memory.hidden(), "Nothing is hidden.")
+
+
+def restore(args: Namespace, console: Console) -> None:
+    with opened(args) as memory:
+        _require(memory, [args.id])
+        _show(console, memory.restore(args.id))
+
+
+def _show(console: Console, records: Sequence[Record], if_none: str = "") -> None:
+    if not records:
+        console.note(if_none)
+    console.result(records)
+    console.table(COLUMNS, [Row(cells(record)) for record in records])
 
 
 def consolidate(args: Namespace, console: Console) -> None:
@@ -112,8 +139,8 @@ def cells(record: Record) -> tuple[str, ...]:
 
 
 def _state(record: Record) -> str:
-    if record.replaced_by:
-        return "replaced"
+    if record.replaced_by or record.hidden_at:
+        return "hidden" if record.hidden_at else "replaced"
     return "expired" if record.expires_at and record.expires_at <= datetime.now(UTC) else "current"
 
 

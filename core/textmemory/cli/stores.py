@@ -62,7 +62,7 @@ def _as_flags(message: str) -> str:
 
 def export(args: Namespace, console: Console) -> None:
     with opened(args) as memory, console.progress("Exporting") as progress:
-        count = memory.export(args.file, progress=progress)
+        count = memory.export(args.file, format=args.format, progress=progress)
     _report(console, "exported", count)
 
 

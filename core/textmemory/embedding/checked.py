@@ -92,10 +92,12 @@ class CheckedEmbedder:
         """As a query. The same message is usually stored a moment later, so the pass is kept for that."""
         if self.variant == "words" and hasattr(self._embedder, "embed_query"):
             return self.embed_queries([text]).ravel()
-        (encoding,) = self.encode([text])
-        if len(text) <= PASSAGE_BYTES:
-            self._asked.append((text, encoding))
+        self.keep(text, encoding := self.lately_asked().get(text) or self.encode([text])[0])
         return encoding.vector
+
+    def keep(self, text: str, encoding: Encoding) -> None:
+        if len(text) <= PASSAGE_BYTES and text not in self.lately_asked():
+            self._asked.append((text, encoding))
 
     def lately_asked(self) -> dict[str, Encoding]:
         return dict(self._asked.copy())

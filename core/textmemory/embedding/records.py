@@ -53,8 +53,8 @@ class Passes:
         return np.array([self._vectors[text] for text in texts])
 
     @contextmanager
-    def reader(self, texts: Sequence[str]) -> Iterator[Reader]:
-        """For the tagger, with these texts embedded side by side. Their token vectors are let go afterwards."""
+    def reader(self, texts: Sequence[str], *, keep: bool = False) -> Iterator[Reader]:
+        """For the tagger, with these texts embedded side by side. `keep` is for a message that will soon be stored."""
         encodings = self._embedder.lately_asked()
 
         def encode(wanted: Sequence[str]) -> None:
@@ -69,6 +69,8 @@ class Passes:
             yield Reader()
             return
         encode(texts)
+        for text in texts if keep else ():
+            self._embedder.keep(text, encodings[text])
         yield Reader(self._embedder.variant, pooled)
         self._vectors |= {text: encoding.vector for text, encoding in encodings.items()}
 

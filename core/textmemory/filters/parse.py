@@ -25,7 +25,7 @@ from textmemory.support import checks, limits
 
 FilterSpec: TypeAlias = Mapping[str, Any] | Callable[[Record], bool]
 
-TIME_FIELDS = ("at", "created_at", "updated_at", "expires_at", "happens_at", "happens_until")
+TIME_FIELDS = ("at", "created_at", "updated_at", "expires_at", "hidden_at", "happens_at", "happens_until")
 _DICT_FIELDS = ("metadata", "extra")
 _FIELDS = tuple(name for name in Record.__annotations__ if name not in (*_DICT_FIELDS, "embedded"))
 _CHOICES = {"origin": get_args(Origin), "kind": get_args(Kind), "importance": get_args(Importance)}

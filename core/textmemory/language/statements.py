@@ -52,7 +52,7 @@ def category_of(label: str) -> str:
 
 def settled_first(reply: Record, room: int) -> str:
     """A reply that is too long for the room, with what it promises or settles in front."""
-    settled = [reply.text[tag.start : tag.end] for tag in tags_of(reply) if tag.label == "settled" and tag.chance > 0.5]
+    settled = [reply.text[tag.start : tag.end] for tag in tags_of(reply) if tag.label == "settled" and tag.is_likely]
     return " ".join([*settled, reply.text]) if len(reply.text.encode()) > room else reply.text
 
 
@@ -104,7 +104,7 @@ def _kept(turn: Record, least: Thresholds) -> Iterator[Tag]:
             yield (
                 tag._replace(stands=1) if is_asked and tag.label in ("like", "habit", "rule", "limit", "name") else tag
             )
-        request = tag.label if tag.chance > 0.5 else None
+        request = tag.label if tag.is_likely else None
 
 
 def _claim(tag: Tag, exchange: Exchange, least: Thresholds) -> Claim:

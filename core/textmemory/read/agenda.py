@@ -14,7 +14,6 @@ from textmemory.scope import Scope
 from textmemory.text.dates import Span
 
 _PLANS_LAST = timedelta(60)  # for one that names no date
-_DATED_ON_READING = 200  # records
 _MOST_SPANS = 6
 _NO_END = datetime(9999, 1, 1, tzinfo=UTC)  # for what comes round, so that a search by date always finds it
 
@@ -46,12 +45,9 @@ def next_time(record: Record, at: datetime, zone: tzinfo | None) -> Record:
 class Agenda:
     """A collection's current facts and notes, by when they happen. `zone` is that of whoever asks."""
 
-    def __init__(self, scope: Scope, where: Filter, zone: tzinfo | None, *, only_stored: bool = False) -> None:
-        """Older releases did not store every date, so unless `only_stored`, the latest records are dated again."""
+    def __init__(self, scope: Scope, where: Filter, zone: tzinfo | None) -> None:
         self._scope, self._zone = scope, zone
         self._where = searchable(all_of(among("origin", origins_that(Can.RECONCILE)), where))
-        latest = [] if only_stored else scope.records.select(self._where, limit=_DATED_ON_READING, newest_first=True)
-        self._unstored = [dated(each, zone) for each in latest if each.happens_at is None or recurrence(each)]
 
     def ahead(self, at: datetime, until: datetime | None = None, *, most: int | None = None) -> list[Record]:
         """What has not ended, soonest first. What was told on its own day counts only as a plan."""
@@ -78,14 +74,13 @@ class Agenda:
     def undated_plans(self, at: datetime) -> list[Record]:
         recent = Test(Field("at"), "gt", at if _is_at_an_end(at) else at - _PLANS_LAST)
         where = all_of(self._where, among("category", ["plan"]), among("happens_at", [None]), recent)
-        return [plan for plan in self._scope.records.select(where) if not dated(plan, self._zone).happens_at]
+        return self._scope.records.select(where)
 
     def _between(self, start: datetime, end: datetime | None, most: int | None) -> list[Record]:
         starts = Test(Field("happens_at"), "lte", end) if end else EVERYTHING
         then = all_of(Test(Field("happens_until"), "gte", start), starts)
         stored = islice(self._scope.records.earliest(all_of(self._where, then), "happens_at"), most)
-        found = {each.id: next_time(each, start, self._zone) for each in (*stored, *self._unstored)}
-        return list(filter(then.matches, found.values()))
+        return list(filter(then.matches, (next_time(each, start, self._zone) for each in stored)))
 
 
 def _is_at_an_end(time: datetime) -> bool:

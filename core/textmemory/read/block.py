@@ -38,9 +38,10 @@ class _Row(NamedTuple):
 class Block:
     """Takes whole groups while they fit. A group is a statement with the updates that it needs."""
 
-    def __init__(self, options: ContextOptions, at: datetime) -> None:
+    def __init__(self, options: ContextOptions, at: datetime, notice: str = "") -> None:
         self._count, self._most_tokens, self._at = options.count_tokens or estimate_tokens, options.max_tokens, at
         self._header, self._today = options.header, f"Today is {WEEKDAYS[at.weekday()].title()} {at.date()}."
+        self._notice = notice
         self.room = options.max_tokens - self._count(self._text([]))
         self._lines_left = options.k
         self._rows: dict[Hashable, _Row] = {}
@@ -98,14 +99,20 @@ class Block:
                     del self._rows[key]
         given = {each.id for row in self._rows.values() for each in (row.line.record, *(p.record for p in row.parts))}
         missed = [each for id, each in self._left_out.items() if id not in given]
-        return Briefing(text if self._rows else "", [row.line for row in self._rows.values()], missed[:_MOST_LEFT_OUT])
+        return Briefing(
+            text if self._rows or (self._notice and self._count(text) <= self._most_tokens) else "",
+            [row.line for row in self._rows.values()],
+            missed[:_MOST_LEFT_OUT],
+        )
 
     def _text(self, rows: Sequence[_Row]) -> str:
         lines = [row.line for row in sorted(rows, key=lambda row: row.time)]
         days = [None, *(line.record.local_at.date() for line in lines)]
         shown = (rendered(line, dated=days[index] != days[index + 1]) for index, line in enumerate(lines))
         opening = OPENING + IN_ORDER * (len(lines) > 1)
-        return "\n".join([*filter(None, [self._header]), opening, self._today, *shown, CLOSING])
+        return "\n".join(
+            [*filter(None, [self._header]), opening, self._today, *shown, CLOSING, *filter(None, [self._notice])]
+        )
 
 
 def _wording(candidate: Candidate) -> Hashable:

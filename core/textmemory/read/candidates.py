@@ -12,7 +12,7 @@ from textmemory.embedding.records import HEAD, TAIL, texts_of
 from textmemory.filters.tree import Filter
 from textmemory.language.statements import question_before
 from textmemory.language.tagger import FACT_LABELS, tags_of
-from textmemory.lineage import has_expired
+from textmemory.links import has_expired
 from textmemory.read.recall import Request
 from textmemory.read.surroundings import Surroundings
 from textmemory.records import Record
@@ -54,7 +54,7 @@ class Candidate:
     def is_borrowed(self) -> bool:
         """Between people who have names, few words are pasted, and the tagger's doubts would only mislead."""
         is_users = self.record.origin == "turn" and not self.record.speaker
-        return is_users and any(tag.label == "quoted" and tag.chance > 0.5 for tag in self.tags)
+        return is_users and any(tag.label == "quoted" and tag.is_likely for tag in self.tags)
 
 
 def candidates(around: Surroundings, where: Filter, request: Request) -> Iterator[Candidate]:

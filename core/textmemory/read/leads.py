@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from textmemory.filters.tree import Filter, all_of, among, turns_at
+from textmemory.filters.tree import Filter, all_of, among
 from textmemory.index.arrays import largest
 from textmemory.language.statements import COMMITMENT
+from textmemory.links import Links
 from textmemory.read.agenda import Agenda
 from textmemory.read.profile import CORE_CATEGORIES, LASTING
-from textmemory.read.recall import Recalled, Request, ranked
+from textmemory.read.recall import Recalled, Request, ranked, turn_of
 from textmemory.read.search import searchable
 from textmemory.read.sessions import asked_about, highlights
 from textmemory.records import Record
@@ -55,17 +56,16 @@ def _replies(scope: Scope, hits: list[Recalled], allowed: Filter) -> list[Record
     evidence = hits[0].evidence
     replies = np.flatnonzero(evidence.by_assistant)
     found = evidence.pool.records(replies[largest(evidence.match[replies], _FEW)])
-    best = [record for each in hits[:_FEW] if (record := each.hit.record).position is not None]
-    following = turns_at((record.session, (record.position or 0) + step) for record in best for step in (1, 2))
-    after = scope.records.select(all_of(allowed, following)) if best else []
-    return [*(record for record in found if record and allowed.matches(record)), *after]
+    responses = Links(scope.records).responses([turn_of(each.hit.record) for each in hits[:_FEW]])
+    responses += Links(scope.records).responses([turn.id for turn in responses])
+    return [record for record in (*found, *responses) if record and allowed.matches(record)]
 
 
 def _look_up_times(scope: Scope, request: Request, where: Filter, most: int, leads: Leads) -> None:
     query, today = request.query, request.at.date()
     wants_agenda = query.asks("agenda") > _POSSIBLY
     if query.dates or wants_agenda:
-        agenda = Agenda(scope, where, request.at.tzinfo, only_stored=not wants_agenda)
+        agenda = Agenda(scope, where, request.at.tzinfo)
         nearest = [min(each.readings, key=lambda span: abs(span.first - today)) for each in query.dates]
         coming = [span for each in query.dates for span in sorted(s for s in each.readings if s.last >= today)[:1]]
         days = coming if coming and query.asks("agenda") > query.asks("period", "past") else nearest

@@ -1,31 +1,75 @@
-"""Finding the other records that speak of the same thing, by its words."""
+"""Finding the other records that speak of the same thing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from datetime import datetime
 
-from textmemory.filters.tree import Filter, all_of, among
-from textmemory.lineage import Links
+from textmemory.filters.tree import Field, Filter, Test, all_of, among, any_of
+from textmemory.language.repeats import echoes, key_words, tells
+from textmemory.language.requests import Request
+from textmemory.links import Links, said_in
+from textmemory.read.profile import LASTING
 from textmemory.records import Record
+from textmemory.records.bookkeeping import bookkeeping, text_of
 from textmemory.records.origins import Can, origins_that
-from textmemory.text.terms import stems, telling, terms
+from textmemory.scope import Scope
+from textmemory.stores.collection import Records
+from textmemory.text.terms import terms
 
-_SHARE = 0.6
 _ALL = 1_000_000
+_SPOKEN = among("origin", origins_that(Can.BE_ERASED_BY_A_MODEL))
+_BY_MEANING = 6  # facts that are looked at for a topic
+_ON_TOPIC, _AS_NEAR = 0.3, 0.85  # the least nearness of a fact to a topic, and its least share of the best
 
 
 def mentions_of(links: Links, named: Sequence[Record], where: Filter) -> list[Record]:
-    """The records that have most of the telling words of one of these, or of one of a turn's facts.
+    """The records that have most of the key words of one of these, or of one of a turn's facts.
 
     A turn with no facts and few words, such as "Berlin?", says too little to be matched.
     """
     facts = links.facts_of([record.id for record in named if record.origin == "turn"])
-    where = all_of(among("origin", origins_that(Can.BE_ERASED_BY_A_MODEL)), where)
-    found: dict[str, Record] = {}
     statements = (statement for record in named for statement in facts.get(record.id, [record]))
-    for text in {each.text for each in statements if each.origin != "turn" or len(telling(each.text[:1000])) > 2}:
-        wanted = telling(text[:1000])
-        words = sorted(term for term in set(terms(text[:1000])) if wanted & {term, term[:5]})
-        for record, _ in links.records.matching(words, _ALL, where) if words else ():
-            if len(wanted & stems(record.text)) >= _SHARE * len(wanted):
-                found[record.id] = record
+    found: dict[str, Record] = {}
+    for text in {each.text for each in statements if each.origin != "turn" or len(key_words(each.text)) > 2}:
+        wanted = key_words(text)
+        found |= {each.id: each for each in _with_a_word(links.records, text, where) if tells(text_of(each), wanted)}
     own = {record.id for record in named}
     return sorted((record for id, record in found.items() if id not in own), key=lambda record: record.sequence)
+
+
+def asked_to_forget(
+    scope: Scope, request: Request, speaker: str | None, at: datetime, just_said: Record | None
+) -> list[Record]:
+    """A speaker's statements on a request's topics, with the turns that told them and all that repeats them."""
+    records, links = scope.records, Links(scope.records)
+    theirs = any_of(among("speaker", [speaker]), among("role", ["assistant", "tool"]), among("origin", ["summary"]))
+    where = all_of(theirs, Test(Field("at"), "lte", at))
+    if request.topics:
+        by_words = (each for topic in request.topics for each in _with_a_word(records, topic, where))
+        found = [each for each in by_words if request.is_about(text_of(each))]
+        found += [each for topic in request.topics for each in _by_meaning(scope, topic, all_of(where, LASTING))]
+    else:
+        found = [just_said, *links.facts_of([just_said.id]).get(just_said.id, ())] if just_said else []
+    facts = links.wordings(filter(LASTING.matches, found))
+    found += [*facts, *records.get(said_in(facts)).values(), *mentions_of(links, facts, where)]
+    told = [each.text for each in facts] or [each.text for each in found if each.role == "user"]
+    replies = links.replies({*said_in(facts), *(each.id for each in found if each.origin == "turn")})
+    found += [reply for reply in replies if any(echoes(reply.text, text) for text in told)]
+    turns = {each.id for each in found if each.origin == "turn"}
+    found += [
+        each for each in links.dependants(turns) if each.origin == "summary" or bookkeeping(each).asked_in in turns
+    ]
+    return list({each.id: each for each in found}.values())
+
+
+def _with_a_word(records: Records, statement: str, where: Filter) -> Iterator[Record]:
+    wanted = key_words(statement)
+    words = sorted(term for term in set(terms(statement[:1000])) if wanted & {term, term[:5]})
+    return (record for record, _ in (records.matching(words, _ALL, all_of(_SPOKEN, where)) if words else ()))
+
+
+def _by_meaning(scope: Scope, topic: str, where: Filter) -> list[Record]:
+    """ "My address" has no word of "I live at 12 Oak Street"."""
+    matches = scope.records.nearest(scope.embedder.query_vector(topic), _BY_MEANING, where)
+    nearness = [scope.embedder.scale().nearness(match.score) for match in matches]
+    least = max(_ON_TOPIC, _AS_NEAR * max(nearness, default=0))
+    return [match.record for match, near in zip(matches, nearness, strict=True) if near >= least]

@@ -12,7 +12,7 @@ from textmemory.errors import ModelError
 from textmemory.filters.tree import Filter, among
 from textmemory.index.pool import Probe
 from textmemory.language.query import Query, read_query
-from textmemory.lineage import Links
+from textmemory.links import Links
 from textmemory.read.rank import Ranking, rank
 from textmemory.read.search import searchable
 from textmemory.read.sessions import asked_about, days_of, highlights

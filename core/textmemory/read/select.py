@@ -9,16 +9,17 @@ from typing import NamedTuple
 import numpy as np
 
 from textmemory.filters.parse import parse
-from textmemory.filters.tree import Filter
+from textmemory.filters.tree import Filter, Predicate, all_of
 from textmemory.index.arrays import Scores
 from textmemory.language.query import Query
-from textmemory.lineage import has_expired
+from textmemory.links import has_expired
 from textmemory.options import ContextOptions
 from textmemory.read import need
 from textmemory.read.block import Block, Choice
 from textmemory.read.briefing import Briefing, Excuse, Reason
 from textmemory.read.candidates import Candidate, candidates, whole
 from textmemory.read.leads import Leads, find
+from textmemory.read.notice import notice
 from textmemory.read.profile import FIRST_CATEGORIES, may_stand, standing
 from textmemory.read.recall import Request, note_recalled, turn_of, understand
 from textmemory.read.surroundings import Surroundings
@@ -59,7 +60,11 @@ def brief(
     seen: Sequence[str],
 ) -> Briefing:
     """`recent` has the role and text of the last turns and `seen` all that the model is given anyway."""
-    where, block = parse(options.filter), Block(options, at)
+    told = notice(scope, text, at, recent)
+    where, block = parse(options.filter), Block(options, at, told.text)
+    if told.forgotten is not None:  # it is given only what stands, as all that matches it is to be forgotten
+        ids = {record.id for record in told.forgotten}
+        where, text = all_of(where, Predicate(lambda record: record.id not in ids)), ""
     request = understand(scope, text, where, at, earlier=subject(recent), seen=set(seen)) if text.strip() else None
     stands = standing(scope, where, request.query.terms if request else ())[: _depth(options)]
     weighed = weigh(scope, request, options, where, stands)

@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 from textmemory.filters.tree import Filter, all_of, among
 from textmemory.language.query import Query
-from textmemory.lineage import Links
+from textmemory.links import Links
 from textmemory.read.search import searchable
 from textmemory.records import Record
 from textmemory.scope import Scope

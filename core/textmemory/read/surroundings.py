@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from textmemory.filters.tree import turns_at
-from textmemory.lineage import Links, has_expired, is_outdated
+from textmemory.links import Links, has_expired, is_outdated
 from textmemory.records import Record
 from textmemory.records.bookkeeping import updates_of
 from textmemory.scope import now
@@ -21,18 +20,15 @@ class Surroundings:
         self.records = {record.id: record for record in found}
         """Those that were found, with the last turn of each fact and the facts of each turn."""
         sources = {each.sources[-1] for each in self.records.values() if each.origin == "fact" and each.sources}
-        self.records |= records.get(sources - self.records.keys())
-        turns = {(each.session, each.position): each for each in self.records.values() if each.origin == "turn"}
+        self.records |= _visible(records, sources - self.records.keys())
+        turns = {id: each for id, each in self.records.items() if each.origin == "turn"}
         follow = {
-            turn.id: (session, position - 1)
-            for (session, position), turn in turns.items()
-            if position and (turn.role == "assistant" or len(turn.text) <= SHORT_ANSWER)
+            id: turn.reply_to[-1]
+            for id, turn in turns.items()
+            if turn.reply_to and (turn.role == "assistant" or len(turn.text) <= SHORT_ANSWER)
         }
-        missing = [place for place in follow.values() if place not in turns]
-        turns |= {
-            (each.session, each.position): each for each in (records.select(turns_at(missing)) if missing else ())
-        }
-        self.before = {id: turns[place] for id, place in follow.items() if place in turns}
+        turns |= _visible(records, set(follow.values()) - turns.keys())
+        self.before = {id: turns[before] for id, before in follow.items() if before in turns}
         """By the id of a reply or of a short turn."""
         self.facts = Links(records).facts_of([turn.id for turn in turns.values() if turn.role == "user"])
         self.records |= {fact.id: fact for id in list(self.records) for fact in self.facts.get(id, ())}
@@ -65,6 +61,10 @@ class Surroundings:
             waiting += _later(later)
             found += [] if later.replaced_by or has_expired(later, now()) else [later]
         return found
+
+
+def _visible(records: Records, ids: set[str]) -> dict[str, Record]:
+    return {id: record for id, record in records.get(ids).items() if not record.hidden_at}
 
 
 def _later(record: Record) -> tuple[str, ...]:

@@ -33,12 +33,18 @@ class Record(BaseModel):
     session: str | None = None
     sources: tuple[str, ...] = ()
     """The ids of the records that this one came from."""
+    reply_to: tuple[str, ...] = Field(default=(), repr=False)
+    """For a reply, the ids of the user's turns that it answers. For a user's turn, that of the turn before it."""
     at: AwareDatetime
     """When it was said."""
     created_at: AwareDatetime
     updated_at: AwareDatetime
     expires_at: AwareDatetime | None = None
+    hidden_at: AwareDatetime | None = Field(default=None, repr=False)
+    """When a request in the chat hid it. It has also expired since then, and so is in no read that feeds a prompt."""
     replaced_by: str | None = None
+    edited: bool = Field(default=False, repr=False)
+    """Whether `update` or `restore` has changed this fact, which extraction then leaves alone."""
     happens_at: AwareDatetime | None = None
     """When the thing that a fact or a note speaks of starts, in the speaker's time zone."""
     happens_until: AwareDatetime | None = None

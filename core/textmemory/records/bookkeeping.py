@@ -11,6 +11,9 @@ RESERVED = "textmemory."
 """What the core's keys start with, apart from those of format 1."""
 ZONE = f"{RESERVED}zone"
 """The key for the name of a turn's time zone, by which its facts are dated."""
+FORMERLY = f"{RESERVED}formerly"
+"""The key for a checksum of the text that a turn had before `update` changed it."""
+_OWN_EXPIRY = f"{RESERVED}expires_at"
 _FORMAT_1_KEYS = ("quote", "merged")
 
 
@@ -86,12 +89,23 @@ def bookkeeping(record: Record) -> Bookkeeping:
 
 def changed(record: Record, **fields: Any) -> Record:
     """A copy with other values for some of the record's fields, or of its bookkeeping's."""
-    extra = dict(record.extra)
+    extra = dict(fields.pop("extra", record.extra))
     for field in fields.keys() & Bookkeeping._fields:
         extra.pop(key_of(field), None)
         if value := fields.pop(field):
             extra[key_of(field)] = _as_json(value)
     return record.model_copy(update={**fields, "extra": extra})
+
+
+def hidden(record: Record, at: datetime) -> Record:
+    own = {_OWN_EXPIRY: record.expires_at} if record.expires_at else {}
+    fields = {"hidden_at": at, "expires_at": min(at, record.expires_at or at), "extra": record.extra | own}
+    return record if record.hidden_at else record.model_copy(update=fields)
+
+
+def unhidden(record: Record) -> Record:
+    extra = dict(record.extra)
+    return record.model_copy(update={"hidden_at": None, "expires_at": extra.pop(_OWN_EXPIRY, None), "extra": extra})
 
 
 def _as_json(value: Any) -> Any:

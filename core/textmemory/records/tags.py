@@ -25,6 +25,10 @@ class Tag(NamedTuple):
     changes: float
     """That it makes something untrue that was said earlier."""
 
+    @property
+    def is_likely(self) -> bool:
+        return self.chance > 0.5
+
 
 def stored_tags(turn: Record) -> list[Tag] | None:
     """None for a turn that has not been tagged since it got its text."""

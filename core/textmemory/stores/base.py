@@ -17,6 +17,9 @@ from textmemory.records import Record
 from textmemory.stores.marks import MarkKind
 from textmemory.support.vectors import Vectors
 
+FORMAT = 3
+"""Of every store, and of the export. Since format 1 only the records and the marks have changed, and no table."""
+
 
 class Model(NamedTuple):
     """What made a store's vectors. With no name, the caller supplied them."""
@@ -169,6 +172,14 @@ class Store(ABC):
         """The candidates for a recall."""
 
     # Life cycle
+
+    @abstractmethod
+    def needs_upgrade(self) -> bool:
+        """Whether its format is older than `FORMAT`, and it may be written to."""
+
+    @abstractmethod
+    def finish_upgrade(self) -> None:
+        """Note that its records now have `FORMAT`, which older releases refuse."""
 
     def flush(self) -> None:  # noqa: B027
         """Wait for the store's background work."""

@@ -28,6 +28,9 @@ class Records:
     def get(self, ids: Collection[str]) -> dict[str, Record]:
         return self.store.get(self.name, ids) if ids else {}
 
+    def one(self, id: str) -> Record | None:
+        return self.get([id]).get(id)
+
     def entries(self, ids: Collection[str]) -> dict[str, Entry]:
         return self.store.entries(self.name, ids) if ids else {}
 
@@ -58,11 +61,12 @@ class Records:
 
 
 class Transaction(Records):
-    """Writes that are held until `commit`, and reads that see them. It lives inside `Store.lock`."""
+    """Writes that are held until `commit`, and reads that see them. It is committed inside `Store.lock`."""
 
     def __init__(self, store: Store, name: str, next_sequence: int) -> None:
         super().__init__(store, name)
-        self.is_first = next_sequence == 0
+        self.start = next_sequence
+        """Every commit takes a sequence number, so this tells whether the collection has changed since."""
         self.change = Change(name, next_sequence)
         self._pending_vectors = _PendingVectors()
         self._stored: dict[str, Record] = {}
@@ -87,6 +91,16 @@ class Transaction(Records):
         """None removes the mark."""
         self.change.marks[mark.kind, key] = None if value is None else mark.write(value)
 
+    def erased_records(self) -> list[Record]:
+        """As they still are in the store."""
+        return list(super().get(self.change.erased).values())
+
+    def take_over(self, draft: "Transaction") -> bool:
+        """Make another's writes this one's own, unless the collection has changed since that one began."""
+        if draft.start == self.start:
+            self.change, self._pending_vectors = draft.change, draft._pending_vectors
+        return draft.start == self.start
+
     def commit(self) -> None:
         change = self.change
         for kind in (OUTDATED_BY.kind, FAILED_TRIES.kind, RECALLED_AT.kind) if change.erased else ():
@@ -94,6 +108,7 @@ class Transaction(Records):
             for id in (*self.store.marks(self.name, kind, change.erased), *set_here):
                 change.marks[kind, id] = None
         if change.entries or change.erased or change.marks:
+            change.next_sequence = max(change.next_sequence, self.start + 1)
             self.store.apply(change)
 
     def get(self, ids: Collection[str]) -> dict[str, Record]:

@@ -9,7 +9,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 T = TypeVar("T")
 
-MarkKind = Literal["closed", "linked", "outdated", "pending", "recalled", "session"]
+MarkKind = Literal["closed", "kept out", "linked", "outdated", "pending", "recalled", "session"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +26,8 @@ class Closed(StrEnum):
 
 CLOSED = Mark("closed", Closed)
 """By message id: why it must not be observed again."""
+KEPT_OUT: Mark[tuple[str, int]] = Mark("kept out", json.loads, json.dumps)
+"""By session: the id of the last message that asked not to be kept, and the position that it would have had."""
 FAILED_TRIES = Mark("pending", int)
 """By the id of a turn whose facts have yet to be extracted."""
 RECALLED_AT = Mark("recalled", datetime.fromisoformat, datetime.isoformat)
@@ -35,7 +37,7 @@ NEXT_POSITION = Mark("session", int)
 LINKED_FROM: Mark[list[str]] = Mark("linked", json.loads, json.dumps)
 """By record id: the records that point to it. It is derived from them, and so is not exported."""
 OUTDATED_BY = Mark("outdated", str)
-"""Only read, from format 1. By turn id: one of its facts that was replaced or corrected."""
+"""Only read, to upgrade from format 1. By turn id: one of its facts that was replaced or corrected."""
 
 _EXPORTED: tuple[Mark[Any], ...] = (CLOSED, OUTDATED_BY, FAILED_TRIES, RECALLED_AT, NEXT_POSITION)
 EXPORTED = {mark.kind: mark for mark in _EXPORTED}

@@ -32,12 +32,12 @@ def _tokens_in(piece: str) -> float:
         return 1 if len(bare) < 3 or bare[-1].isalnum() else len(bare) / 1.5
     if bare.isupper():
         return max(len(bare) / 1.6, 1)
-    if len(bare) <= 2 or bare.lower() in _common_words():
+    if len(bare) <= 2 or bare.lower() in common_words():
         return 1 if piece.islower() and piece != bare else 1.3
     vowels = sum(map(bare.lower().count, "aeiouy"))
     return 0.7 + len(bare) / (2 if 4 * vowels < len(bare) else 3.6 if bare.islower() else 2.8)
 
 
 @cache
-def _common_words() -> frozenset[str]:
+def common_words() -> frozenset[str]:
     return frozenset(COMMON_WORDS.read_text("ascii").split())

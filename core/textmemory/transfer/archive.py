@@ -6,7 +6,7 @@ import json
 import os
 import stat
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -24,13 +24,13 @@ from textmemory.records.bookkeeping import Bookkeeping, bookkeeping
 from textmemory.records.origins import Can, can
 from textmemory.records.tags import Tag, stored_tags
 from textmemory.scope import Scope
-from textmemory.stores.base import Entry, Model
+from textmemory.stores.base import FORMAT, Entry, Model, Store
 from textmemory.stores.marks import EXPORTED, MarkKind
 from textmemory.support import checks, limits, vectors
 from textmemory.support.pacing import paced
 from textmemory.transfer.contents import PAGE, Page, every_collection, pages, reported, write_pages
+from textmemory.write.upgrade import upgrade
 
-VERSION = 2
 _LONGEST_LINE = 128 << 20
 _PAGE_CHARS = 16 << 20
 _BOOKKEEPING = cache(lambda: TypeAdapter(tuple[Bookkeeping, list[Tag] | None]))
@@ -38,12 +38,10 @@ _BOOKKEEPING = cache(lambda: TypeAdapter(tuple[Bookkeeping, list[Tag] | None]))
 
 def export(scope: Scope, path: Path, *, whole: bool, progress: Progress | None) -> int:
     store, count = scope.store, 0
-    if store.keeps(path):
-        raise InvalidInputError(f"{path} is the store's own file. Export to another, such as backup.jsonl.")
-    with _replacing(path) as file, store.snapshot():
+    with replacing(store, path) as file, store.snapshot():
         collections = every_collection(store) if whole else [scope.collection]
         total, model = sum(store.count(name, EVERYTHING) for name in collections), store.model()
-        file.write(_line(format="textmemory", version=VERSION, model=model and model._asdict()))
+        file.write(_line(format="textmemory", version=FORMAT, model=model and model._asdict()))
         for collection, entries, marks in reported(pages(store, collections), total, progress):
             for record, rows in paced(entries):
                 data = base64.b64encode(vectors.to_bytes(rows)).decode()
@@ -63,7 +61,10 @@ class Loaded(NamedTuple):
 def load(scope: Scope, path: Path, *, rename: bool, progress: Progress | None) -> Loaded:
     """Check the whole file, then store it. With `rename`, its one collection goes into the scope's."""
     archive, loaded, collections = _Reader(path), Loaded(Counter(), set()), set()
+    older: dict[str, set[str]] = defaultdict(set)
     for page in archive.pages():
+        if archive.version < FORMAT:
+            older[scope.collection if rename else page.collection].update(entry.record.id for entry in page.entries)
         loaded.counts.update(entry.record.origin for entry in page.entries)
         loaded.collections.update([scope.collection if rename else page.collection] if page.entries else [])
         collections.add(page.collection)
@@ -72,6 +73,8 @@ def load(scope: Scope, path: Path, *, rename: bool, progress: Progress | None) -
     stream = (page._replace(collection=scope.collection) if rename else page for page in archive.pages())
     with scope.store.atomic():
         write_pages(scope, archive.model, reported(stream, loaded.counts.total(), progress))
+        for collection, ids in older.items():
+            upgrade(scope.of(collection), ids)
     return loaded
 
 
@@ -83,8 +86,10 @@ def _line(**fields: Any) -> str:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[IO[str]]:
+def replacing(store: Store, path: Path) -> Iterator[IO[str]]:
     """Write beside the file, so that an earlier backup there is replaced only by a whole new one."""
+    if store.keeps(path):
+        raise InvalidInputError(f"{path} is the store's own file. Export to another, such as backup.jsonl.")
     try:
         if path.exists() and not path.is_file():
             raise OSError(0, "It is not a file")
@@ -103,7 +108,7 @@ def _replacing(path: Path) -> Iterator[IO[str]]:
 class _Reader:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._number = 0
+        self._number = self.version = 0
         self.model: Model | None = None
 
     def pages(self) -> Iterator[Page]:
@@ -116,7 +121,8 @@ class _Reader:
 
     def _pages(self) -> Iterator[Page]:
         lines, count, size = self._lines(), 0, 0
-        self.model = _header(next(lines, ({}, 0))[0])
+        header = next(lines, ({}, 0))[0]
+        self.model, self.version = _header(header), header["version"]
         entries: list[Entry] = []
         page = Page("", entries, {})
         for fields, length in lines:
@@ -154,7 +160,7 @@ class _Reader:
 def _header(fields: dict[str, Any]) -> Model | None:
     if fields.get("format") != "textmemory":
         raise ValueError("this is not a textmemory export; import_file reads other programs' files")
-    if checks.whole(fields["version"], "The version") > VERSION:
+    if checks.whole(fields["version"], "The version") > FORMAT:
         raise ValueError(f"this export has version {fields['version']}, which needs a newer textmemory")
     if (model := fields["model"]) is None:
         return None

@@ -8,10 +8,11 @@ from typing import NamedTuple
 from textmemory.embedding.records import Progress
 from textmemory.errors import InvalidInputError
 from textmemory.filters.tree import EVERYTHING
+from textmemory.links import targets
 from textmemory.records.bookkeeping import changed
 from textmemory.scope import Scope
 from textmemory.stores.base import Entry, Model, Store
-from textmemory.stores.marks import EXPORTED, LINKED_FROM, NEXT_POSITION, OUTDATED_BY, MarkKind
+from textmemory.stores.marks import EXPORTED, LINKED_FROM, NEXT_POSITION, MarkKind
 from textmemory.transfer.positions import Positions
 from textmemory.write.commit import writing
 
@@ -58,12 +59,10 @@ def write_pages(scope: Scope, model: Model | None, stream: Iterable[Page]) -> in
             records, page = lineage.records, [entry.record for entry in entries]
             stored = records.get([record.id for record in page])
             position_of = positions[collection].fit(records, page, stored)
-            lineage.retract(
-                [r.id for r in page if (old := stored.get(r.id)) and old.origin == "turn" and old.text != r.text]
-            )
-            records.marks(
-                LINKED_FROM, {source for record in page for source in record.sources}
-            )  # one read for them all
+            edits = {r.id: (old, r) for r in page if (old := stored.get(r.id)) and old.text != r.text}
+            lineage.reword({id: edit for id, edit in edits.items() if edit[0].origin == "turn"})
+            stored = records.get(stored)
+            records.marks(LINKED_FROM, set[str]().union(*map(targets, page)))  # one read for them all
             for record, vectors in entries:
                 old = stored.get(record.id)
                 sequence = old.sequence if old else records.take_sequence(at_least=record.sequence)
@@ -75,7 +74,6 @@ def write_pages(scope: Scope, model: Model | None, stream: Iterable[Page]) -> in
             records.change.marks.update(marks)
             for session, end in ends.items():
                 records.mark(NEXT_POSITION, session, max(end, int(marks[NEXT_POSITION.kind, session])))
-            lineage.adopt_corrections([id for (kind, _), id in marks.items() if kind == OUTDATED_BY.kind])
         count += len(entries)
     return count
 

@@ -9,32 +9,31 @@ import numpy as np
 
 from textmemory.embedding.records import Passes, embed_records
 from textmemory.errors import StoreError
-from textmemory.filters.tree import all_of, among, turns_at
+from textmemory.filters.tree import all_of, among
 from textmemory.language.claims import Claim, Exchange, Extractor, Skipped
 from textmemory.language.llm import LLMExtractor
 from textmemory.language.statements import category_of, extract, may_hold_a_fact
 from textmemory.language.tagger import FACT_LABELS, tags_of, thresholds
 from textmemory.language.vetting import vetted
 from textmemory.lineage import Lineage
-from textmemory.read.sessions import LONG_PAUSE
 from textmemory.records import Record
-from textmemory.records.bookkeeping import bookkeeping, is_quote, text_of
 from textmemory.scope import Scope
-from textmemory.stores.collection import Records, Transaction
+from textmemory.stores.collection import Transaction
 from textmemory.stores.marks import CLOSED, FAILED_TRIES, Closed
 from textmemory.support import checks
-from textmemory.text.terms import stems, telling, terms
-from textmemory.write.commit import writing
+from textmemory.text.terms import terms
+from textmemory.write.commit import write
 from textmemory.write.outcome import Failure, Outcome
-from textmemory.write.propose import Proposal, exchanges, propose
+from textmemory.write.propose import propose
 from textmemory.write.reconcile import CURRENT, Reconciler, facts_of
+from textmemory.write.renew import renewed
+from textmemory.write.turns import exchanges
 
 logger = logging.getLogger("textmemory")
 
 _KNOWN = 24
 _MOST_QUERIES = 6
 _MAY_CORRECT = 0.5  # how near a turn is to a known fact, from which an LLM is asked about it in any case
-_LABELS = ("kind", "importance", "category", "happens_at", "happens_until")
 
 
 def learn_pending(
@@ -46,21 +45,12 @@ def learn_pending(
             outcome.failed.append(Failure("The memory was closed. Extraction goes on when it is next opened.", (id,)))
             continue
         turns = list(scope.records.get(scope.records.marks(FAILED_TRIES, [id])).values())
-        if turns and not learn(scope, extractor, exchanges_of(scope.records, turns), outcome):
+        if turns and turns[0].hidden_at:  # so that no model is shown it
+            with scope.transaction() as records:
+                records.mark(FAILED_TRIES, id, None)
+        elif turns and not learn(scope, extractor, exchanges(scope.records, turns, with_stored_replies=True), outcome):
             _count_failure(scope, id)
     return outcome
-
-
-def exchanges_of(records: Records, turns: Sequence[Record]) -> list[Exchange]:
-    steps = (-2, -1, 1)
-    around = records.select(turns_at((t.session, (t.position or 0) + step) for t in turns for step in steps))
-    at = {(turn.session, turn.position): turn for turn in around}
-    found = []
-    for turn in turns:
-        *before, after = (at.get((turn.session, (turn.position or 0) + step)) for step in steps)
-        lately = [each for each in before if each and before[-1] and abs(turn.at - each.at) < LONG_PAUSE]
-        found += exchanges([turn, *filter(None, [after])], lately)[:1]
-    return found
 
 
 def learn(
@@ -101,18 +91,20 @@ def _learn(
     vectors = dict(
         zip((p.fact.id for p in proposals), embed_records(embedder, [p.fact for p in proposals]), strict=True)
     )
-    with writing(scope, model, adds=True, compares=bool(proposals)) as lineage:
-        reconciler = Reconciler(scope, lineage, part, again=again)
+
+    def store(lineage: Lineage) -> Outcome:
+        reconciler = Reconciler(scope, lineage, done := Outcome(), again=again)
         for turn in (exchange.turn for exchange in said):
             if not _take(lineage.records, turn, again=again, finishes=finishes and extractor is not None):
-                part.skipped.append(Skipped("forgotten, edited or extracted meanwhile", "", turn.id))
+                done.skipped.append(Skipped("forgotten, edited or extracted meanwhile", "", turn.id))
                 continue
             own = [proposal for proposal in proposals if proposal.fact.sources[0] == turn.id]
-            for proposal in _renew(lineage, turn, own, only_quotes=extractor is None):
+            for proposal in renewed(lineage, turn, own, only_quotes=extractor is None):
                 reconciler.add(proposal, vectors[proposal.fact.id], turn)
         reconciler.settle_again()
-    for name in ("added", "replaced", "skipped"):
-        getattr(outcome, name).extend(getattr(part, name))
+        return done
+
+    outcome.extend(part, write(scope, model, store, compares=bool(proposals)))
 
 
 def _extract(
@@ -147,45 +139,12 @@ def _take(records: Transaction, turn: Record, *, again: bool, finishes: bool) ->
         if is_new and finishes:
             records.mark(CLOSED, turn.id, Closed.OBSERVED)
         return is_new
-    stored, is_pending = records.get([turn.id]).get(turn.id), bool(records.marks(FAILED_TRIES, [turn.id]))
+    stored, is_pending = records.one(turn.id), bool(records.marks(FAILED_TRIES, [turn.id]))
     if stored is None or stored.text != turn.text or not (is_pending or again):
         return False
     if is_pending and finishes:
         records.mark(FAILED_TRIES, turn.id, None)
-    return True
-
-
-def _renew(lineage: Lineage, turn: Record, proposals: Sequence[Proposal], *, only_quotes: bool) -> list[Proposal]:
-    """Set new facts against those that the turn has already, and return the ones to add.
-
-    A fact that no one has touched gives way. Any other stays, and is not added again in other words.
-    """
-    new = {proposal.fact.text: proposal for proposal in proposals}
-    kept, dropped = [], []
-    for fact in [
-        each for each in lineage.dependants([turn.id]) if turn.id in each.sources and each.origin != "summary"
-    ]:
-        is_untouched = fact.origin == "fact" and fact.updated_at == fact.created_at and not fact.replaced_by
-        if (
-            not is_untouched
-            or len(fact.sources) > 1
-            or (only_quotes and not is_quote(fact) and not bookkeeping(fact).asked_in)
-        ):
-            kept.append(telling(text_of(fact)))
-            new.pop(fact.text, None)
-        elif same := new.pop(fact.text, None):
-            lineage.annotate(fact, **{name: getattr(same.fact, name) for name in _LABELS})
-            lineage.unsettled[fact.id] = None
-        else:
-            dropped.append(fact)
-    lineage.remove(dropped)
-    told = set().union(*kept)
-    return [each for each in new.values() if not _is_told(text_of(each.fact), kept, told)]
-
-
-def _is_told(text: str, kept: Sequence[set[str]], told: set[str]) -> bool:
-    words = telling(text)
-    return any(fact and fact <= stems(text) for fact in kept) or (bool(kept) and 2 * len(words & told) > len(words))
+    return not stored.hidden_at
 
 
 def _known(scope: Scope, turn: Record) -> tuple[tuple[Record, ...], float]:

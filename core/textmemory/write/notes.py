@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, tzinfo
 from typing import Any, NamedTuple
+from zlib import crc32
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -12,7 +13,7 @@ from textmemory.embedding.records import Progress, embed_records, texts_of
 from textmemory.errors import InvalidInputError, NotFoundError
 from textmemory.read.agenda import dated
 from textmemory.records import Draft, Record, new_id
-from textmemory.records.bookkeeping import RESERVED, changed
+from textmemory.records.bookkeeping import FORMERLY, RESERVED, bookkeeping, changed, unhidden
 from textmemory.records.origins import Can, can, origins_that
 from textmemory.records.tags import with_tags
 from textmemory.scope import Scope, now
@@ -111,31 +112,41 @@ def update(scope: Scope, id: str, changes: Mapping[str, Any], vector: Any) -> Re
         model, matrices = _vectors(scope, [old.model_copy(update=fields)], [vector], None)
     with writing(scope, model) as lineage:
         old = existing(lineage.records, id)
+        if old.hidden_at and "expires_at" in fields:
+            raise InvalidInputError(f"{checks.brief(id)} is hidden. Restore it before you change when it expires.")
         reworded = fields.get("text", old.text) != old.text
         if reworded:
-            lineage.release(old)
+            lineage.release(old, becomes=changed(old, text=fields["text"]))
         old, vectors = lineage.records.entries([id])[id]
         record, vectors = changed(old, **fields, updated_at=now()), matrices[0] if matrices else vectors
-        if "importance" in fields and record.origin == "fact":
-            record = changed(record, pinned=record.importance == "high")
+        if record.origin == "fact":
+            pinned = record.importance == "high" if "importance" in fields else bookkeeping(record).pinned
+            record = changed(record, edited=True, pinned=pinned)
         if reworded or "at" in fields:
             record = dated(changed(record, happens_at=None, happens_until=None), scope.options.context.zone)
         if reworded and old.origin == "fact":
             return lineage.correct(old, record, vectors)
-        record = with_tags(changed(record, corrected=True), None) if reworded and old.origin == "turn" else record
+        if reworded and old.origin == "turn":
+            record = with_tags(
+                changed(record, corrected=True, extra={FORMERLY: crc32(old.text.encode())} | old.extra), None
+            )
         lineage.put(record, vectors, old=old)
     return record
 
 
 def restore(scope: Scope, id: str) -> list[Record]:
     with writing(scope) as lineage:
-        if not (restored := lineage.restore(existing(lineage.records, id))):
+        if (record := existing(lineage.records, id)).hidden_at:
+            record = changed(unhidden(record), edited=record.origin == "fact")
+            lineage.records.put(record, lineage.records.entries([id])[id].vectors)
+            return [record]
+        if not (restored := lineage.restore(record)):
             raise InvalidInputError(f"{checks.brief(id)} is current and replaced nothing, so nothing was undone.")
     return restored
 
 
 def existing(records: Records, id: str) -> Record:
-    record = records.get([checks.name(id, "id")]).get(id)
+    record = records.one(checks.name(id, "id"))
     if record is None:
         raise NotFoundError(f"No record has the id {checks.brief(id)} in the collection {records.name!r}.")
     return record

@@ -28,6 +28,14 @@ class Outcome:
     """The facts that newer ones took the place of."""
     skipped: list[Skipped] = field(default_factory=list)
     failed: list[Failure] = field(default_factory=list)
+    hidden: list[Record] = field(default_factory=RecordList)
+    """What a request in the chat has hidden, the request and its reply included."""
+    erased: list[Record] = field(default_factory=RecordList)
+    """What a request has erased, with `on_forget_request="erase"`."""
+
+    def extend(self, *others: "Outcome") -> None:
+        for name in self.__slots__:
+            getattr(self, name).extend(each for other in others for each in getattr(other, name))
 
 
 class Observation:

@@ -8,7 +8,7 @@ from textmemory.language.claims import Claim, Exchange, Skipped
 from textmemory.language.statements import COMMITMENT
 from textmemory.read.agenda import dated
 from textmemory.records import Record, new_id
-from textmemory.records.bookkeeping import ZONE, changed
+from textmemory.records.bookkeeping import ZONE, changed, unhidden
 from textmemory.scope import Scope, now
 from textmemory.support import checks
 from textmemory.write.fields import checked_fields
@@ -18,19 +18,6 @@ from textmemory.write.screen import screened
 class Proposal(NamedTuple):
     fact: Record
     claim: Claim
-
-
-def exchanges(turns: Sequence[Record], preceding: Sequence[Record] = ()) -> list[Exchange]:
-    """One for each user turn in a run of turns, which comes after the `preceding` ones."""
-    lead = [None, None, *(turn for turn in preceding if turn.role != "tool")][-2:]
-    run = [*lead, *(turn for turn in turns if turn.role != "tool"), None]
-    found = []
-    for earlier, before, turn, after in zip(run, run[1:], run[2:], run[3:], strict=False):
-        if turn and turn.role == "user":
-            own = (each for each in (before, earlier) if each and (each.role, each.speaker) == ("user", turn.speaker))
-            reply = after if after and after.role == "assistant" else None
-            found.append(Exchange(turn, before, reply, earlier=next(own, None)))
-    return found
 
 
 def propose(
@@ -71,14 +58,10 @@ def _fact(claim: Claim, exchange: Exchange) -> Record:
         description=question,
         embedded=(f"{question} {fields['text']}",) if question else None,
         **fields,
-        **{
-            name: getattr(turn, name)
-            for name in ("speaker", "role", "session", "metadata", "at", "utc_offset", "expires_at")
-        },
+        **{name: getattr(turn, name) for name in ("speaker", "role", "session", "metadata", "at", "utc_offset")},
+        expires_at=unhidden(turn).expires_at if turn.hidden_at else turn.expires_at,
     )
-    if (
-        claim.by_llm and claim.category == COMMITMENT and exchange.reply
-    ):  # it is the assistant's, and goes with the reply
+    if claim.by_llm and claim.category == COMMITMENT and exchange.reply:  # it goes with the reply that promised it
         return changed(fact, role="assistant", by_llm=True, asked_in=exchange.reply.id)
     before = earlier if question and earlier and question in earlier.text else before
     return changed(

@@ -111,7 +111,7 @@ class Reconciler:
         for (rival, _), effect in zip(rivals, self._effects(pairs), strict=True):
             is_earlier = rival.at <= fact.at
             conflicts = effect is Effect.REPLACES or rival.id in conflicting
-            if conflicts and self._again and is_earlier and _is_edited(rival):
+            if conflicts and self._again and is_earlier and rival.edited:
                 conflicts, effect = False, Effect.UPDATES
             if conflicts:
                 if is_earlier and rival.replaced_by is None:
@@ -146,11 +146,6 @@ class Reconciler:
                 for old, new, cosine in pairs
             ]
         )
-
-
-def _is_edited(fact: Record) -> bool:
-    """Corrected or restored. Being repeated changes a fact too, but gives it another source."""
-    return bookkeeping(fact).corrected or (fact.updated_at != fact.created_at and len(fact.sources) <= 1)
 
 
 def _days_named(fact: Record) -> object:

@@ -1,16 +1,19 @@
-"""Tagging the stored turns again, and extracting from them."""
+"""Tagging stored turns again, and extracting from them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from textmemory.embedding.records import Passes, Progress
 from textmemory.filters.tree import Field, Test, all_of, among, current
+from textmemory.language.claims import Extractor
+from textmemory.links import Links
 from textmemory.records import Record
 from textmemory.records.tags import stored_tags, with_tags
 from textmemory.scope import Scope, now
-from textmemory.write.commit import writing
-from textmemory.write.learn import exchanges_of, learn
+from textmemory.stores.marks import FAILED_TRIES
+from textmemory.write.learn import learn
 from textmemory.write.outcome import Outcome
-from textmemory.write.tag import retagged
+from textmemory.write.tag import tagged
+from textmemory.write.turns import exchanges
 
 _AT_ONCE = 200  # turns in one transaction, with no LLM
 
@@ -22,7 +25,8 @@ def relearn(scopes: Sequence[Scope], progress: Progress | None) -> Outcome:
     for scope in scopes:
         extractor, last = scope.options.extractor, -1
         while turns := scope.records.select(all_of(stored, Test(Field("sequence"), "gt", last)), limit=_AT_ONCE):
-            said, last = exchanges_of(scope.records, _tag(scope, turns)), turns[-1].sequence
+            said = exchanges(scope.records, _retag(scope, turns), with_stored_replies=extractor is not None)
+            last = turns[-1].sequence
             for some in [[exchange] for exchange in said] if extractor else filter(None, [said]):
                 learn(scope, extractor, some, outcome, again=True)
                 done += len(some)
@@ -31,15 +35,29 @@ def relearn(scopes: Sequence[Scope], progress: Progress | None) -> Outcome:
     return outcome
 
 
-def _tag(scope: Scope, turns: Sequence[Record]) -> list[Record]:
-    """Store new tags on the turns, and return the user's."""
+def answers_to(scope: Scope, turns: Collection[str]) -> list[Record]:
+    """The user's turns that follow these, and may lean on their words."""
+    return [turn for turn in Links(scope.records).responses(turns) if turn.role == "user"]
+
+
+def derive_again(scope: Scope, extractor: Extractor | None, turns: Sequence[Record], outcome: Outcome) -> list[str]:
+    """After an edit to some turns, or to those before them. Returns the ids of those that wait for the extractor."""
+    if not (turns := [turn for turn in turns if not turn.hidden_at]):
+        return []
+    turns = _retag(scope, turns, pending=extractor is not None)
+    if scope.options.extracts and extractor is None:
+        learn(scope, None, exchanges(scope.records, turns), outcome, again=True)
+    return [turn.id for turn in turns if turn.role == "user"] if extractor else []
+
+
+def _retag(scope: Scope, turns: Sequence[Record], *, pending: bool = False) -> list[Record]:
     scope.embedder.check_embedder()
-    said = exchanges_of(scope.records, [turn for turn in turns if turn.role == "user"])
-    tagged = retagged(Passes(scope.embedder), turns, {exchange.turn.id: exchange.before for exchange in said})
-    new = {turn.id: turn for turn, old in zip(tagged, turns, strict=True) if turn != old}
-    with writing(scope) as lineage:
-        for old, vectors in lineage.records.entries(new).values():
+    new = {turn.id: turn for turn in tagged(Passes(scope.embedder), scope.records, turns)}
+    with scope.transaction() as records:
+        for old, vectors in records.entries([turn.id for turn in turns if pending or turn != new[turn.id]]).values():
             if old.text == (turn := new[old.id]).text:
                 old = old.model_copy(update={"category": old.category or turn.category})
-                lineage.records.put(with_tags(old, stored_tags(turn)), vectors)
-    return [turn for turn in tagged if turn.role == "user"]
+                records.put(with_tags(old, stored_tags(turn)), vectors)
+                if pending and turn.role == "user":
+                    records.mark(FAILED_TRIES, turn.id, 0)
+    return list(new.values())

@@ -6,17 +6,22 @@ from dataclasses import dataclass, field
 
 from textmemory.embedding.records import embed_records
 from textmemory.errors import ModelError
+from textmemory.filters.tree import all_of, among
 from textmemory.language import episodes
 from textmemory.language.claims import Skipped
 from textmemory.llm.adapt import LLM
 from textmemory.records import Record
+from textmemory.records.bookkeeping import changed
 from textmemory.scope import Scope
 from textmemory.stores.collection import Records
 from textmemory.stores.marks import CLOSED, Closed
+from textmemory.text.terms import terms
 from textmemory.write.commit import writing
 from textmemory.write.fields import checked_fields
 from textmemory.write.outcome import Failure
 from textmemory.write.screen import screened
+
+_MOST_ALIKE = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +36,7 @@ class Summary:
 
 
 def summarize(scope: Scope, llm: LLM | None, turns: list[Record], skipped: list[Skipped]) -> Summary:
-    turns = screened(scope, turns, skipped)
+    turns = _as_stored(scope.records, screened(scope, turns, skipped))
     forgotten = _forgotten(scope.records, turns)
     skipped += [Skipped("forgotten", "", id) for id in forgotten]
     turns = [turn for turn in turns if turn.id not in forgotten]
@@ -56,9 +61,24 @@ def summarize(scope: Scope, llm: LLM | None, turns: list[Record], skipped: list[
     return summary
 
 
+def _as_stored(records: Records, turns: list[Record]) -> list[Record]:
+    """A message that was observed under another id, as when it has none, gets the id of the latest turn like it."""
+    known = records.get([turn.id for turn in turns])
+    wanted = {(turn.role, turn.text) for turn in turns if turn.id not in known}
+    words = {term for _, text in wanted for term in sorted(terms(text[:400]), key=len)[-2:]}
+    alike = all_of(among("origin", ["turn"]), among("text", [text for _, text in wanted]))
+    found = sorted(
+        records.matching(sorted(words), _MOST_ALIKE, alike) if words else [], key=lambda m: m.record.sequence
+    )
+    ids = {(turn.role, turn.text): turn.id for turn, _ in found}
+    return [turn if turn.id in known else changed(turn, id=ids.get((turn.role, turn.text), turn.id)) for turn in turns]
+
+
 def _forgotten(records: Records, turns: list[Record]) -> set[str]:
-    closed = records.marks(CLOSED, [turn.id for turn in turns])
-    return {id for id, reason in closed.items() if reason is Closed.FORGOTTEN}
+    """Or hidden."""
+    ids = [turn.id for turn in turns]
+    hidden = {id for id, turn in records.get(ids).items() if turn.hidden_at}
+    return hidden | {id for id, reason in records.marks(CLOSED, ids).items() if reason is Closed.FORGOTTEN}
 
 
 def _record(episode: episodes.Episode) -> Record:

@@ -1,26 +1,21 @@
 """Tagging turns, with the pass of the embedder that their vectors need anyway."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from textmemory.embedding.records import HEAD, TAIL, Passes, embedded_part
 from textmemory.language.statements import COMMITMENT, question_before
 from textmemory.language.tagger import Reader, tag
 from textmemory.records import Record
 from textmemory.records.tags import with_tags
+from textmemory.stores.collection import Records
 from textmemory.text.passages import passages
-from textmemory.write.propose import exchanges
+from textmemory.write.turns import exchanges
 
 _PAGE = 32  # turns whose token vectors are held at once
 
 
-def tagged(passes: Passes, turns: Sequence[Record], preceding: Sequence[Record] = ()) -> list[Record]:
-    """A run of turns, which comes after the `preceding` ones."""
-    before = {exchange.turn.id: exchange.before for exchange in exchanges(turns, preceding)}
-    return retagged(passes, turns, before)
-
-
-def retagged(passes: Passes, turns: Sequence[Record], before: Mapping[str, Record | None]) -> list[Record]:
-    """`before` has, by id, the turn that each of the user's follows."""
+def tagged(passes: Passes, records: Records, turns: Sequence[Record]) -> list[Record]:
+    before = {exchange.turn.id: exchange.before for exchange in exchanges(records, turns)}
     found: list[Record] = []
     for start in range(0, len(turns), _PAGE):
         page = turns[start : start + _PAGE]
@@ -38,5 +33,5 @@ def _tagged(reader: Reader, turn: Record, before: Record | None) -> Record:
         return with_tags(turn, [each for each in found if each.label != "settled"])
     found = tag(turn.text, "assistant", "", reader, embedded) if turn.role == "assistant" else []
     settled = [each for each in found if each.label == "settled"]
-    category = turn.category or (COMMITMENT if any(each.chance > 0.5 for each in settled) else None)
+    category = turn.category or (COMMITMENT if any(each.is_likely for each in settled) else None)
     return with_tags(turn.model_copy(update={"category": category}), settled)

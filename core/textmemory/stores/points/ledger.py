@@ -2,16 +2,14 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from typing import NamedTuple
 
 from textmemory.errors import StoreError
 from textmemory.filters.tree import EVERYTHING, all_of
-from textmemory.stores.base import Model
+from textmemory.stores.base import FORMAT, Model
 from textmemory.stores.points.fields import one_of
 from textmemory.stores.points.table import Point, Table, digest
 
-FORMAT = 2
 _STORE = ""  # no collection has this name
 
 
@@ -47,10 +45,7 @@ class Ledger:
         if self._table.exists():
             is_used = self._table.find(EVERYTHING, 1)  # asked first, as another process may be setting it up
             if text := self.value(_STORE, "state"):
-                state = State.from_json(text)
-                if json.loads(text)["format"] < FORMAT:  # an older release would not keep up the marks of links
-                    with suppress(StoreError):  # a key may only have the right to read
-                        self.set_state(state)
+                State.from_json(text)  # which refuses a newer format
                 return
             if is_used:
                 raise StoreError(f"The collection {name!r} at {label} is not textmemory's. Choose another name.")
@@ -64,6 +59,9 @@ class Ledger:
         if state is None:
             raise StoreError("The store has been removed from its engine since it was opened.")
         return state
+
+    def is_older(self) -> bool:
+        return bool(json.loads(self.value(_STORE, "state"))["format"] < FORMAT)
 
     def set_state(self, state: State) -> State:
         self.write(_STORE, {("state", ""): state.to_json()})

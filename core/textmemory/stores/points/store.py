@@ -42,6 +42,19 @@ class PointStore(RemoteStore, Generic[AnyTable]):
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._tables.label!r}, name={self._name!r})"
 
+    def needs_upgrade(self) -> bool:
+        if not self._ledger.is_older():
+            return False
+        try:
+            self._ledger.write("", {("upgrading", ""): "yes"})
+        except StoreError:  # a key may only have the right to read
+            return False
+        return True
+
+    def finish_upgrade(self) -> None:
+        self._ledger.set_state(self._ledger.state())
+        self._ledger.write("", {("upgrading", ""): None})
+
     def close(self) -> None:
         self._tables.close()
 
@@ -77,7 +90,7 @@ class PointStore(RemoteStore, Generic[AnyTable]):
         collection = change.collection
         marks: dict[tuple[str, str], str | None] = {(kind, key): value for (kind, key), value in change.marks.items()}
         if not (change.entries or change.erased):
-            self._ledger.write(collection, marks)
+            self._ledger.write(collection, {**marks, ("sequence", ""): str(change.next_sequence)})
             return
         points = [to_point(collection, *entry) for entry in change.entries.values()]
         said = {point_id(collection, id) for id, entry in change.entries.items() if entry.record.origin == "turn"}

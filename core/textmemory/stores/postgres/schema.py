@@ -1,14 +1,14 @@
-"""The tables, and the numbered steps that make them."""
+"""The tables."""
 
 from contextlib import suppress
 
 from textmemory.errors import StoreError
+from textmemory.stores.base import FORMAT
 from textmemory.stores.postgres.database import Connection, Database
 
 # A collection and a key are digests of a name and an id, which can be too long for an index. Users' strings are
 # bytea, as text cannot hold NUL. Times are in microseconds.
-MIGRATIONS = (
-    """
+_TABLES = """
     CREATE TABLE store (
         format integer NOT NULL,
         model text,
@@ -16,7 +16,7 @@ MIGRATIONS = (
         staged_model text,                     -- that of an unfinished reembed
         staged_generation integer NOT NULL DEFAULT 0
     );
-    INSERT INTO store (format) VALUES (0);
+    INSERT INTO store (format) VALUES ({format});
 
     CREATE TABLE collections (
         collection uuid PRIMARY KEY,
@@ -65,10 +65,7 @@ MIGRATIONS = (
 
     CREATE TABLE unstaged (collection uuid NOT NULL, key uuid NOT NULL); -- what a reembed has yet to do
     CREATE INDEX ON unstaged (collection, key);
-    """,
-    # No table changes. Records gain fields, and links gain marks, which an older release would not keep up.
-    "SELECT 1",
-)
+"""
 
 _PARTITIONED = ("records", "vectors", "marks")
 _PRIVATE = ["body", "category", "speaker", "session", "tags", "numbers", "terms", "embedding", "name", "value"]
@@ -77,23 +74,26 @@ _SAMPLED = """
     FROM pg_attribute JOIN pg_class ON oid = attrelid
     WHERE relnamespace = quote_ident(current_schema)::regnamespace AND relkind IN ('r', 'p') AND NOT relispartition
       AND attname = ANY(%s) AND attstattarget IS DISTINCT FROM 0 AND pg_has_role(relowner, 'USAGE') ORDER BY 1, 2"""
-_MAY_WRITE = "SELECT has_table_privilege('store', 'UPDATE') AND NOT current_setting('transaction_read_only')::boolean"
-_MIGRATION_LOCK = 0x746578746D656D  # one for the database, since the extension is shared
+_MAY_WRITE = "has_table_privilege('store', 'UPDATE') AND NOT current_setting('transaction_read_only')::boolean"
+_CREATION_LOCK = 0x746578746D656D  # one for the database, since the extension is shared
 _OLDEST_PGVECTOR = [0, 8]  # for iterative scans
 
 
 def prepare(database: Database, *, create: bool) -> None:
-    """Bring the store to the present format. One that has it already needs no right to change tables."""
-    version = _format(database)
-    if version == 0 and not create:
-        raise StoreError(f"There is no store at {database.address}.")
-    # Format 1 has the same tables, so whoever may only read it can do so as it is.
-    if version < len(MIGRATIONS) and (version != 1 or database.fetch(_MAY_WRITE) == [(True,)]):
+    """Make the tables if need be. A store that has them needs no right to change tables."""
+    if _format(database) == 0:
+        if not create:
+            raise StoreError(f"There is no store at {database.address}.")
         with database.transaction() as db:
-            db.execute("SELECT pg_advisory_xact_lock(%s)", [_MIGRATION_LOCK])
-            _migrate(database, db)
+            db.execute("SELECT pg_advisory_xact_lock(%s)", [_CREATION_LOCK])
+            if _format(database) == 0:
+                _create(database, db)
     with suppress(StoreError):  # the tables are busy, so it is left for the next opening
         _keep_out_of_statistics(database)
+
+
+def needs_upgrade(database: Database) -> bool:
+    return database.fetch(f"SELECT format < %s AND {_MAY_WRITE} FROM store", [FORMAT]) == [(True,)]
 
 
 def _keep_out_of_statistics(database: Database) -> None:
@@ -117,24 +117,22 @@ def _format(database: Database) -> int:
     if not tables >= {"store", *_PARTITIONED}:
         raise StoreError(f"{address} holds other tables than a textmemory store's. Name another schema in the URL.")
     version: int = database.fetch("SELECT format FROM store")[0][0]
-    if version > len(MIGRATIONS):
+    if version > FORMAT:
         raise StoreError(f"{address} was written by a newer textmemory. Upgrade with: pip install -U textmemory")
     return version
 
 
-def _migrate(database: Database, db: Connection) -> None:
-    address, version = database.address, _format(database)
-    if version == 0:
-        _add_pgvector(database)
-        if not database.fetch("SELECT 1 FROM pg_namespace WHERE nspname = %s", [address.schema]):
-            db.execute(f'CREATE SCHEMA "{address.schema}"')
-    for step in MIGRATIONS[version:]:
-        db.execute(step.format(partitioned="PARTITION BY HASH (collection)" if address.partitions > 1 else ""))
-    for table in _PARTITIONED if version == 0 and address.partitions > 1 else ():
+def _create(database: Database, db: Connection) -> None:
+    address = database.address
+    _add_pgvector(database)
+    if not database.fetch("SELECT 1 FROM pg_namespace WHERE nspname = %s", [address.schema]):
+        db.execute(f'CREATE SCHEMA "{address.schema}"')
+    partitioned = "PARTITION BY HASH (collection)" if address.partitions > 1 else ""
+    db.execute(_TABLES.format(format=FORMAT, partitioned=partitioned))
+    for table in _PARTITIONED if partitioned else ():
         for part in range(address.partitions):
             bounds = f"MODULUS {address.partitions}, REMAINDER {part}"
             db.execute(f"CREATE TABLE {table}_{part} PARTITION OF {table} FOR VALUES WITH ({bounds})")
-    db.execute("UPDATE store SET format = %s", [len(MIGRATIONS)])
 
 
 def _add_pgvector(database: Database) -> None:

@@ -9,7 +9,7 @@ from textmemory.filters.tree import NOTHING, Field, Filter, Test, all_of, among
 from textmemory.index.keywords import CorpusStats
 from textmemory.index.pool import SEEDS, Probe
 from textmemory.records import Record
-from textmemory.stores.base import Change, Entry, Match, Model
+from textmemory.stores.base import FORMAT, Change, Entry, Match, Model
 from textmemory.stores.marks import MarkKind
 from textmemory.stores.postgres import address, indexes, rows, schema, search, writes
 from textmemory.stores.postgres.conditions import condition
@@ -207,6 +207,12 @@ class PostgresStore(RemoteStore):
         if graph and len(results[0]) < k:
             results[:1] = search.run(self._database, key, [by_meaning(vector, k, where)], vectors=vectors)
         return results
+
+    def needs_upgrade(self) -> bool:
+        return schema.needs_upgrade(self._database)
+
+    def finish_upgrade(self) -> None:
+        self._database.fetch("UPDATE store SET format = %s", [FORMAT])
 
     def flush(self) -> None:
         self._indexer.wait()

@@ -159,13 +159,9 @@ class Database(ForkAware):
             if version == 0:
                 db.execute("PRAGMA page_size = 8192")
                 _persist(db, "PRAGMA journal_mode = WAL", WRITE_WAIT)
-        try:
-            if version < len(schema.MIGRATIONS):
-                with self.writing() as db:
-                    schema.migrate(db, self.label)
-        except StoreError as error:  # every format so far can be read as it is
-            if not version or "READONLY" not in getattr(error.__cause__, "sqlite_errorname", ""):
-                raise
+        if version == 0:
+            with self.writing() as db:
+                schema.create(db, self.label)
 
     def _borrow(self, thread: int) -> sqlite3.Connection:
         most = _MOST_CONNECTIONS if self._path else 1

@@ -1,14 +1,13 @@
-"""The file format, and the migrations that lead to it."""
+"""The file format."""
 
 import sqlite3
 
 from textmemory.errors import StoreError
+from textmemory.stores.base import FORMAT
 
 APPLICATION_ID = 0x544D454D  # "TMEM"
 
-# Migration N takes a file from format N - 1 to format N. One that has been released is never edited.
-MIGRATIONS = [
-    """
+_TABLES = """
     CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
     CREATE TABLE collections (
@@ -54,10 +53,7 @@ MIGRATIONS = [
 
     CREATE TABLE slots (slot INTEGER PRIMARY KEY, data BLOB NOT NULL);
     CREATE TABLE free_slots (size INTEGER, slot INTEGER, PRIMARY KEY (size, slot)) WITHOUT ROWID
-    """,
-    # No table changes. Records gain fields, and links gain marks, which an older release would not keep up.
-    "SELECT 1",
-]
+"""
 
 
 def format_of(db: sqlite3.Connection, label: str) -> int:
@@ -67,17 +63,15 @@ def format_of(db: sqlite3.Connection, label: str) -> int:
     ).fetchone()
     if application != APPLICATION_ID and (application or version or tables):
         raise StoreError(f"{label} is another program's SQLite database, not a textmemory store. Choose another path.")
-    if version > len(MIGRATIONS):
-        raise StoreError(
-            f"{label} has format {version}, and this release reads up to {len(MIGRATIONS)}. Upgrade textmemory."
-        )
+    if version > FORMAT:
+        raise StoreError(f"{label} has format {version}, and this release reads up to {FORMAT}. Upgrade textmemory.")
     return int(version)
 
 
-def migrate(db: sqlite3.Connection, label: str) -> None:
-    """Bring the file to the newest format, inside the caller's transaction."""
-    for migration in MIGRATIONS[format_of(db, label) :]:
-        for statement in migration.split(";\n"):
+def create(db: sqlite3.Connection, label: str) -> None:
+    """Make the tables inside the caller's transaction, unless another process just has."""
+    if not format_of(db, label):
+        for statement in _TABLES.split(";\n"):
             db.execute(statement)
-    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-    db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+        db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        db.execute(f"PRAGMA user_version = {FORMAT}")

@@ -1,5 +1,6 @@
 """The `Store` on a SQLite file, or in RAM."""
 
+import os
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -15,9 +16,9 @@ from textmemory.index.gather import gather
 from textmemory.index.openmp import OneThread
 from textmemory.index.pool import Pool, Probe
 from textmemory.records import Record
-from textmemory.stores.base import Change, Entry, Match, Model, Store
+from textmemory.stores.base import FORMAT, Change, Entry, Match, Model, Store
 from textmemory.stores.marks import MarkKind
-from textmemory.stores.sqlite import rows, slots
+from textmemory.stores.sqlite import rows, schema, slots
 from textmemory.stores.sqlite.cache import CatalogCache
 from textmemory.stores.sqlite.database import Database
 from textmemory.stores.sqlite.rows import BODY, KEY_OF, VECTORS, Condition
@@ -247,6 +248,17 @@ class SQLiteStore(Store):
     def pool(self, collection: str, probe: Probe, where: Filter) -> Pool:
         with self._catalogs.use(collection, words=True) as catalog:
             return gather(catalog, probe, where)
+
+    def needs_upgrade(self) -> bool:
+        with self._database.reading() as db:
+            is_older = schema.format_of(db, self._database.label) < FORMAT
+        return is_older and bool(
+            self._path and os.access(self._path, os.W_OK) and os.access(self._path.parent, os.W_OK)
+        )
+
+    def finish_upgrade(self) -> None:
+        with self._database.writing() as db:
+            db.execute(f"PRAGMA user_version = {FORMAT}")
 
     def flush(self) -> None:
         for collection, count in self._written.most_common(4):
