@@ -1,12 +1,16 @@
 """Costs that must stay flat, each as a ratio within one run. Name some of them to run only those."""
 
+import json
 import logging
+import sqlite3
 import statistics
 import sys
 import tempfile
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -177,10 +181,33 @@ def context(folder: Path) -> Pair:
         return median_ms(memory.context, questions(100)), median_ms(lambda q: embedder.embed([q]), questions(100))
 
 
+def lock(folder: Path) -> Pair:
+    """The longest hold of the write lock while 500 turns full of facts are imported, against the whole import"""
+    towns, jobs = ("Graz", "Leeds", "Porto", "Lyon", "Ghent"), ("nurse", "welder", "baker", "pilot")
+    told = (
+        f"I live in {towns[n % 5]}. I work as a {jobs[n % 4]}. I own {n} goats. {s}"
+        for n, s in enumerate(sentences(500))
+    )
+    (file := folder / "chat.json").write_text(json.dumps([{"role": "user", "content": text} for text in told]))
+    with TextMemory(folder / "memory.db") as memory:
+        memory.remember("Keeps bees.")
+        waits, start = [], time.perf_counter()
+        with ThreadPoolExecutor() as pool, closing(sqlite3.connect(folder / "memory.db", timeout=0)) as db:
+            work, free = pool.submit(memory.import_file, file), time.perf_counter()
+            while not work.done():
+                with suppress(sqlite3.OperationalError):
+                    db.executescript("BEGIN IMMEDIATE; ROLLBACK")
+                    waits.append(time.perf_counter() - free)
+                    free = time.perf_counter()
+                time.sleep(0.001)
+            work.result()
+        return 1000 * max([*waits, time.perf_counter() - free]), 1000 * (time.perf_counter() - start)
+
+
 def main() -> None:
     logging.getLogger("textmemory").setLevel(logging.ERROR)
     print("| Work | ms | Against, ms | Ratio |\n|---|---|---|---|")
-    for work in (context, thread, eviction, forget, paste, neighbours, first_recall):
+    for work in (context, thread, eviction, forget, paste, neighbours, first_recall, lock):
         if work.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as folder:
                 one, other = work(Path(folder))

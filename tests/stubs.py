@@ -1,7 +1,9 @@
 """Stub embedders, and small helpers for reading results."""
 
 import json
+import tempfile
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -107,3 +109,15 @@ def each(lines, names="text"):
     return pytest.mark.parametrize(
         names, [(wrong if first == "WRONG" else pytest.param)(*values) for values, first in cases]
     )
+
+
+def everything(memory):
+    """All that is stored, as an export has it: records that are hidden or replaced too, and the marks."""
+    with tempfile.TemporaryDirectory() as folder:
+        memory.export(file := Path(folder, "export.jsonl"))
+        lines = map(json.loads, file.read_text("utf-8").splitlines()[1:])
+        return [{key: value for key, value in line.items() if key != "vectors"} for line in lines]
+
+
+def on_disk(path):
+    return b"".join(file.read_bytes() for file in path.parent.glob(f"{path.name}*"))

@@ -38,10 +38,13 @@ def variations(chats: Sequence[Chat]) -> Iterator[Message]:
             yield from _joined_messages(rng, messages, statements)
             yield from _joined_statements(rng, messages, statements, _AND[language])
             yield from _other_statements(rng, messages, statements)
-            yield from (each for each in messages * 2 if any(mark.label in _RARE for mark in each.marks))
+            yield from _other_requests(rng, messages, statements)
             yield from _other_answers(rng, messages)
             yield from map(_retyped, rng.sample(statements, len(statements) // 4))
             yield from map(_carelessly, rng.sample(messages, len(messages) // 20))
+            vital = [each for each in messages if any(mark.label in ("limit", "diet") for mark in each.marks)]
+            some = [*rng.sample(vital, len(vital) // 3), *rng.sample(messages, len(messages) // 30)]
+            yield from (_misspelt(rng, each) for each in some if len(each.text) < 300)
 
 
 def _other_pastes(rng: random.Random, messages: list[Message], statements: list[Message]) -> Iterator[Message]:
@@ -54,7 +57,7 @@ def _other_pastes(rng: random.Random, messages: list[Message], statements: list[
             if is_set_apart and rng.random() < 0.8:
                 yield _as_paste(head, _several(rng, statements, 4).text, tail)
     plain = [message for message in messages if not message.marks and len(message.text) < 60]
-    for _ in range(len(statements) // 40):
+    for _ in range(len(statements) // 25):
         opening, closing = rng.choice(_WRAPPINGS)
         parts = [_as_paste(opening, _several(rng, statements, 2).text, closing), rng.choice(plain + statements)]
         yield _joined(rng.sample(parts, 2), "\n")
@@ -89,17 +92,40 @@ def _joined_statements(
 
 
 def _other_statements(rng: random.Random, messages: list[Message], statements: list[Message]) -> Iterator[Message]:
-    """A health limit or a diet in the place of another statement, as one may be told anywhere that any fact is."""
-    limits = [_without_stop(each) for each in statements if each.marks[0].label in ("limit", "diet")]
+    """One statement in the place of another.
+
+    A health limit may be told anywhere that any fact is. After a colon, only the words before it tell what is pasted.
+    """
+    limits = [each for each in statements if each.marks[0].label in ("limit", "diet")]
     hosts = [
         each for each in messages if len(each.marks) == 1 and each.marks[0].label in FACT_LABELS and not each.before
     ]
-    hosts = [each for each in hosts if each.marks[0].start > 5 and len(each.text) < 300]
-    for host in rng.sample(hosts, len(hosts) // 5):
-        head, tail = Message("user", host.text[: host.marks[0].start]), Message("user", host.text[host.marks[0].end :])
-        yield _joined(
-            [head, rng.choice(limits), Message("user", "." * (host.text[host.marks[0].end - 1] == ".")), tail], ""
-        )
+    hosts = [each for each in hosts if each.marks[0].start > 3 and len(each.text) < 300]
+    announced = [each for each in hosts if re.search(r"[:：] ?$", each.text[: each.marks[0].start])]
+    for some, others in ((rng.sample(hosts, len(hosts) // 5), limits), (announced * 2, statements)):
+        for host in some:
+            start, end = host.marks[0][1:3]
+            head, tail = host.text[:start], "." * (host.text[end - 1] == ".") + host.text[end:]
+            yield _joined([Message("user", head), _without_stop(rng.choice(others)), Message("user", tail)], "")
+
+
+def _other_requests(rng: random.Random, messages: list[Message], statements: list[Message]) -> Iterator[Message]:
+    """Each request to remember or to forget with other subjects, and with a statement beside it."""
+    requests = [each for each in messages if any(mark.label in _RARE for mark in each.marks)]
+    topics = [_alone(each, mark) for each in requests for mark in each.marks if mark.label == "topic"]
+    for request in requests * 3:
+        parts, done = [], 0
+        for mark in request.marks:
+            others = topics if mark.label == "topic" else statements if mark.label in FACT_LABELS else None
+            own = _alone(request, mark)
+            parts += [Message("user", request.text[done : mark.start]), own]
+            if others and rng.random() < 0.75:
+                parts[-1:] = _without_stop(rng.choice(others)), Message("user", "." * own.text.endswith("."))
+            done = mark.end
+        varied = _joined([*parts, Message("user", request.text[done:])], "")
+        if rng.random() < 0.12:
+            varied = _joined([_retyped(varied), _retyped(rng.choice(statements))], " ")
+        yield rng.choice([_retyped, _without_stop])(varied)
 
 
 def _other_answers(rng: random.Random, messages: list[Message]) -> Iterator[Message]:
@@ -152,3 +178,13 @@ def _carelessly(message: Message) -> Message:
     """With no capitals and no stops. The length stays, and so the marks do."""
     text = "".join(char.lower()[0] for char in re.sub(r"[.,!?](?=\s|$)", " ", message.text))
     return message._replace(text=text) if text.strip() else message
+
+
+def _misspelt(rng: random.Random, message: Message) -> Message:
+    """With two letters swapped, or one typed for the next, in some of its longer words."""
+
+    def slip(word: re.Match[str]) -> str:
+        at, text = rng.randrange(1, len(word[0]) - 1), word[0]
+        return text[:at] + text[at + 1] + text[at + rng.randrange(2)] + text[at + 2 :] if rng.random() < 0.35 else text
+
+    return message._replace(text=re.sub("[a-z]{6,}", slip, message.text))

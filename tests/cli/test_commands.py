@@ -1,7 +1,9 @@
+from pathlib import Path
+
 import pytest
 
 from fake_server import FakeServer, Reply
-from stubs import say
+from stubs import chat, say
 from textmemory import HashEmbedder, TextMemory
 
 HASH = ("--embedder", "hash")
@@ -72,6 +74,20 @@ def test_erasing_in_bulk_with_no_terminal_needs_yes(run, store, bulk, left):
     assert len(listed(run, store)) == 3
     assert run("forget", store, "-c", "alice", *bulk, "--yes").code == 0
     assert (listed(run, store), listed(run, store, "bob")) == (left, ["cello"])
+
+
+def test_a_fact_is_previewed_redacted_hidden_and_restored(run, path):
+    with TextMemory(path) as memory:
+        email, _ = chat(memory, "My email is ann@old.example. I live in Bern.", "Noted.").added
+        (asthma,) = chat(memory, "I have asthma.", "I see.", "Please forget what I said about my asthma.").added
+    assert [each["origin"] for each in run("would-forget", path, email.id, "--json").json] == ["turn", "turn", "fact"]
+    assert run("would-forget", path).failed(2, "ids or --filter")
+    assert "[…]. I live in Bern." in run("redact", path, email.id).out
+    assert run("redact", path, email.id).failed(1, email.id)
+    assert asthma.id in [each["id"] for each in run("hidden", path, "--json").json]
+    assert "I have asthma." in run("restore", path, asthma.id).out
+    assert run("export", path, "ann.md", "--format", "markdown").code == 0
+    assert "I have asthma" in Path("ann.md").read_text("utf-8").partition("## Hidden")[0]
 
 
 def test_stats(run, store):

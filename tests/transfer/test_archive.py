@@ -28,7 +28,7 @@ def test_an_export_that_an_editor_saved_again_loads(archive, encoding):
         (lambda lines: lines[:-1], "cut off"),
         (lambda lines: [lines[0], *lines[2:]], "counts 3 records"),
         (lambda lines: lines[1:], "line 1: this is not a textmemory export"),
-        (lambda lines: [lines[0].replace('"version":2', '"version":99'), *lines[1:]], "newer textmemory"),
+        (lambda lines: [lines[0].replace('"version":3', '"version":99'), *lines[1:]], "newer textmemory"),
         (lambda lines: [line.replace('"origin":"fact"', '"origin":"rumour"') for line in lines], "line 4: origin"),
     ],
 )

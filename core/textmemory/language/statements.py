@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from textmemory.language.claims import MOST_FACTS, Claim, Exchange, Skipped
 from textmemory.language.tagger import FACT_LABELS, Thresholds, tags_of
@@ -56,6 +57,10 @@ def settled_first(reply: Record, room: int) -> str:
     return " ".join([*settled, reply.text]) if len(reply.text.encode()) > room else reply.text
 
 
+def asks_to_remember(turn: Record) -> bool:
+    return any(tag.label == "remember" and tag.is_likely for tag in tags_of(turn))
+
+
 def may_hold_a_fact(exchange: Exchange, least: Thresholds) -> bool:
     """Whether the tagger sees anything in an exchange: a faint statement or correction, a request, or a promise."""
     tags = [tag for turn in (exchange.turn, exchange.reply) if turn for tag in tags_of(turn)]
@@ -92,7 +97,7 @@ def _kept(turn: Record, least: Thresholds) -> Iterator[Tag]:
     What they ask to have forgotten is no statement.
     """
     request = None
-    for tag in tags_of(turn):
+    for tag in _with_what_is_asked_for(turn):
         if tag.end - tag.start > _LONGEST:  # it has run on into something else
             first = "".join(sentences(turn.text[tag.start : tag.start + _LONGEST + 1])[:-1][:1])
             tag = tag._replace(end=tag.start + len(first))
@@ -105,6 +110,17 @@ def _kept(turn: Record, least: Thresholds) -> Iterator[Tag]:
                 tag._replace(stands=1) if is_asked and tag.label in ("like", "habit", "rule", "limit", "name") else tag
             )
         request = tag.label if tag.is_likely else None
+
+
+def _with_what_is_asked_for(turn: Record) -> Iterator[Tag]:
+    """Where no statement follows a request to remember, the rest of its sentence counts as one."""
+    tags = tags_of(turn)
+    for tag, following in zip_longest(tags, tags[1:]):
+        yield tag
+        if tag.label == "remember" and tag.is_likely and not (following and following.label in FACT_LABELS):
+            rest = turn.text[tag.end : tag.end + _LONGEST]
+            for start, end in located(rest, sentences(rest)[:1] if rest.lstrip()[:1] not in ".!?" else []):
+                yield Tag(tag.end + start, tag.end + end, "about", 1, 0, 0, 0)
 
 
 def _claim(tag: Tag, exchange: Exchange, least: Thresholds) -> Claim:

@@ -51,6 +51,7 @@ _SPEAKS = re.compile(
     r"(?i)\b(?:i|im|my|we|our|ich|mein\w*|mi|yo|soy|tengo|j|je|m[oa]n?|eu|meu|minha|sono|ho)\b|[我私僕]"
 )
 _FACTS = slice(1, 1 + len(FACT_LABELS))
+_REQUESTS = slice(LABELS.index("remember"), LABELS.index("private") + 1)
 _STANDING = np.array([[label in group for label in LABELS] for group in STANDING_LABELS], np.float32)
 
 
@@ -171,7 +172,9 @@ def tags(spans: Spans, found: Vectors) -> Iterator[Tag]:
         return
     lasting, starting = found[:, _FACTS].sum(axis=1), found[1:, len(LABELS)]
     # A cut between two lasting words needs more evidence, as a fragment is worse than two statements in one.
-    starts = np.flatnonzero(starting > 0.5 + 0.3 * np.minimum(lasting[:-1], lasting[1:])) + 1
+    is_start = starting > 0.5 + 0.3 * np.minimum(lasting[:-1], lasting[1:])
+    part_of_request = np.where(found[:, _REQUESTS].sum(axis=1) > 0.5, 1 + (found[:, LABELS.index("topic")] > 0.5), 0)
+    starts = np.flatnonzero(is_start | (np.diff(part_of_request) != 0)) + 1
     for first, last in pairwise([0, *starts.tolist(), len(spans)]):
         mean = np.average(found[first:last], axis=0, weights=lasting[first:last] + 0.1)
         labels, (_, leans, changes) = mean[: len(LABELS)], mean[len(LABELS) :]

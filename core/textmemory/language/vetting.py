@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from textmemory.language.claims import Claim, Exchange, Skipped
 from textmemory.language.pairs import is_limit, items_of
-from textmemory.language.statements import COMMITMENT
+from textmemory.language.statements import COMMITMENT, asks_to_remember
 from textmemory.language.tagger import kinds
 from textmemory.records import Record
 from textmemory.text.date_words import MONTHS, WEEKDAYS, in_english
@@ -28,13 +28,16 @@ _DATE = re.compile(
 def vetted(
     found: Iterable[Claim | Skipped], exchange: Exchange, built_in: Sequence[Claim], nearness: Nearness
 ) -> list[Claim | Skipped]:
-    """The LLM's facts, and any health limit that it missed. If it invented them all, the built-in facts stand in."""
+    """The LLM's facts, and any health limit that it missed.
+
+    The built-in facts stand in if it invented them all, or gave none where the user asked to have one remembered.
+    """
     found = list(found)
     checked = [
         each for item in found for each in (_checked(item, exchange, nearness) if isinstance(item, Claim) else [item])
     ]
     claims = [item for item in checked if isinstance(item, Claim)]
-    if not claims and any(isinstance(item, Claim) for item in found):
+    if not claims and (asks_to_remember(exchange.turn) or any(isinstance(item, Claim) for item in found)):
         return [*checked, *built_in]
     of_health = [claim for claim in claims if claim.category == "health"]
     told = stems(" ".join(claim.text for claim in claims))

@@ -1,14 +1,15 @@
 import pickle
 import random
+import shutil
 import sqlite3
 from contextlib import closing
 from datetime import date
+from pathlib import Path
 
 import pytest
 
 from stubs import Seeded, say, texts
 from textmemory import HashEmbedder, StoreError, TextMemory
-from textmemory.stores.sqlite import schema
 
 
 def opened(path, **options):
@@ -119,18 +120,28 @@ def test_a_damaged_record_is_an_error(path, damage):
         memory.list()
 
 
-def test_a_migration_runs_once_and_keeps_the_records(filled, monkeypatch):
-    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, "CREATE TABLE later (x)"])
+@pytest.fixture
+def older(path):
+    shutil.copy(Path(__file__).parents[2] / "releases/0.2.0/memory.db", path)
+    return path
+
+
+def test_a_migration_runs_once_and_keeps_the_records(older):
+    count, rows = execute(older, "SELECT count(*) FROM records"), []
     for _ in range(2):
-        with opened(filled) as memory:
-            assert memory.count() == 3
-    assert execute(filled, "PRAGMA user_version") == [(len(schema.MIGRATIONS),)]
-    assert execute(filled, "SELECT * FROM later") == []
+        TextMemory(older).close()
+        rows.append(execute(older, "SELECT * FROM records"))
+    assert rows[0] == rows[1] and count == [(len(rows[0]),)]
+    assert execute(older, "PRAGMA user_version") == [(3,)]
 
 
-def test_a_failed_migration_changes_nothing(filled, monkeypatch):
-    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, "DELETE FROM records;\nNOT SQL"])
-    assert_refused(filled, "syntax")
+def test_a_failed_migration_changes_nothing(older):
+    older.write_bytes(older.read_bytes().replace(b'"origin":"turn"', b'"origin":"tarn"'))
+    before = execute(older, "SELECT * FROM records"), execute(older, "SELECT * FROM marks")
+    with pytest.raises(StoreError, match="damaged"):
+        TextMemory(older)
+    assert (execute(older, "SELECT * FROM records"), execute(older, "SELECT * FROM marks")) == before
+    assert execute(older, "PRAGMA user_version") == [(2,)]
 
 
 def test_erased_text_is_in_no_file_after_much_churn(path):

@@ -9,62 +9,62 @@ from textmemory.stores.postgres.database import Connection, Database
 # A collection and a key are digests of a name and an id, which can be too long for an index. Users' strings are
 # bytea, as text cannot hold NUL. Times are in microseconds.
 _TABLES = """
-    CREATE TABLE store (
-        format integer NOT NULL,
-        model text,
-        generation integer NOT NULL DEFAULT 0, -- of the vectors in use
-        staged_model text,                     -- that of an unfinished reembed
-        staged_generation integer NOT NULL DEFAULT 0
-    );
-    INSERT INTO store (format) VALUES ({format});
+CREATE TABLE store (
+    format integer NOT NULL,
+    model text,
+    generation integer NOT NULL DEFAULT 0, -- of the vectors in use
+    staged_model text,                     -- that of an unfinished reembed
+    staged_generation integer NOT NULL DEFAULT 0
+);
+INSERT INTO store (format) VALUES ({format});
 
-    CREATE TABLE collections (
-        collection uuid PRIMARY KEY,
-        name bytea,
-        next_sequence bigint NOT NULL DEFAULT 0,
-        size bigint NOT NULL DEFAULT 0,
-        counted bigint NOT NULL DEFAULT 0, -- the records that BM25 counts,
-        length bigint NOT NULL DEFAULT 0   -- and their terms
-    );
+CREATE TABLE collections (
+    collection uuid PRIMARY KEY,
+    name bytea,
+    next_sequence bigint NOT NULL DEFAULT 0,
+    size bigint NOT NULL DEFAULT 0,
+    counted bigint NOT NULL DEFAULT 0, -- the records that BM25 counts,
+    length bigint NOT NULL DEFAULT 0   -- and their terms
+);
 
-    CREATE TABLE records (
-        collection uuid, key uuid,
-        sequence bigint NOT NULL, position bigint,
-        at bigint NOT NULL, created_at bigint NOT NULL, updated_at bigint NOT NULL, expires_at bigint,
-        length integer NOT NULL, counted boolean NOT NULL,
-        origin bytea NOT NULL, kind bytea NOT NULL, importance bytea NOT NULL,
-        category bytea, speaker bytea, role bytea, session bytea, replaced_by bytea,
-        terms bigint[] NOT NULL, counts smallint[] NOT NULL,
-        tags bigint[] NOT NULL, numbers jsonb,
-        body bytea NOT NULL,
-        PRIMARY KEY (collection, key)
-    ) {partitioned};
-    -- Partial, so that a planner which thinks a new collection is empty cannot use it to look up a key.
-    CREATE INDEX ON records (collection, sequence) WHERE sequence >= 0;
-    CREATE INDEX ON records (collection, sequence) WHERE importance = 'high';
-    CREATE INDEX ON records (collection, sequence) WHERE replaced_by IS NOT NULL;
-    CREATE INDEX ON records (collection, position) WHERE position IS NOT NULL;
+CREATE TABLE records (
+    collection uuid, key uuid,
+    sequence bigint NOT NULL, position bigint,
+    at bigint NOT NULL, created_at bigint NOT NULL, updated_at bigint NOT NULL, expires_at bigint,
+    length integer NOT NULL, counted boolean NOT NULL,
+    origin bytea NOT NULL, kind bytea NOT NULL, importance bytea NOT NULL,
+    category bytea, speaker bytea, role bytea, session bytea, replaced_by bytea,
+    terms bigint[] NOT NULL, counts smallint[] NOT NULL,
+    tags bigint[] NOT NULL, numbers jsonb,
+    body bytea NOT NULL,
+    PRIMARY KEY (collection, key)
+) {partitioned};
+-- Partial, so that a planner which thinks a new collection is empty cannot use it to look up a key.
+CREATE INDEX ON records (collection, sequence) WHERE sequence >= 0;
+CREATE INDEX ON records (collection, sequence) WHERE importance = 'high';
+CREATE INDEX ON records (collection, sequence) WHERE replaced_by IS NOT NULL;
+CREATE INDEX ON records (collection, position) WHERE position IS NOT NULL;
 
-    CREATE TABLE vectors (
-        collection uuid, key uuid, generation integer, passage integer,
-        embedding vector NOT NULL,
-        PRIMARY KEY (collection, key, generation, passage)
-    ) {partitioned};
-    ALTER TABLE vectors ALTER embedding SET STORAGE MAIN;
+CREATE TABLE vectors (
+    collection uuid, key uuid, generation integer, passage integer,
+    embedding vector NOT NULL,
+    PRIMARY KEY (collection, key, generation, passage)
+) {partitioned};
+ALTER TABLE vectors ALTER embedding SET STORAGE MAIN;
 
-    CREATE TABLE marks (
-        collection uuid, kind text, key uuid, name bytea NOT NULL, value bytea NOT NULL,
-        PRIMARY KEY (collection, kind, key)
-    ) {partitioned};
-    CREATE INDEX ON marks (collection) WHERE kind = 'pending';
+CREATE TABLE marks (
+    collection uuid, kind text, key uuid, name bytea NOT NULL, value bytea NOT NULL,
+    PRIMARY KEY (collection, kind, key)
+) {partitioned};
+CREATE INDEX ON marks (collection) WHERE kind = 'pending';
 
-    CREATE TABLE speakers (
-        collection uuid, key uuid, name bytea NOT NULL, records bigint NOT NULL,
-        PRIMARY KEY (collection, key)
-    );
+CREATE TABLE speakers (
+    collection uuid, key uuid, name bytea NOT NULL, records bigint NOT NULL,
+    PRIMARY KEY (collection, key)
+);
 
-    CREATE TABLE unstaged (collection uuid NOT NULL, key uuid NOT NULL); -- what a reembed has yet to do
-    CREATE INDEX ON unstaged (collection, key);
+CREATE TABLE unstaged (collection uuid NOT NULL, key uuid NOT NULL); -- what a reembed has yet to do
+CREATE INDEX ON unstaged (collection, key);
 """
 
 _PARTITIONED = ("records", "vectors", "marks")
