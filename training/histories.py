@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from corpus import PROBED_AT, Chat, Probe, Request, rows
+from paraphrases import as_an_llm
+from textmemory.language.claims import Extractor
 from textmemory.language.tagger import FACT_LABELS
 
 # PrefEval is left out, as its filler is the one sample of real traffic to measure on.
@@ -30,6 +32,7 @@ class History(NamedTuple):
     notes: Sequence[dict[str, Any]] = ()
     by_words: bool = False
     """It is stored with an embedder that knows nothing of meaning, as a stand-in for any weak one."""
+    extractor: Extractor | str = "rules"
 
 
 def written(chats: Sequence[Chat], requests: Sequence[Request], public: Path) -> Iterator[History]:
@@ -62,6 +65,8 @@ def written(chats: Sequence[Chat], requests: Sequence[Request], public: Path) ->
                 for turn in turns
             ]
             yield whole._replace(group="crowded", messages=earlier + messages)
+        if chat.language == "en" and number % 3 != 1:
+            yield whole._replace(group="by an llm", extractor=as_an_llm(chat))
         yield from _short(whole, chat, rng)
 
 

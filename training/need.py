@@ -176,7 +176,8 @@ def write(found: Sequence[Case]) -> None:
 def fit(histories: Sequence[History]) -> None:
     found: list[Case] = []
     for history in histories:
-        with TextMemory(embedder=HashEmbedder() if history.by_words else None) as memory:
+        embedder = HashEmbedder() if history.by_words else None
+        with TextMemory(embedder=embedder, extractor=history.extractor, background=False) as memory:
             store(history, memory)
             found += cases(history, memory)
     write(found)

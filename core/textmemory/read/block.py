@@ -11,7 +11,6 @@ from textmemory.read.lines import line_of, remarks_on, rendered
 from textmemory.records import Record
 from textmemory.text.date_words import WEEKDAYS
 from textmemory.text.quoting import CLOSING, IN_ORDER, OPENING
-from textmemory.text.terms import words
 from textmemory.text.tokens import estimate_tokens
 
 _MOST_LEFT_OUT = 30
@@ -55,12 +54,12 @@ class Block:
         return bool(self._rows)
 
     def says(self, candidate: Candidate) -> bool:
-        return _wording(candidate) in self._said
+        return candidate.wording in self._said
 
     def add(self, group: Sequence[Choice], *, keep_free: float = 0) -> bool:
         """Add what is new, unless less than `keep_free` would be left."""
         rows: dict[Hashable, _Row] = {}
-        for candidate, reason in {_wording(each.candidate): each for each in group if not self.says(each[0])}.values():
+        for candidate, reason in {each.candidate.wording: each for each in group if not self.says(each[0])}.values():
             remarks = remarks_on(candidate, self._at)
             source = candidate.turn if candidate.turn and candidate.span else candidate.record
             key = source.id, candidate.record.at, remarks, reason == "standing"
@@ -80,7 +79,7 @@ class Block:
         self._rows |= rows
         self._undo.append(before)
         self._days |= days
-        self._said |= {_wording(each.candidate) for each in group}
+        self._said |= {each.candidate.wording for each in group}
         self.room -= cost
         self._lines_left = self._lines_left and self._lines_left - counted
         return True
@@ -113,9 +112,3 @@ class Block:
         return "\n".join(
             [*filter(None, [self._header]), opening, self._today, *shown, CLOSING, *filter(None, [self._notice])]
         )
-
-
-def _wording(candidate: Candidate) -> Hashable:
-    """The same words are shown once for each speaker, whatever their case and punctuation."""
-    record = candidate.record
-    return record.speaker, candidate.question, record.happens_at, " ".join(words(candidate.text)) or candidate.text

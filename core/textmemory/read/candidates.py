@@ -1,9 +1,9 @@
 """Cutting records into what a block is made of: facts, notes, and single sentences."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -23,7 +23,7 @@ from textmemory.support.vectors import NO_VECTORS, Vectors
 from textmemory.text.cleaning import spoken
 from textmemory.text.passages import PASSAGE_BYTES, located, passages, sentences
 from textmemory.text.secrets import masked, masked_answer
-from textmemory.text.terms import stems, telling, terms
+from textmemory.text.terms import stems, telling, terms, words
 
 _SENTENCE_BYTES = 220  # a longer one is cut
 _PASSAGES = 3  # of a long text, the best are cut into sentences
@@ -32,7 +32,7 @@ _BARE = 3  # words, in a turn that means nothing without the question before it
 _MARKUP = re.compile(r"\A(?:[-*•#>\s,;:.]|\d{1,2}[.)]\s)+|[\s,;]+\Z")
 
 
-@dataclass(slots=True)
+@dataclass
 class Candidate:
     record: Record
     """The fact or the note, or else what the sentence is cut from."""
@@ -49,6 +49,11 @@ class Candidate:
     vector: Vectors | None = None
     has_own_vector: bool = True
     """If not, it has that of its passage."""
+
+    @cached_property
+    def wording(self) -> Hashable:
+        """The same words are shown once for each speaker, whatever their case and punctuation."""
+        return self.record.speaker, self.question, self.record.happens_at, " ".join(words(self.text)) or self.text
 
     @property
     def is_borrowed(self) -> bool:
@@ -121,7 +126,7 @@ def _repeating(fact: Record, updates: Sequence[Record], found: list[Candidate], 
 def _is_told(sentence: str, told: set[str]) -> bool:
     """Whether facts in other words have most of a sentence, and all its names and numbers."""
     details = stems(" ".join(word for word in sentence.split()[1:] if not word.islower()))
-    return details <= told and len((words := telling(sentence)) & told) > len(words) / 2
+    return details <= told and len((own := telling(sentence)) & told) > len(own) / 2
 
 
 def _sentences(
