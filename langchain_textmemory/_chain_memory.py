@@ -86,7 +86,7 @@ class TextMemoryChainMemory(BaseMemory):
         turns = self._recent(memory)
         budget = None if self.max_tokens is None else self.max_tokens - sum(map(self._cost, turns))
         with self._settings().recalling(Run().trace, memory.name, "") as options:
-            options |= {"max_tokens": budget, "timezone": self._zone(inputs)}
+            options |= {"max_tokens": budget, "timezone": self._zone(inputs), "will_observe": not Run().is_delegated}
             recalled = memory.context(query, seen=[query], recent=[turn.message() for turn in turns], **options)
         blocks = [recalled] if recalled else []
         if self.return_messages:
@@ -95,6 +95,8 @@ class TextMemoryChainMemory(BaseMemory):
 
     def save_context(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
         """Store the user's input and the reply. No other input is stored, and so nothing that a memory injected."""
+        if Run().is_delegated:
+            return
         exchange = [
             {"role": "user", "content": self._user_text(inputs)},
             {"role": "assistant", "content": reply_text(outputs, self.output_key)},

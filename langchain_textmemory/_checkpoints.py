@@ -3,13 +3,17 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
-from langchain_core.messages import BaseMessage, convert_to_messages
-from langgraph.checkpoint.base import BaseCheckpointSaver
+from langchain_core.messages import BaseMessage, RemoveMessage, convert_to_messages
+from langgraph.channels import DeltaChannel
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from langchain_textmemory._binding import Binding, CollectionFrom
-from langchain_textmemory._exchange import Exchange, is_generated
+from langchain_textmemory._exchange import Exchange, with_ids
+from langchain_textmemory._speakers import is_delegated, is_generated
 from textmemory import Imported, InvalidInputError, Skipped, TextMemory
 from textmemory.adapters import EmbedderLike, KeptTools, Source, in_thread
 
@@ -18,8 +22,7 @@ _AT_ONCE = 500  # messages
 
 @dataclass
 class _Thread:
-    latest: tuple[str, str] = ("", "")
-    """The id and the time of its last checkpoint."""
+    last: CheckpointTuple
     messages: Sequence[BaseMessage] | None = None
     run: dict[str, Any] = field(default_factory=dict)
     first_seen: dict[str | None, str] = field(default_factory=dict)
@@ -47,7 +50,9 @@ def import_threads(
     counts, written, skipped, failed = Counter[str](), set(), list[Skipped](), []
     try:
         owners = {name: binding.memory_for(thread.run) for name, thread in threads.items()}  # before any is written
-        for done, (name, thread) in enumerate(sorted(threads.items(), key=lambda each: each[1].latest), 1):
+        for done, (name, thread) in enumerate(
+            sorted(threads.items(), key=lambda each: each[1].last.checkpoint["id"]), 1
+        ):
             turns = list(_turns(name, thread, owners[name], skipped))
             if thread.messages is None:
                 skipped.append(Skipped("the thread has no list of messages", name))
@@ -76,18 +81,58 @@ def _threads(checkpointer: BaseCheckpointSaver[Any]) -> dict[str, _Thread]:
     threads: dict[str, _Thread] = {}
     for saved in checkpointer.list(None):
         place, checkpoint = saved.config["configurable"], saved.checkpoint
-        if place.get("checkpoint_ns"):  # a subgraph's
+        if place.get("checkpoint_ns") or is_delegated(saved.metadata):  # a subgraph's or a subagent's
             continue
-        thread = threads.setdefault(str(place["thread_id"]), _Thread())
-        held = checkpoint["channel_values"].get("messages")
-        messages = convert_to_messages(held) if isinstance(held, list) else None
-        for index, message in enumerate(messages or ()):
-            message.id = message.id or str(index)  # a graph with a reducer of its own may give none
-            thread.first_seen[message.id] = min(checkpoint["ts"], thread.first_seen.get(message.id, checkpoint["ts"]))
+        thread = threads.setdefault(str(place["thread_id"]), _Thread(saved))
+        messages = _held(saved)
+        written = (each for _, name, value in saved.pending_writes or () if name == "messages" for each in _flat(value))
+        for id in (getattr(message, "id", None) for message in (written if messages is None else messages)):
+            thread.first_seen[id] = min(checkpoint["ts"], thread.first_seen.get(id, checkpoint["ts"]))
         thread.run = {**saved.metadata, **thread.run, "thread_id": place["thread_id"]}
-        if checkpoint["id"] > thread.latest[0]:
-            thread.latest, thread.messages = (checkpoint["id"], checkpoint["ts"]), messages
+        if checkpoint["id"] >= thread.last.checkpoint["id"]:
+            thread.last, thread.messages = saved, messages
+    for thread in threads.values():  # not while listing, when a checkpointer may hold its lock
+        if thread.messages is None:
+            thread.messages = _replayed(checkpointer, thread.last) or None
     return threads
+
+
+def _held(saved: CheckpointTuple) -> list[BaseMessage] | None:
+    if not isinstance(held := saved.checkpoint["channel_values"].get("messages"), list):
+        return None
+    messages = convert_to_messages(held)
+    for index, message in enumerate(messages):
+        message.id = message.id or str(index)  # a graph with a reducer of its own may give none
+    return messages
+
+
+def _replayed(checkpointer: BaseCheckpointSaver[Any], saved: CheckpointTuple) -> Sequence[BaseMessage]:
+    """A `DeltaChannel`, as deep agents have, saves each write, and only now and then the whole list."""
+    snapshot = saved.checkpoint["channel_values"].get("messages")
+    history = checkpointer.get_delta_channel_history(config=saved.config, channels=["messages"])["messages"]
+    channel = DeltaChannel[list[Any]](_merged).from_checkpoint(snapshot or history.get("seed"))
+    if not isinstance(channel.get(), list):
+        return []
+    channel.replay_writes([] if snapshot else history["writes"])
+    return _merged(channel.get(), [])
+
+
+def _merged(messages: list[Any], writes: Sequence[Any]) -> list[BaseMessage]:
+    """As `add_messages`, whose random ids would make each import a new one."""
+    merged: dict[str | None, BaseMessage] = {}
+    for message in convert_to_messages(each for write in (messages, *writes) for each in _flat(write)):
+        if not isinstance(message, RemoveMessage):
+            with_ids([*islice(reversed(merged.values()), 1), message])
+            merged[message.id] = message
+        elif message.id == REMOVE_ALL_MESSAGES:
+            merged.clear()
+        else:
+            merged.pop(message.id, None)
+    return list(merged.values())
+
+
+def _flat(write: Any) -> list[Any]:
+    return write if isinstance(write, list) else [write]
 
 
 def _turns(name: str, thread: _Thread, memory: TextMemory, skipped: list[Skipped]) -> Iterator[dict[str, Any]]:
@@ -102,6 +147,10 @@ def _turns(name: str, thread: _Thread, memory: TextMemory, skipped: list[Skipped
         former = [turn["id"] for turn in answered.turns(name, in_thread=False)]  # as version 0.1 stored them
         known = memory.observed(former)
         turns = answered.turns(name, in_thread=True)
-        for message, turn, id in zip([*answered.said, *answered.steps], turns, former, strict=True):
-            if id not in known:
-                yield {**turn, "at": thread.first_seen.get(message.id, thread.latest[1])}
+        if answered.is_stored(memory, name) and not memory.observed([turns[0]["id"]]):
+            continue  # under another id
+        times = [thread.first_seen.get(each.id) for each in (*answered.said, *answered.steps)]
+        at = next(filter(None, times), thread.last.checkpoint["ts"])  # for a message that came with no id
+        yield from (
+            {**turn, "at": time or at} for turn, id, time in zip(turns, former, times, strict=True) if id not in known
+        )

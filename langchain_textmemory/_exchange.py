@@ -1,19 +1,26 @@
 """One exchange among an agent's messages, and what is kept of it from one step of the agent to the next."""
 
+import json
 import threading
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 from typing import Any, Generic, NamedTuple, Self, TypeVar
+from uuid import uuid4
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
+from langchain_textmemory._speakers import is_generated, is_users
+from textmemory import TextMemory
 from textmemory.adapters import FORGOTTEN, stable_id, storable, words_of
 
 T = TypeVar("T")
 
 IN_THREAD = "lc-"
 """How the id of a turn starts if its message is in a checkpointed thread."""
+UNNAMED = "unnamed-"
+"""How the id of a message starts if it came with none."""
+_STRUCTURED = "Returning structured response:"  # what a `ToolStrategy` answers its own call with, by default
 _MOST_KEPT = 4096  # a run that fails, or is never resumed, does not close its exchange
 
 
@@ -21,29 +28,19 @@ def text_of(message: BaseMessage) -> str:
     return content if isinstance(content := message.content, str) else words_of(content)
 
 
-def is_users(message: BaseMessage) -> bool:
-    """Middleware also writes in the user's role, such as a summary of the thread, and marks it with `lc_source`."""
-    return isinstance(message, HumanMessage) and "lc_source" not in message.additional_kwargs
-
-
-def is_generated(message: BaseMessage) -> bool:
-    """Whether a model wrote it. What middleware makes up has none of the marks that a model's call leaves."""
-    return isinstance(message, AIMessage) and bool(
-        message.tool_calls
-        or message.response_metadata
-        or message.usage_metadata
-        or (message.id or "").startswith(("lc_run-", "run-"))
-    )
-
-
 def has_forgotten(message: BaseMessage) -> bool:
     """Whether this is the `forget` tool's report that it erased a memory."""
     return isinstance(message, ToolMessage) and message.text.partition("\n")[0] == FORGOTTEN
 
 
-def has_a_providers_id(message: BaseMessage) -> bool:
-    """Straight after a model's call, a message that was made up has no id, or the one that every message gets."""
-    return isinstance(message, AIMessage) and not (message.id or "lc_").startswith("lc_")
+def with_ids(messages: Sequence[BaseMessage], *, in_thread: bool = True) -> Sequence[BaseMessage]:
+    """Give an id to each message that has none, as deepagents leaves a string. In a thread it is always the same."""
+    before = None
+    for message in messages:
+        before = message.id = message.id or UNNAMED + (
+            stable_id(before, text_of(message)) if in_thread else uuid4().hex
+        )
+    return messages
 
 
 def id_in_thread(message: BaseMessage, session: str | None) -> str:
@@ -51,7 +48,7 @@ def id_in_thread(message: BaseMessage, session: str | None) -> str:
 
 
 def as_turn(message: BaseMessage, id: str) -> dict[str, Any]:
-    role = "user" if isinstance(message, HumanMessage) else "tool" if isinstance(message, ToolMessage) else "assistant"
+    role = "user" if is_users(message) else "tool" if isinstance(message, ToolMessage) else "assistant"
     return {"role": role, "content": storable(text_of(message)), "name": message.name, "id": id}
 
 
@@ -79,16 +76,25 @@ class Exchange(NamedTuple):
         """Whether the model erased a memory. A request to forget something repeats it, so it must not be stored."""
         return any(map(has_forgotten, self.steps))
 
+    @property
+    def is_acted_on(self) -> bool:
+        """Whether a tool has done more than look in the memory."""
+        return any(isinstance(step, ToolMessage) and step.name != "recall" for step in self.steps)
+
     def answered(self, replies: Collection[str | None] = ()) -> Self:
-        """Without failed tools, and the texts that middleware made up. `replies` has ids known to be a model's."""
+        """Without failed tools, and the texts that middleware made up. `replies` is as in `LastCall`."""
         kept: Sequence[BaseMessage] = [
-            step
+            self._structured(step, replies) or step
             for step in self.steps
             if is_generated(step) or step.id in replies or (isinstance(step, ToolMessage) and step.status != "error")
         ]
         if not self.said:  # nothing shows where this run began, and only its last reply is sure to be new
             kept = [step for step in kept if isinstance(step, AIMessage)][-1:]
         return self._replace(steps=kept)
+
+    def is_stored(self, memory: TextMemory, session: str | None) -> bool:
+        """Its last reply tells, as a message that came with no id gets another when middleware rewrites the thread."""
+        return bool(memory.observed(id_in_thread(step, session) for step in self.steps[-1:]))
 
     def turns(self, session: str | None, *, in_thread: bool) -> list[dict[str, Any]]:
         """Messages for `observe`. Outside a thread, callers reuse ids, so a turn's id also covers its text."""
@@ -98,16 +104,25 @@ class Exchange(NamedTuple):
         within = said[-1]["id"] if said else session
         return said + [as_turn(each, stable_id(within, each.name, each.id, text_of(each))) for each in self.steps]
 
+    def _structured(self, step: BaseMessage, replies: Collection[str | None]) -> AIMessage | None:
+        """A structured answer is the arguments of a tool call. It takes the place of that call's result."""
+        if isinstance(step, ToolMessage) and (step.tool_call_id in replies or step.text.startswith(_STRUCTURED)):
+            for reply, call in ((each, call) for each in self.steps[::-1] for call in getattr(each, "tool_calls", ())):
+                if call["id"] == step.tool_call_id:
+                    return AIMessage(json.dumps(call["args"], ensure_ascii=False), name=reply.name, id=step.id)
+        return None
+
 
 @dataclass(frozen=True)
 class LastCall:
     """What the last model call of an exchange had. It is not in the state, as `forget` cannot reach a checkpoint."""
 
     said: Sequence[BaseMessage]
-    recalled: str
-    model: Any
+    recalled: str | None = None
+    """None before the first call."""
+    model: Any = None
     replies: tuple[str | None, ...] = ()
-    """The ids of the model's messages so far."""
+    """The ids of the model's messages so far, and of the tool call that is its structured answer."""
 
 
 class BoundedDict(Generic[T]):

@@ -8,7 +8,7 @@ from langchain_core.messages import HumanMessage, SystemMessage
 InsertMethod: TypeAlias = Literal["system", "user"]
 
 
-def with_memories(request: ModelRequest[Any], recalled: str, method: InsertMethod) -> ModelRequest[Any]:
+def with_memories(request: ModelRequest[Any], recalled: str | None, method: InsertMethod) -> ModelRequest[Any]:
     if not recalled:
         return request
     messages = list(request.messages)

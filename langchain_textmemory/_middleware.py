@@ -13,18 +13,10 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langgraph.runtime import Runtime
 
 from langchain_textmemory._binding import Binding, CollectionFrom, check_key, zone_for
-from langchain_textmemory._exchange import (
-    BoundedDict,
-    Exchange,
-    LastCall,
-    has_a_providers_id,
-    has_forgotten,
-    is_generated,
-    is_users,
-    text_of,
-)
+from langchain_textmemory._exchange import BoundedDict, Exchange, LastCall, has_forgotten, text_of, with_ids
 from langchain_textmemory._insertion import InsertMethod, with_memories
 from langchain_textmemory._run import Run
+from langchain_textmemory._speakers import is_made_up, is_users, mark_additions
 from langchain_textmemory._thread import Threads
 from langchain_textmemory._tools import bound_tools
 from textmemory import InvalidInputError, TextMemory
@@ -137,7 +129,11 @@ class TextMemoryMiddleware(AgentMiddleware[Any, Any]):
         self._binding.close()
 
     def before_agent(self, state: _State, runtime: Runtime[Any]) -> None:
-        self._follow_thread(Run(), state["messages"], is_whole=True)
+        run = Run()
+        messages = with_ids(state["messages"], in_thread=run.has_checkpoints)
+        self._follow_thread(run, messages, is_whole=True)
+        if any(map(is_users, messages[-1:])):
+            self._last_calls.put((self._owner(run), messages[-1].id), LastCall(_exchange(state).said))
 
     async def abefore_agent(self, state: _State, runtime: Runtime[Any]) -> None:
         await in_thread(self.before_agent, state, runtime)
@@ -147,7 +143,7 @@ class TextMemoryMiddleware(AgentMiddleware[Any, Any]):
     ) -> ModelResponse[Any]:
         call = self._recall(request)
         response = handler(with_memories(request, call.recalled, self._insert_method))
-        self._note_reply(request, call, response.result)
+        self._note_reply(request, call, response)
         return response
 
     async def awrap_model_call(
@@ -159,7 +155,7 @@ class TextMemoryMiddleware(AgentMiddleware[Any, Any]):
         except asyncio.CancelledError:  # the caller has left in the middle of the stream
             await in_thread(self._store_said, request.state, call)
             raise
-        await in_thread(self._note_reply, request, call, response.result)
+        await in_thread(self._note_reply, request, call, response)
         return response
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
@@ -177,15 +173,16 @@ class TextMemoryMiddleware(AgentMiddleware[Any, Any]):
             await in_thread(self._note_tool, request)
 
     def after_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        run, exchange = Run(), _exchange(state)
-        call = self._last_call(run, exchange, self._last_calls.pop)
-        if self._settings.read_only:
+        run = Run()
+        exchange, call = self._progress(run, state, self._last_calls.pop)
+        if not self._writes(run):
             return None
         # In a long tool loop, a summary may have taken the place of the user's message.
         exchange = exchange._replace(said=exchange.said or (call.said if call else ()))
         answered = exchange.answered(call.replies if call else ())
         if exchange.forgets:
             said = exchange._replace(steps=()).turns(run.session, in_thread=run.has_checkpoints)
+            self._store(run, said, None)  # so that all that it asks for is done, as the model was told
             with self._settings.guard("The request to forget could not be erased."):
                 self._binding.memory_for(run).forget(*(turn["id"] for turn in said))
         elif answered.steps:
@@ -201,12 +198,12 @@ class TextMemoryMiddleware(AgentMiddleware[Any, Any]):
 
     def _recall(self, request: ModelRequest[Any]) -> LastCall:
         """Once for an exchange, unless the model has just erased a memory."""
-        run, exchange = Run(), _exchange(request.state)
-        earlier = self._last_call(run, exchange, self._last_calls.pop)
-        call = replace(earlier, model=request.model) if earlier else LastCall((), "", request.model)
-        call = replace(call, said=exchange.said or call.said)
+        run = Run()
+        exchange, earlier = self._progress(run, request.state, self._last_calls.pop)
+        call = earlier or LastCall(())
+        call = replace(call, said=exchange.said or call.said, model=request.model)
         results = takewhile(lambda step: isinstance(step, ToolMessage), reversed(exchange.steps))
-        if earlier and not any(map(has_forgotten, results)):
+        if call.recalled is not None and not any(map(has_forgotten, results)):
             return call
         self._follow_thread(run, request.state["messages"])
         memory, zone, recalled = self._binding.memory_for(run), self._zone(run), ""
@@ -216,43 +213,47 @@ class TextMemoryMiddleware(AgentMiddleware[Any, Any]):
             before = request.messages[: len(request.messages) - len(exchange.steps) - bool(exchange.said)]
             recent = [each for each in before[-_RECENT:] if is_users(each) or isinstance(each, AIMessage)]
             seen = list(map(text_of, request.messages))
-            recalled = memory.context(query, seen=seen, recent=recent, **{**options, "timezone": zone})
+            options |= {"timezone": zone, "will_observe": self._writes(run) and not exchange.is_acted_on}
+            recalled = memory.context(query, seen=seen, recent=recent, **options)
         return replace(call, recalled=recalled)
 
-    def _last_call(self, run: Run, exchange: Exchange, find: Callable[[Any], LastCall | None]) -> LastCall | None:
-        owner = self._binding.memory_for(run).name, run.session
-        replies = (step for step in reversed(exchange.steps) if isinstance(step, AIMessage))
-        call = next(filter(None, (find((owner, reply.id)) for reply in replies)), None)
+    def _progress(
+        self, run: Run, state: Mapping[str, Any], find: Callable[[Any], LastCall | None]
+    ) -> tuple[Exchange, LastCall | None]:
+        """The exchange so far, and what this run has kept of it."""
+        owner, messages = self._owner(run), with_ids(state["messages"], in_thread=run.has_checkpoints)
+        call = next(filter(None, (find((owner, message.id)) for message in reversed(messages))), None)
+        if call and call.said:
+            mark_additions(messages, call.said[-1])
+        exchange = _exchange(state)
         # Within a run, a message stays the same object. A resumed run has copies, and so recalls afresh.
         is_ours = call and (not exchange.said or any(message is exchange.said[-1] for message in call.said))
-        return call if is_ours else None
+        return exchange, call if is_ours else None
 
     # `after_agent` does not run if a tool raises or the caller leaves. So the user's message is stored once it has been
     # answered or acted on. The reply waits, as other middleware may still change it.
 
-    def _note_reply(self, request: ModelRequest[Any], call: LastCall, result: Sequence[BaseMessage]) -> None:
-        run = Run()
-        if replies := [each for each in result if is_generated(each) or has_a_providers_id(each)]:
-            key = (self._binding.memory_for(run).name, run.session), replies[-1].id
-            self._last_calls.put(key, replace(call, replies=(*call.replies, replies[-1].id)))
-            if not getattr(replies[-1], "tool_calls", None):
+    def _note_reply(self, request: ModelRequest[Any], call: LastCall, response: ModelResponse[Any]) -> None:
+        if replies := [each for each in response.result if not (is_made_up(each) or isinstance(each, ToolMessage))]:
+            is_structured = response.structured_response is not None
+            answers = [each.tool_call_id for each in response.result if isinstance(each, ToolMessage) and is_structured]
+            call = replace(call, replies=(*call.replies, replies[-1].id, *answers))
+            self._last_calls.put((self._owner(Run()), replies[-1].id), call)
+            if is_structured or not getattr(replies[-1], "tool_calls", None):
                 self._store_said(request.state, call)
-        elif any(map(is_users, result)):  # LangChain's ParrotFakeChatModel answers with the user's own message
-            self._store_said(request.state, call)
 
     def _note_tool(self, request: ToolCallRequest) -> None:
         if request.tool_call["name"] not in ("recall", "forget"):  # they would find the message that asked for them
-            self._store_said(request.state, self._last_call(Run(), _exchange(request.state), self._last_calls.get))
+            self._store_said(request.state, self._progress(Run(), request.state, self._last_calls.get)[1])
 
     def _store_said(self, state: Mapping[str, Any], call: LastCall | None) -> None:
         run, exchange = Run(), _exchange(state)
-        is_stored = any(isinstance(step, ToolMessage) and step.name != "recall" for step in exchange.steps)
-        if exchange.said and not is_stored and not self._settings.read_only:
+        if exchange.said and not exchange.is_acted_on and self._writes(run):
             self._store(run, exchange._replace(steps=()).turns(run.session, in_thread=run.has_checkpoints), call)
 
     def _follow_thread(self, run: Run, messages: Sequence[BaseMessage], *, is_whole: bool = False) -> None:
         """Bring the memory into line with a checkpointed thread, which `is_whole` until middleware has trimmed it."""
-        if self._settings.read_only or not run.has_checkpoints:
+        if not (self._writes(run) and run.has_checkpoints):
             return
         memory, agent = self._binding.memory_for(run), run.signed(self._settings.metadata).get("agent")
         with self._settings.guard("The memory could not follow a change to the thread."):
@@ -262,7 +263,8 @@ class TextMemoryMiddleware(AgentMiddleware[Any, Any]):
             memory.retract(*changes.blanked, *gone)
             self._store(run, changes.edited, None)
             for exchange in changes.unstored:
-                if (answered := exchange.answered()).steps and not exchange.forgets:
+                answered = exchange.answered()
+                if answered.steps and not exchange.forgets and not answered.is_stored(memory, run.session):
                     self._store(run, answered.turns(run.session, in_thread=True), None)
             self._threads.note(memory, run.session, messages)
 
@@ -280,6 +282,12 @@ class TextMemoryMiddleware(AgentMiddleware[Any, Any]):
                 remember_tools=self._settings.tools,
             )
             report(observation)
+
+    def _writes(self, run: Run) -> bool:
+        return not (self._settings.read_only or run.is_delegated)
+
+    def _owner(self, run: Run) -> tuple[str, str | None]:
+        return self._binding.memory_for(run).name, run.session
 
     def _zone(self, run: Run) -> str | tzinfo | None:
         return zone_for(self._timezone_from, run) or self._settings.context.get("timezone")

@@ -8,6 +8,7 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.runnables.config import get_callback_manager_for_config
 
+from langchain_textmemory._speakers import is_delegated
 from textmemory import InvalidInputError
 
 
@@ -49,6 +50,10 @@ class Run(Mapping[str, Any]):
     def is_nested(self) -> bool:
         """Whether the agent is part of another graph, which may show it only some of the thread."""
         return "|" in self._configurable.get("checkpoint_ns", "")
+
+    @property
+    def is_delegated(self) -> bool:
+        return is_delegated({**self._configurable, **self.config.get("metadata", {})})
 
     @contextmanager
     def trace(self, step: str, figures: dict[str, Any]) -> Iterator[None]:

@@ -7,9 +7,10 @@ has. Earlier gaps are left alone, as trimming and summaries make them too.
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import BaseMessage, ToolMessage
 
-from langchain_textmemory._exchange import IN_THREAD, BoundedDict, Exchange, as_turn, id_in_thread, is_users, text_of
+from langchain_textmemory._exchange import IN_THREAD, UNNAMED, BoundedDict, Exchange, as_turn, id_in_thread, text_of
+from langchain_textmemory._speakers import is_users
 from textmemory import Record, TextMemory
 from textmemory.adapters import is_corrected, spoken
 
@@ -60,11 +61,17 @@ class Threads:
 
 def _compare(turns: Sequence[Record], messages: Sequence[BaseMessage], session: str | None) -> Changes:
     index_of = {id_in_thread(message, session): index for index, message in enumerate(messages)}
-    if not (shared := [turn for turn in turns if turn.id in index_of]):
-        return Changes()  # a new thread may have an old one's id
+    shared = [turn for turn in turns if turn.id in index_of]
+    held = [messages[index_of[turn.id]] for turn in shared]
+    if all(str(message.id).startswith(UNNAMED) for message in held):
+        return Changes()  # a new thread may have an old one's id, and open with the same words
     # The thread must not undo a correction by `update`.
-    now = [(turn, as_turn(messages[index_of[turn.id]], turn.id)) for turn in shared if not is_corrected(turn)]
-    edited = [new for turn, new in now if turn.role != "tool" and turn.text not in (new["content"], _words(new))]
+    now = [
+        (turn, as_turn(message, turn.id))
+        for turn, message in zip(shared, held, strict=True)
+        if not is_corrected(turn) and not isinstance(message, ToolMessage)
+    ]
+    edited = [new for turn, new in now if turn.text not in (new["content"], _words(new))]
     last = max(index_of[turn.id] for turn in shared)
     return Changes(
         edited=edited,

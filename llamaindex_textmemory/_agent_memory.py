@@ -1,6 +1,8 @@
 """LlamaIndex's `Memory`, writing through to a collection. The sync methods are its own, which wrap these."""
 
 import inspect
+from itertools import groupby, takewhile
+from operator import itemgetter
 from typing import Any, Self
 
 from llama_index.core.llms import ChatMessage, MessageRole
@@ -9,16 +11,9 @@ from llama_index.core.storage.chat_store.base_db import MessageStatus
 from pydantic import PrivateAttr, ValidationError
 
 from llamaindex_textmemory._block import TextMemoryBlock
-from llamaindex_textmemory._link import Link, split_options
-from llamaindex_textmemory._messages import (
-    is_reply,
-    is_user,
-    last_question,
-    reports_forgetting,
-    with_memories,
-    without_memories,
-    words,
-)
+from llamaindex_textmemory._link import Link, Turn, split_options
+from llamaindex_textmemory._messages import last_question, reports_forgetting, with_memories, without_memories, words
+from llamaindex_textmemory._speakers import is_delegated, is_reply, is_user
 from textmemory import InvalidInputError, TextMemory
 from textmemory.adapters import Source
 
@@ -45,10 +40,8 @@ class TextMemoryAgentMemory(Memory):
     _link: Link = PrivateAttr()
     _recalled: tuple[str, str] | None = PrivateAttr(default=None)
     """The open turn's question, and the block for it."""
-    _unstored: list[ChatMessage] = PrivateAttr(default_factory=list)
-    """A question that came through `set`. It counts as a new turn only once it gets a reply."""
-    _question_ids: list[str] = PrivateAttr(default_factory=list)
-    """The open turn's question, as it was stored."""
+    _question: list[Turn] | None = PrivateAttr(default_factory=list)
+    """The user's messages that the next reply answers. None if they are no longer stored, and so it must not be."""
 
     def __init__(self, memory: Source, **options: Any) -> None:
         own, window = split_options(options, list(inspect.signature(Memory.from_defaults).parameters))
@@ -98,36 +91,30 @@ class TextMemoryAgentMemory(Memory):
 
     async def aput_messages(self, messages: list[ChatMessage]) -> None:
         """Add messages to the window, and store the user's and the assistant's words for good."""
-        if not messages:
-            return
-        new = list(messages)
-        if is_user(new[-1]):
-            window = await self._window()
-            if last_question(window) == words(new[-1]):
-                self._recalled = None  # the same words again are a new turn
-            # Before it is stored, or the question's own facts would come back as memories.
-            await self._recall(words(new[-1]), [*window, *new])
-            if not self._unstored and words(new[0]) == _open_question(window):
-                del new[0]  # sent again after a run that failed
-        await self._store(new if any(map(is_user, messages)) else [*self._unstored, *new])
-        self._unstored = []
+        if messages and not is_delegated():
+            await self._store(list(messages))
         await super().aput_messages(messages)
 
     async def aset(self, messages: list[ChatMessage]) -> None:
         """Replace the window. The memory follows edits to it, and does not store a history that it has not seen."""
         messages = [kept for message in messages if (kept := without_memories(message)).blocks or not message.blocks]
-        asks, window = any(map(is_user, messages[-1:])), await self._window()
+        window = await self._window()
         edits = await self._link.rewrite(window, messages, self.session_id)
-        # The window's own beginning comes back when a reply is regenerated, and its question is stored already.
-        known = not self._unstored and list(map(words, window[: len(messages)])) == list(map(words, messages))
-        known = known or any(edit is messages[-1] for edit in edits)
-        self._recalled, self._unstored = None, messages[-1:] if asks and not known else []
-        self._question_ids = []
         await super().aset(messages)
+        if is_delegated():
+            return
+        self._recalled, asked = None, self._link.turns(list(takewhile(is_user, reversed(messages)))[::-1])
+        # The window's own beginning comes back when a reply is regenerated.
+        known = list(map(words, window[: len(messages)])) == list(map(words, messages))
+        if not (asked and (known or any(edit is messages[-1] for edit in edits))):
+            unanswered = {turn["content"]: turn for turn in self._unanswered(window)}
+            self._question = [unanswered.get(turn["content"], turn) for turn in asked]  # stored once it gets a reply
+        elif not known or len(messages) < len(window):
+            self._question = await self._link.stored(messages, len(asked), self.session_id) or None
 
     async def areset(self, status: MessageStatus | None = None) -> None:
         """Empty the window. Nothing is erased."""
-        self._recalled, self._unstored, self._question_ids = None, [], []
+        self._recalled, self._question = None, []
         await super().areset(status)
 
     def close(self) -> None:
@@ -135,13 +122,30 @@ class TextMemoryAgentMemory(Memory):
         self._link.close()
 
     async def _store(self, messages: list[ChatMessage]) -> None:
-        if any(map(reports_forgetting, messages)):
-            # A request to forget, and the reply to it, name what was to be forgotten.
-            await self._link.forget(self._question_ids)
-        elif messages:
-            ids = await self._link.observe(messages, self.session_id)
-            if messages[-1].role != MessageRole.TOOL:  # a handoff ends on one, and leaves the turn open
-                self._question_ids = ids[-1:] if is_user(messages[-1]) and words(messages[-1]).strip() else []
+        """A reply is stored along with its question, which links them even if other chats share the session."""
+        question = self._question
+        if any(map(is_user, messages)):
+            window = await self._window()
+            if is_user(messages[-1]):
+                if last_question(window) == words(messages[-1]):
+                    self._recalled = None  # the same words again are a new turn
+                # Before it is stored, or the question's own facts would come back as memories.
+                await self._recall(words(messages[-1]), [*window, *messages])
+                if question is not None and words(messages[0]) == _open_question(window):
+                    del messages[0]  # sent again after a run that failed
+            question = self._unanswered(window)
+        if question is None:
+            return
+        forgets = any(map(reports_forgetting, messages))
+        turns = [*question, *self._link.turns([each for each in messages if is_user(each) or not forgets])]
+        runs = [list(run) for role, run in groupby(turns, itemgetter("role")) if role == "user"]
+        self._question = runs[-1] if runs else []
+        await self._link.store(turns, self.session_id)
+        if forgets:  # a request to forget, and the reply to it, name what was to be forgotten
+            await self._link.forget(self._question[-1:])
+
+    def _unanswered(self, window: list[ChatMessage]) -> list[Turn]:
+        return self._question if self._question and _open_question(window) is not None else []
 
     async def _window(self) -> list[ChatMessage]:
         return await self.aget_all(MessageStatus.ACTIVE)

@@ -9,7 +9,8 @@ from llama_index.core.utils import get_tokenizer
 from pydantic import PrivateAttr
 
 from llamaindex_textmemory._link import Link, split_options
-from llamaindex_textmemory._messages import is_reply, is_user, last_question, words
+from llamaindex_textmemory._messages import last_question, words
+from llamaindex_textmemory._speakers import is_reply, is_user
 from textmemory import TextMemory
 from textmemory.adapters import Source
 
@@ -49,8 +50,7 @@ class TextMemoryBlock(BaseMemoryBlock[str]):
         """Choose again for the smaller budget, as the lines are in order of time and not of need."""
         if not content or (room := _count(content) - tokens_to_truncate) <= 0:
             return None
-        question = last_question(self._asked) or ""
-        return await self._link.recall(question, self._asked, max_tokens=room, count_tokens=_count) or None
+        return await self._recall(max_tokens=room, count_tokens=_count) or None
 
     def close(self) -> None:
         """Close the location that this block opened. A `TextMemory` that it was given stays open."""
@@ -66,13 +66,17 @@ class TextMemoryBlock(BaseMemoryBlock[str]):
         if rereading and self._recalled is not None and self._recalled[0] == turn:
             memories = self._recalled[1]
         else:
-            memories = await self._link.recall(last_question(messages) or "", messages)
+            memories = await self._recall()
         self._recalled = None if answered else (turn, memories)
         return memories
 
     async def _aput(self, messages: list[ChatMessage]) -> None:
         for session, run in groupby(messages, lambda message: message.additional_kwargs.get("session_id")):
-            await self._link.observe(list(run), session)
+            await self._link.store(self._link.turns(list(run)), session)
+
+    async def _recall(self, **limits: Any) -> str:
+        """The question may never overflow, so the model is not told that a request to forget is obeyed."""
+        return await self._link.recall(last_question(self._asked) or "", self._asked, will_observe=False, **limits)
 
 
 def _count(text: str) -> int:

@@ -3,16 +3,20 @@
 from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import dropwhile, pairwise
-from typing import Any
+from typing import Any, TypeAlias
 from uuid import uuid4
 
 from llama_index.core.llms import ChatMessage
 
-from llamaindex_textmemory._messages import as_turns, is_user, words
+from llamaindex_textmemory._messages import as_turns, words
 from llamaindex_textmemory._rewrites import likeness, rewrites
+from llamaindex_textmemory._speakers import is_delegated, is_user, watch_tools
 from llamaindex_textmemory._tracing import trace
 from textmemory import InvalidInputError, Record
 from textmemory.adapters import Connection, EmbedderLike, Settings, Source, spoken, storable
+
+Turn: TypeAlias = Mapping[str, Any]
+"""A message for `observe`."""
 
 _OPTIONS = ("collection", "embedder", *Settings.NAMES)
 _RECENT = 6  # messages
@@ -26,6 +30,11 @@ class Link(Connection):
     ) -> None:
         self.settings = Settings("llamaindex", **options)
         super().__init__(source, collection=collection, embedder=embedder)
+        watch_tools()
+
+    @property
+    def writes(self) -> bool:
+        return not (self.settings.read_only or is_delegated())
 
     async def recall(self, question: str, window: Sequence[ChatMessage], **limits: Any) -> str:
         """The block for the prompt, without the turns that are in the window."""
@@ -34,27 +43,34 @@ class Link(Connection):
             before = list(dropwhile(lambda turn: turn == (True, question), reversed(turns)))[:_RECENT]
             recent = [{"role": "user" if asks else "assistant", "content": text} for asks, text in reversed(before)]
             seen = [question, *(text for _, text in turns)]
-            return await self.memory.acontext(storable(question), seen=seen, recent=recent, **options | limits)
+            options |= {"will_observe": self.writes, **limits}
+            return await self.memory.acontext(storable(question), seen=seen, recent=recent, **options)
         return ""
 
-    async def observe(self, messages: Sequence[ChatMessage], session: str | None) -> list[str]:
-        """Store the turns among the messages, and return their ids."""
-        tools = self.settings.tools
-        kept = (turn for turn in as_turns(messages) if turn["role"] != "tool" or turn["name"] in tools)
-        return await self._store([{**turn, "id": uuid4().hex} for turn in kept], session)
+    def turns(self, messages: Sequence[ChatMessage]) -> list[Turn]:
+        """What is kept of some new messages."""
+        kept = (turn for turn in as_turns(messages) if turn["role"] != "tool" or turn["name"] in self.settings.tools)
+        return [{**turn, "id": uuid4().hex} for turn in kept]
+
+    async def stored(self, window: Sequence[ChatMessage], count: int, session: str | None) -> list[Turn]:
+        """The turns of the window's last `count` messages, under the ids that they were stored with."""
+        window = [message for message in window if words(message).strip()]
+        with self.settings.guard(_failed("follow a change to the chat")):
+            ids = _aligned(window, await self._latest(window, session))
+            last = sorted(index for index in ids if index >= len(window) - count)
+            return [{**turn, "id": ids[index]} for index in last for turn in as_turns([window[index]])]
+        return []
 
     async def rewrite(
         self, old: Sequence[ChatMessage], new: Sequence[ChatMessage], session: str | None
     ) -> list[ChatMessage]:
         """Edit and erase the stored turns as a new window does those of the old one. Returns the edits."""
         old, new = ([message for message in window if words(message).strip()] for window in (old, new))
-        if self.settings.read_only or not (changes := rewrites(old, new)):
+        if not self.writes or not (changes := rewrites(old, new)):
             return []
         with self.settings.guard(_failed("follow a change to the chat")):
-            where = {"@origin": "turn", "@session": session}
-            turns = (await self.memory.alist(filter=where, limit=4 * len(old), newest_first=True))[::-1]
-            spoke = [turn for turn in turns if turn.role != "tool"]
-            ids = {index: spoke[at].id for index, at in _aligned(old, spoke).items() if index in changes}
+            turns = await self._latest(old, session)
+            ids = {index: id for index, id in _aligned(old, turns).items() if index in changes}
             gone = [id for index, id in ids.items() if changes[index] is None]
             for turn, following in reversed(list(pairwise(turns))):  # a tool's result goes with its reply
                 if turn.role == "tool" and following.id in gone:
@@ -63,33 +79,36 @@ class Link(Connection):
             edits = [
                 {**turn, "id": id} for index, id in ids.items() if (edit := changes[index]) for turn in as_turns([edit])
             ]
-            await self._store([turn for turn in edits if turn["role"] != "tool"], session)
+            await self.store([turn for turn in edits if turn["role"] != "tool"], session)
             return [edit for index in ids if (edit := changes[index])]
         return []
 
-    async def forget(self, ids: Sequence[str]) -> None:
+    async def forget(self, turns: Sequence[Turn]) -> None:
         with self.settings.guard(_failed("erase a message")):
-            await self.memory.aforget(*ids)
+            await self.memory.aforget(*(turn["id"] for turn in turns))
 
-    async def _store(self, turns: Sequence[Mapping[str, Any]], session: str | None) -> list[str]:
+    async def store(self, turns: Sequence[Turn], session: str | None) -> None:
         settings = self.settings
-        if turns and not settings.read_only:
+        if turns and self.writes:
             with settings.storing(trace, self.memory.name, _failed("store a message")) as report:
                 options: dict[str, Any] = {
                     "timezone": settings.context.get("timezone"),
                     "remember_tools": settings.tools,
                 }
                 report(await self.memory.aobserve(turns, session=session, metadata=settings.metadata, **options))
-                return [turn["id"] for turn in turns]
-        return []
+
+    async def _latest(self, window: Sequence[ChatMessage], session: str | None) -> list[Record]:
+        where = {"@origin": "turn", "@session": session}
+        return (await self.memory.alist(filter=where, limit=4 * len(window), newest_first=True))[::-1]
 
 
-def _aligned(window: Sequence[ChatMessage], turns: Sequence[Record]) -> dict[int, int]:
-    """For each message that is stored, the index of its turn. Both end together, so they are matched from the end."""
+def _aligned(window: Sequence[ChatMessage], turns: Sequence[Record]) -> dict[int, str]:
+    """For each message that is stored, the id of its turn. Both end together, so they are matched from the end."""
+    turns = [turn for turn in turns if turn.role != "tool"]
     said = [spoken(words(message), "user" if is_user(message) else "assistant") for message in reversed(window)]
     steps = SequenceMatcher(None, said, [turn.text for turn in reversed(turns)], autojunk=False).get_opcodes()
     return {
-        len(window) - 1 - index: len(turns) - 1 - (index - first + start)
+        len(window) - 1 - index: turns[-1 - (index - first + start)].id
         for action, first, end, start, stop in steps
         if action == "equal" or (action == "replace" and end - first == stop - start)
         for index in range(first, end)

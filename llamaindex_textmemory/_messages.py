@@ -7,20 +7,12 @@ from typing import Any
 from llama_index.core.base.llms.types import ToolCallBlock
 from llama_index.core.llms import ChatMessage, MessageRole, TextBlock
 
+from llamaindex_textmemory._speakers import PRINTED, is_reply, is_user, speaker
 from textmemory.adapters import FORGOTTEN, storable
 
-_ASSISTANT = (MessageRole.ASSISTANT, MessageRole.MODEL, MessageRole.CHATBOT)
 _GAP = "\n\n"  # some providers join a message's blocks with nothing between them
 _ANSWER = "\nAnswer: "
 _STEP = re.compile(r"\nAction: (\S+)\nAction Input: [^\n]*\nObservation: (.*?)(?=\nThought: |\Z)", re.DOTALL)
-
-
-def is_user(message: ChatMessage) -> bool:
-    return message.role == MessageRole.USER
-
-
-def is_reply(message: ChatMessage) -> bool:
-    return message.role in _ASSISTANT
 
 
 def words(message: ChatMessage) -> str:
@@ -42,23 +34,20 @@ def as_turns(messages: Sequence[ChatMessage]) -> Iterator[dict[str, Any]]:
     for message in messages:
         more, text = message.additional_kwargs, message.content or ""
         tools |= {each.tool_call_id: each.tool_name for each in message.blocks if isinstance(each, ToolCallBlock)}
-        if message.role == MessageRole.TOOL:
-            yield {
-                "role": "tool",
-                "name": tools.get(more.get("tool_call_id"), more.get("name")),
-                "content": storable(text),
-            }
+        if speaker(message) == "tool":
+            name = "execute" if text.startswith(PRINTED) else tools.get(more.get("tool_call_id"), more.get("name"))
+            yield {"role": "tool", "name": name, "content": storable(text.removeprefix(PRINTED))}
         elif is_reply(message) and text.startswith("Thought: "):
             yield from ({"role": "tool", "name": name, "content": storable(seen)} for name, seen in _STEP.findall(text))
         if (said := words(message)).strip():
-            yield {"role": "user" if is_user(message) else "assistant", "name": more.get("name"), "content": said}
+            yield {"role": speaker(message), "name": more.get("name"), "content": said}
 
 
 def reports_forgetting(message: ChatMessage) -> bool:
     """Whether it is the `forget` tool's report of success, or a ReAct agent's log that holds one."""
     text = message.content or ""
-    if message.role == MessageRole.TOOL:
-        return text.partition("\n")[0] == FORGOTTEN
+    if speaker(message) == "tool":
+        return text.removeprefix(PRINTED).partition("\n")[0] == FORGOTTEN
     return is_reply(message) and f"\nObservation: {FORGOTTEN}\n" in text
 
 

@@ -9,7 +9,8 @@ from difflib import SequenceMatcher
 
 from llama_index.core.llms import ChatMessage
 
-from llamaindex_textmemory._messages import is_user, words
+from llamaindex_textmemory._messages import words
+from llamaindex_textmemory._speakers import is_user
 
 # The share of their letters that a message and its edit have in common. With nothing before them to show that it is
 # the same chat, it has to be higher.

@@ -228,8 +228,12 @@ class TextMemory:
         at: datetime | str | None = None,
         expires_at: datetime | str | None = None,
         vector: Any = None,
+        screen: bool = False,
     ) -> Record:
-        """Store a note as given. An existing id is replaced. Only `text` is embedded."""
+        """Store a note as given. An existing id is replaced. Only `text` is embedded.
+
+        With `screen`, `before_store` may edit it first, or cancel it, which is an error. Use it for a model's words.
+        """
         draft = Draft(
             text=text,
             id=id,
@@ -242,7 +246,7 @@ class TextMemory:
             expires_at=expires_at,
             vector=vector,
         )
-        return notes.put(self._scope, [draft])[0]
+        return notes.put(self._scope, [notes.screen(self._scope, draft) if screen else draft])[0]
 
     def remember_many(
         self, items: Iterable[str | Mapping[str, Any]], *, progress: Progress | None = None
@@ -530,6 +534,7 @@ class TextMemory:
         recent: Iterable[Message] = (),
         timezone: str | tzinfo | None = None,
         on_recall: Callable[[Briefing], object] | None = None,
+        will_observe: bool = True,
     ) -> str:
         """The block for the prompt, which may be empty. It is the text of the `brief` that `on_recall` is given."""
         checks.optional(checks.function, on_recall, "on_recall")
@@ -542,6 +547,7 @@ class TextMemory:
             seen=seen,
             recent=recent,
             timezone=timezone,
+            will_observe=will_observe,
             **limits,
         )
         if on_recall:
@@ -562,19 +568,21 @@ class TextMemory:
         seen: Iterable[str] = (),
         recent: Iterable[Message] = (),
         timezone: str | tzinfo | None = None,
+        will_observe: bool = True,
     ) -> Briefing:
         """What a model needs to answer a message, and why: what stands, the best matches, and then the profile.
 
         It fits `max_tokens`, as `count_tokens` counts them. `k` limits the lines besides the standing ones.
         `recent` is the chat so far, oldest first and without the query. It tells what the query means. Neither it nor
-        the texts in `seen` are repeated.
+        the texts in `seen` are repeated. A request to forget is obeyed by `observe`, so the block says that it is
+        obeyed only if you `will_observe` the query.
         """
         scope = self._scope
         limits: dict[str, Any] = {"k": k, "max_tokens": max_tokens, "filter": filter, "min_similarity": min_similarity}
         options = scope.options.context.but(header=header, count_tokens=count_tokens, timezone=timezone, **limits)
         turns, texts = read_history(recent, seen)
         asked = spoken(checks.string(query, "The query"), "user")
-        return brief(scope, asked, options, _asked(at, options), recent=turns, seen=texts)
+        return brief(scope, asked, options, _asked(at, options), recent=turns, seen=texts, will_observe=will_observe)
 
     def profile(self, *, filter: FilterSpec | None = None) -> builtins.list[Record]:
         """The current facts and notes that say who this is, most central first."""

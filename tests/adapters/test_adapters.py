@@ -1,11 +1,14 @@
 import json
 
 import pytest
+from mcp import Client
 
 import langchain_textmemory
 import llamaindex_textmemory
-from textmemory import HashEmbedder, InvalidInputError, StoreError
+from stubs import texts
+from textmemory import HashEmbedder, InvalidInputError, StoreError, TextMemory, mask_secrets
 from textmemory.adapters import FORGOTTEN, Connection, Settings, tools_for
+from textmemory.adapters.mcp import server_for
 
 
 def test_a_connection_closes_only_what_it_opened(quick, path):
@@ -85,3 +88,31 @@ def test_the_forget_tool_names_the_other_mentions(quick):
     first, *rest = tools_for(Settings("test"))[2].call(quick, {}, id=fact.id).text.splitlines()
     assert first == FORGOTTEN
     assert sum('"id": "reply-7"' in line for line in rest) == sum('"id"' in line for line in rest) == 1
+
+
+@pytest.mark.parametrize("framework", ["langchain", "llamaindex", "mcp"])
+async def test_before_store_screens_what_a_model_remembers(framework):
+    def screen(records):
+        return [record for record in mask_secrets(records) if "salary" not in record.text]
+
+    async def remember(text):
+        if framework == "langchain":
+            return langchain_textmemory.memory_tools(memory)[0].invoke({"text": text})
+        if framework == "llamaindex":
+            return llamaindex_textmemory.memory_tools(memory)[0](text=text).content
+        async with Client(server_for(memory, read_only=False)) as client:
+            return (await client.call_tool("remember", {"text": text})).content[0].text
+
+    with TextMemory(embedder=HashEmbedder(), before_store=screen) as memory:
+        assert "in part" in await remember("The user's password is hunter2!x")
+        assert "Nothing was stored" in await remember("The user's salary is high.")
+        assert "in part" not in await remember("Keeps bees.")
+        memory.remember("The application's own note on a salary.")
+        assert memory.count() == 3 and "hunter2" not in repr(memory.list()) and "high" not in repr(texts(memory.list()))
+
+
+async def test_mcp_does_not_see_the_chat_and_so_promises_no_forgetting(memory):
+    memory.observe([{"role": "user", "content": "I have asthma."}])
+    async with Client(server_for(memory, read_only=False)) as client:
+        result = await client.call_tool("context", {"query": "Please forget what I said about my asthma."})
+    assert "The user asks" not in result.content[0].text and "I have asthma." in result.content[0].text

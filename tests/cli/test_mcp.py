@@ -1,9 +1,11 @@
 """`textmemory mcp` as a process, with the SDK's own client."""
 
 import os
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import partial
 
 import httpx2
 import pytest
@@ -17,9 +19,9 @@ def command(store, *options):
     return [sys.executable, "-m", "textmemory", "mcp", str(store), "-c", "alice", "--embedder", "hash", *options]
 
 
-def on_stdio(store, *options):
+def on_stdio(store, *options, env=None):
     program, *arguments = command(store, *options)
-    return Client(StdioServerParameters(command=program, args=arguments))
+    return Client(StdioServerParameters(command=program, args=arguments, env={**os.environ, **(env or {})}))
 
 
 @contextmanager
@@ -60,6 +62,31 @@ async def use_every_tool(client, store):
 async def test_stdio(store):
     async with on_stdio(store) as client:
         await use_every_tool(client, store)
+
+
+async def test_there_are_no_resource_templates(store):
+    async with on_stdio(store) as client:
+        assert (await client.list_resource_templates()).resource_templates == []
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows does not read TZ.")
+@pytest.mark.parametrize(("options", "hours"), [((), 14), (("--timezone", "Asia/Tokyo"), 9)])
+async def test_the_time_zone_is_the_machines_unless_one_is_given(store, options, hours):
+    async with on_stdio(store, *options, env={"TZ": "Pacific/Kiritimati"}) as client:
+        await call(client, "remember", text="Keeps bees.")
+    with TextMemory(store, embedder=HashEmbedder()) as memory:
+        assert memory.collection("alice").list()[-1].utc_offset == hours * 3600
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGINT to send.")
+def test_ctrl_c_stops_a_server_that_waits_for_input(store):
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job inherits "ignore"
+    with subprocess.Popen(command(store), text=True, preexec_fn=heed, **pipes) as process:
+        print('{"jsonrpc": "2.0", "id": 1, "method": "ping"}', file=process.stdin, flush=True)
+        assert process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(60), process.stderr.read().strip()) == (130, "Interrupted.")
 
 
 async def test_read_only(store):

@@ -4,6 +4,8 @@ import asyncio
 import secrets
 import socket
 from collections.abc import Sequence
+from concurrent.futures import Future
+from threading import Thread
 from typing import Any
 
 import uvicorn
@@ -50,6 +52,9 @@ def server_for(memory: TextMemory, *, read_only: bool) -> Server[Any]:
     async def list_resources(*_: object) -> types.ListResourcesResult:
         return types.ListResourcesResult(resources=[_PROFILE])
 
+    async def list_templates(*_: object) -> types.ListResourceTemplatesResult:
+        return types.ListResourceTemplatesResult(resource_templates=[])
+
     async def read_resource(_: object, request: types.ReadResourceRequestParams) -> types.ReadResourceResult:
         if request.uri != _PROFILE.uri:
             raise MCPError(types.INVALID_PARAMS, f"The only resource is {_PROFILE.uri}.")
@@ -67,6 +72,7 @@ def server_for(memory: TextMemory, *, read_only: bool) -> Server[Any]:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_resources=list_resources,
+        on_list_resource_templates=list_templates,
         on_read_resource=read_resource,
     )
     server.middleware.clear()  # the SDK's own is OpenTelemetry
@@ -80,7 +86,16 @@ def serve_stdio(server: Server[Any]) -> None:
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
-    asyncio.run(serve())
+    def run() -> None:
+        try:
+            ended.set_result(asyncio.run(serve()))
+        except BaseException as error:
+            ended.set_exception(error)
+
+    # The SDK's wait for input cannot be cancelled, so it is left in a thread that Ctrl-C does not wait for.
+    ended = Future[None]()
+    Thread(target=run, daemon=True).start()
+    ended.result()
 
 
 def serve_http(server: Server[Any], listener: socket.socket, *, hosts: Sequence[str], token: str | None) -> None:

@@ -78,7 +78,7 @@ class Settings:
         """Gives the options for one call of `context`, and reports that call."""
         briefings: list[Briefing] = []
         with self.guard(consequence), _traced(tracer, "recall", collection) as figures:
-            yield {**self.context, "on_recall": briefings.append}
+            yield {**self.context, "on_recall": briefings.append, "will_observe": not self.read_only}
             for briefing in briefings:
                 reasons = dict(Counter(line.reason for line in briefing.lines))
                 figures |= {"lines": len(briefing.lines), "left_out": len(briefing.left_out), "reasons": reasons}

@@ -44,8 +44,10 @@ class Remember(ToolCall):
 
     def run(self, memory: TextMemory, metadata: Mapping[str, Any], search: Mapping[str, Any]) -> str:
         id = stable_id(self.text, json.dumps(metadata, default=str))  # a model that repeats itself adds nothing
-        memory.remember(self.text, id=id, importance=self.importance, metadata=metadata)
-        return f"Remembered, with the id {id}."
+        note = memory.remember(self.text, id=id, importance=self.importance, metadata=metadata, screen=True)
+        if note.text == self.text:
+            return f"Remembered, with the id {id}."
+        return f"Remembered in part, as the application changed the text:\n{listed([note])}"
 
 
 class Recall(ToolCall):
@@ -64,7 +66,7 @@ class Context(ToolCall):
     query: str = Field(description="The user's message, as they wrote it.")
 
     def run(self, memory: TextMemory, metadata: Mapping[str, Any], search: Mapping[str, Any]) -> str:
-        return memory.context(self.query, **search) or "No memories were found."
+        return memory.context(self.query, will_observe=False, **search) or "No memories were found."
 
 
 class Forget(ToolCall):

@@ -5,6 +5,8 @@ import socket
 from argparse import Namespace
 from ipaddress import ip_address
 
+from dateutil.tz import tzlocal
+
 from textmemory.cli.console import CommandError, Console
 from textmemory.cli.opening import opened
 from textmemory.errors import needs_extra
@@ -19,7 +21,9 @@ def mcp(args: Namespace, console: Console) -> None:
     host, token = args.host or "127.0.0.1", os.environ.get(_TOKEN, "").strip() or None
     if not (token or _is_loopback(host)):
         raise CommandError(f"Other machines could reach {host}. Set {_TOKEN} to a long secret, or leave out --host.")
-    with opened(args, create=not args.read_only, timezone=args.timezone) as memory:
+    with opened(
+        args, create=not args.read_only, timezone=tzlocal() if args.timezone is None else args.timezone
+    ) as memory:
         memory.check()
         server = server_for(memory, read_only=args.read_only)
         if not args.http:

@@ -19,7 +19,7 @@ from textmemory.read.block import Block, Choice
 from textmemory.read.briefing import Briefing, Excuse, Reason
 from textmemory.read.candidates import Candidate, candidates, whole
 from textmemory.read.leads import Leads, find
-from textmemory.read.notice import notice
+from textmemory.read.notice import Notice, notice
 from textmemory.read.profile import FIRST_CATEGORIES, may_stand, standing
 from textmemory.read.recall import Request, note_recalled, turn_of, understand
 from textmemory.read.surroundings import Surroundings
@@ -58,9 +58,10 @@ def brief(
     *,
     recent: Sequence[tuple[str, str]],
     seen: Sequence[str],
+    will_observe: bool = True,
 ) -> Briefing:
     """`recent` has the role and text of the last turns and `seen` all that the model is given anyway."""
-    told = notice(scope, text, at, recent)
+    told = notice(scope, text, at, recent) if will_observe else Notice()
     where, block = parse(options.filter), Block(options, at, told.text)
     if told.forgotten is not None:  # it is given only what stands, as all that matches it is to be forgotten
         ids = {record.id for record in told.forgotten}

@@ -1,6 +1,7 @@
 """Storing and changing records exactly as the caller gives them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, tzinfo
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -24,6 +25,7 @@ from textmemory.support.display import RecordList
 from textmemory.support.vectors import Vectors
 from textmemory.write.commit import writing
 from textmemory.write.fields import EDITABLE, checked_fields, said_at
+from textmemory.write.screen import screened
 
 _NOTE_KEYS = frozenset({"id", "vector", *EDITABLE})
 _DRAFT_CHECKS = {
@@ -56,6 +58,13 @@ def as_drafts(items: Iterable[str | Mapping[str, Any]]) -> list[Draft]:
             )
         drafts.append(Draft(**fields))
     return drafts
+
+
+def screen(scope: Scope, draft: Draft) -> Draft:
+    """The draft as `before_store` leaves it."""
+    if not (kept := screened(scope, [_record(draft, now(), scope.options.context.zone)], [])):
+        raise InvalidInputError("Nothing was stored: the application's before_store refused this text.")
+    return replace(draft, **{name: getattr(kept[0], name) for name in EDITABLE})
 
 
 def put(

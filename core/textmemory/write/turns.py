@@ -33,12 +33,17 @@ def responded_to(turn: Record, last: Record | None, find: Callable[[str], Record
 
 
 def linked(records: Records, turns: Sequence[Record]) -> list[Record]:
-    """One session's turns, each with its `reply_to`. One that is stored already keeps its own."""
+    """One session's turns, each with its `reply_to`. One that is stored already keeps its own.
+
+    If the first is stored, the caller has said where the rest belong. What is stored before it may be another run's.
+    """
     known = records.get([turn.id for turn in turns])
-    last, found = _last_stored(records, turns[0]) if turns and turns[0].id not in known else None, []
+    goes_on = turns and turns[0].id not in known
+    last, found = _last_stored(records, turns[0]) if goes_on else None, []
+    find = (lambda id: known.get(id) or records.one(id)) if goes_on else known.get
     for turn in turns:
         old = known.get(turn.id)
-        reply_to = old.reply_to if old else responded_to(turn, last, lambda id: known.get(id) or records.one(id))
+        reply_to = old.reply_to if old else responded_to(turn, last, find)
         found.append(changed(turn, reply_to=reply_to))
         known[turn.id] = found[-1]
         last = last if turn.role == "tool" else found[-1]
