@@ -43,6 +43,8 @@ class _State(AgentState[Any]):
 class TextMemoryMiddleware(AgentMiddleware[Any, Any]):
     """Gives the model what is recalled, and stores each exchange that the model has answered.
 
+    In an agent that another's tool runs, it only recalls.
+
     List it before a guard that changes replies in `after_agent` and, unless `insert_method` is "user", after any
     middleware that replaces the system prompt.
 

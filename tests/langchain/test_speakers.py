@@ -60,6 +60,18 @@ def test_a_new_thread_that_opens_like_an_old_one_erases_nothing(quick, scripted)
     assert facts(quick) == SAID[:1] and turns(quick)[-2:] == ["Thanks!", "Noted."]
 
 
+def test_a_subagents_report_can_be_kept_as_a_tools_words(quick, scripted):
+    model = scripted(("task", {"description": "Look.", "subagent_type": "general-purpose"}), ORDER, "Noted.")
+    create_deep_agent(model, middleware=[TextMemoryMiddleware(quick, remember_tools=["task"])]).invoke(
+        {"messages": "Hi"}
+    )
+    assert [(each.role, each.text) for each in quick.list()] == [
+        ("user", "Hi"),
+        ("tool", ORDER),
+        ("assistant", "Noted."),
+    ]
+
+
 def test_a_deep_agents_rollback_is_followed(quick, scripted):
     agent = deep(scripted(), quick, InMemorySaver())
     agent.invoke({"messages": "Hello"}, THREAD)

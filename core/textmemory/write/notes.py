@@ -62,9 +62,10 @@ def as_drafts(items: Iterable[str | Mapping[str, Any]]) -> list[Draft]:
 
 def screen(scope: Scope, draft: Draft) -> Draft:
     """The draft as `before_store` leaves it."""
-    if not (kept := screened(scope, [_record(draft, now(), scope.options.context.zone)], [])):
+    note = _record(draft, now(), scope.options.context.zone)
+    if not (kept := screened(scope, [note], [])):
         raise InvalidInputError("Nothing was stored: the application's before_store refused this text.")
-    return replace(draft, **{name: getattr(kept[0], name) for name in EDITABLE})
+    return replace(draft, **{name: new for name in EDITABLE if (new := getattr(kept[0], name)) != getattr(note, name)})
 
 
 def put(
