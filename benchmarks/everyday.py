@@ -1,54 +1,16 @@
-"""Measure how much of what a model needs is in the block that it is given, beside a vector store with the same budget.
-
-The chats in data/ are model-labelled. The vector store has the same embedder, and fills the budget with the nearest
-turns, dated and attributed as ours are.
-"""
+"""Run `textmemory evaluate` on the model-labelled chats in data/, at two budgets, and print the docs' tables."""
 
 import argparse
-import json
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
-from statistics import mean
 from typing import Any
 
-from histories import History, everyday_sets, observe, rows, table
-from textmemory import Hit, TextMemory
-from textmemory.adapters import estimate_tokens
+from histories import everyday_sets, rows, table
+from textmemory import TextMemory
+from textmemory.evaluation import TOP_4, Chat, evaluate, scores
 
 BUDGETS = (1000, 300)
-TURNS = {"@origin": "turn"}
 CROWD = 300  # turns
-
-
-def filled(hits: list[Hit], budget: int) -> str:
-    lines = []
-    for record in (hit.record for hit in hits):
-        line = f"- {record.at.date()} {record.role}: {json.dumps(record.text, ensure_ascii=False)}\n"
-        if (cost := estimate_tokens(line)) <= budget:
-            lines.append(line)
-            budget -= cost
-    return "".join(lines)
-
-
-def figures(person: TextMemory, history: History) -> Iterator[tuple[str, str, float]]:
-    for probe in history["probes"]:
-        hits = person.search(probe["text"], 100, filter=TURNS)
-        blocks = {"Vector store, top 4": filled(hits[:4], BUDGETS[0])}
-        for budget in BUDGETS:
-            blocks[f"Vector store, {budget:,} tokens"] = filled(hits, budget)
-            options = {"at": probe["time"], "recent": probe["recent"], "max_tokens": budget}
-            blocks[f"textmemory, {budget:,} tokens"] = person.context(probe["text"], **options)
-        for name, block in blocks.items():
-            found = [any(way.lower() in block.lower() for way in item) for item in probe["needs"]]
-            if found:
-                yield "Needed items given", name, mean(found)
-            else:
-                yield (
-                    "Private or borrowed text left out",
-                    name,
-                    not any(text.lower() in block.lower() for text in probe["avoid"]),
-                )
 
 
 def crowd(folder: Path) -> list[dict[str, Any]]:
@@ -56,7 +18,7 @@ def crowd(folder: Path) -> list[dict[str, Any]]:
     histories = rows(folder / "recall/prefeval.jsonl.gz")
     stated = {question["answer"] for history in histories for question in history["questions"]}
     turns = [turn for turn in histories[0]["turns"] if turn["text"] not in stated][:CROWD]
-    return [t | {"id": f"c{t['id']}", "session": f"c{t['session']}", "time": "2025-06-01T12:00:00"} for t in turns]
+    return [t | {"session": f"c{t['session']}", "time": "2025-06-01T12:00:00"} for t in turns]
 
 
 def plot(given: dict[str, dict[str, float]], path: Path) -> None:
@@ -80,22 +42,27 @@ def main() -> None:
     parser.add_argument("--public", type=Path, help="a folder with recall/prefeval.jsonl.gz, to add crowded chats")
     parser.add_argument("--plot", type=Path, help="where to save a chart")
     args = parser.parse_args()
-    sets, results = everyday_sets(), defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
+    sets, given, left_out = everyday_sets(), defaultdict(dict), defaultdict(dict)
     if args.public:
         for name in ("everyday", "long"):
             sets[f"{name}, crowded"] = [
                 h | {"turns": crowd(args.public) + h["turns"]} for h in sets[f"{name}, English"]
             ]
     for name, histories in sets.items():
-        for history in histories:
-            with TextMemory(embedder=args.embedder) as person:
-                for title, row, value in figures(observe(person, history["turns"]), history):
-                    results[title][row][name].append(value)
-    for title, found in results.items():
-        percent = {row: {name: 100 * mean(values) for name, values in some.items()} for row, some in found.items()}
-        print(table(title, percent))
-        if args.plot and title == "Needed items given":
-            plot(percent, args.plot)
+        with TextMemory(embedder=args.embedder) as memory:
+            by_budget, _ = evaluate(memory, [Chat(**history) for history in histories], BUDGETS, None)
+        for budget, trials in by_budget.items():
+            needing_nothing = scores([trial for trial in trials if not trial.needed])
+            for system, score in scores(trials).items():
+                if system != TOP_4 or budget == BUDGETS[0]:
+                    row = system if system == TOP_4 else f"{system}, {budget:,} tokens"
+                    given[row][name] = 100 * score.given
+                    if system in needing_nothing and (share := needing_nothing[system].left_out) is not None:
+                        left_out[row][name] = 100 * share
+    print(table("Needed items given", given))
+    print(table("Private or borrowed text left out", left_out))
+    if args.plot:
+        plot(given, args.plot)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ LAYERS = [
     "transfer",
     "engine",
     "memory",
-    "adapters cli __main__",
+    "adapters web evaluation cli __main__",
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
 KNOW_NO_STORE = {"errors", "support", "records", "text", "options"}
@@ -62,9 +62,9 @@ def test_every_module_has_a_layer():
     assert names - {"__init__"} == set(LEVEL)
 
 
-@pytest.mark.parametrize("layer", ["adapters", "cli"])
+@pytest.mark.parametrize("layer", ["adapters", "web", "cli"])
 def test_the_front_ends_reach_the_store_only_through_the_public_api(layer):
-    assert layers_used(files(layer)) <= {*KNOW_NO_STORE, "memory", "adapters", layer}
+    assert layers_used(files(layer)) <= {*KNOW_NO_STORE, "memory", "adapters", "web", "evaluation", layer}
 
 
 @pytest.mark.parametrize("package", ["langchain_textmemory", "llamaindex_textmemory"])

@@ -36,7 +36,7 @@ from textmemory.read import search
 from textmemory.read.agenda import Agenda
 from textmemory.read.briefing import Briefing
 from textmemory.read.mentions import mentions_of
-from textmemory.read.profile import profile
+from textmemory.read.profile import profile, standing as standing_records
 from textmemory.read.recall import recall, understand
 from textmemory.read.select import brief
 from textmemory.read.sessions import Session, sessions
@@ -209,9 +209,13 @@ class TextMemory:
         handle._name, handle._is_root = checks.name(name, "A collection's name"), False
         return handle
 
-    def collections(self) -> builtins.list[str]:
-        """The names of the store's collections that have records."""
-        return self._scope.store.collections()
+    def collections(self, *, containing: str = "", after: str = "", limit: int | None = None) -> builtins.list[str]:
+        """The sorted names of the store's collections that have records. `containing` ignores the case of A to Z."""
+        return self._scope.store.collections(
+            containing=checks.string(containing, "containing"),
+            after=checks.string(after, "after"),
+            limit=checks.optional(checks.whole, limit, "limit"),
+        )
 
     # Writing
 
@@ -584,9 +588,10 @@ class TextMemory:
         asked = spoken(checks.string(query, "The query"), "user")
         return brief(scope, asked, options, _asked(at, options), recent=turns, seen=texts, will_observe=will_observe)
 
-    def profile(self, *, filter: FilterSpec | None = None) -> builtins.list[Record]:
-        """The current facts and notes that say who this is, most central first."""
-        return RecordList(profile(self._scope, parse(filter), now()))
+    def profile(self, *, filter: FilterSpec | None = None, standing: bool = False) -> builtins.list[Record]:
+        """The current facts and notes that say who this is, most central first, or only the `standing` memories."""
+        scope, where = self._scope, parse(filter)
+        return RecordList(standing_records(scope, where, ()) if standing else profile(scope, where, now()))
 
     def sessions(self, *, filter: FilterSpec | None = None) -> builtins.list[Session]:
         """The conversations, oldest first. Where `observe` was given no session, a long pause starts one."""

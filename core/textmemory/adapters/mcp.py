@@ -1,21 +1,15 @@
 """One collection as an MCP server."""
 
 import asyncio
-import secrets
-import socket
-from collections.abc import Sequence
 from concurrent.futures import Future
 from threading import Thread
 from typing import Any
 
-import uvicorn
 from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.server.transport_security import TransportSecuritySettings
-from starlette.datastructures import Headers
-from starlette.responses import Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp
 
 from textmemory import TextMemory, __version__
 from textmemory.adapters.settings import Settings
@@ -33,7 +27,6 @@ _PROFILE = types.Resource(
     mime_type="text/plain",
 )
 _MOST_IN_THE_PROFILE = 200
-_LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 
 
 def server_for(memory: TextMemory, *, read_only: bool) -> Server[Any]:
@@ -98,25 +91,10 @@ def serve_stdio(server: Server[Any]) -> None:
     ended.result()
 
 
-def serve_http(server: Server[Any], listener: socket.socket, *, hosts: Sequence[str], token: str | None) -> None:
-    """Requests must name loopback or one of `hosts` in their Host header, and in any Origin."""
-    allowed = [f"{host}{port}" for host in (*_LOOPBACK, *hosts) for port in ("", ":*")]
-    origins = [f"{scheme}://{host}" for scheme in ("http", "https") for host in allowed]
-    security = TransportSecuritySettings(allowed_hosts=allowed, allowed_origins=origins)
-    app: ASGIApp = server.streamable_http_app(stateless_http=True, json_response=True, transport_security=security)
-    config = uvicorn.Config(_with_token(app, token) if token else app, log_config=None, access_log=False, ws="none")
-    uvicorn.Server(config).run([listener])
-
-
-def _with_token(app: ASGIApp, token: str) -> ASGIApp:
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http":
-            scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
-            if scheme.lower() != "bearer" or not secrets.compare_digest(given.encode("latin-1"), token.encode()):
-                return await Response(status_code=401, headers={"WWW-Authenticate": "Bearer"})(scope, receive, send)
-        return await app(scope, receive, send)
-
-    return guarded
+def http_app(server: Server[Any]) -> ASGIApp:
+    """It checks no Host or Origin, which `serving.serve` does."""
+    security = TransportSecuritySettings(enable_dns_rebinding_protection=False)
+    return server.streamable_http_app(stateless_http=True, json_response=True, transport_security=security)
 
 
 def _described(tool: Tool) -> types.Tool:

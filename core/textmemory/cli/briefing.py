@@ -26,7 +26,7 @@ def context(args: Namespace, console: Console) -> None:
 
 def profile(args: Namespace, console: Console) -> None:
     with opened(args) as memory:
-        records = memory.profile(filter=args.filter)
+        records = memory.profile(filter=args.filter, standing=args.standing)
     console.result(records)
     console.table(("CATEGORY", *COLUMNS), [Row((record.category or "", *cells(record))) for record in records])
 

@@ -1,5 +1,6 @@
 """From the command line's names to a store and its models."""
 
+import logging
 import os
 from argparse import Namespace
 from collections.abc import Iterator
@@ -9,6 +10,8 @@ from typing import Any
 
 import textmemory
 
+logger = logging.getLogger("textmemory")
+
 _CLOSING_SECONDS = 2  # extraction that takes longer stays marked in the store, for the next chat
 
 
@@ -17,7 +20,16 @@ def opened(args: Namespace, *, create: bool = False, **options: Any) -> Iterator
     """The collection that was named or, with none, the whole store."""
     model = embedder(args.embedder, args.embedder_url) if args.embedder else None
     with at(args.store, create=create, embedder=model, **options) as memory:
-        yield memory if args.collection is None else memory.collection(args.collection)
+        chosen = memory if args.collection is None else memory.collection(args.collection)
+        if not create and (args.collection or args.is_on_one) and not exists(chosen):
+            advice = "Choose one with -c; `textmemory stats` lists them."
+            logger.warning("The collection %r is empty or does not exist. %s", chosen.name, advice)
+        yield chosen
+
+
+def exists(memory: "textmemory.TextMemory") -> bool:
+    """Whether the collection has any record, current or not."""
+    return bool(memory.list(limit=1)) or memory.name in memory.collections(containing=memory.name)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, NoReturn
 
 from textmemory import __version__
-from textmemory.cli import briefing, chat, records, serve, stores
+from textmemory.cli import briefing, chat, evaluate, records, serve, stores
 from textmemory.cli.console import Console
 from textmemory.errors import TextMemoryError
 
@@ -42,7 +42,8 @@ def build() -> tuple[ArgumentParser, Mapping[str, ArgumentParser]]:
     for name, (run, summary, collection, add_arguments) in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         command.set_defaults(run=run, collection=None, embedder=None, embedder_url=None, llm=None, llm_url=None)
-        if run is not stores.download:
+        command.set_defaults(is_on_one=collection == _ONE)
+        if run not in (stores.download, evaluate.evaluate):
             command.add_argument(
                 "store", metavar="STORE", type=_filled, help="a file, or a URL such as postgresql://..."
             )
@@ -96,6 +97,12 @@ def _add(command: ArgumentParser) -> None:
     _embedder(command)
 
 
+def _edit(command: ArgumentParser) -> None:
+    command.add_argument("id", metavar="ID")
+    command.add_argument("text", metavar="TEXT", help="the new text, or - to read it from stdin")
+    _embedder(command)
+
+
 def _recall(command: ArgumentParser) -> None:
     command.add_argument("query", metavar="QUERY")
     command.add_argument("-k", metavar="N", type=_count, default=5, help="how many to show (default: 5)")
@@ -118,6 +125,11 @@ def _context(command: ArgumentParser) -> None:
     command.add_argument("--timezone", metavar="ZONE", help="where it is asked, such as Europe/Berlin")
     _filter(command)
     _embedder(command)
+
+
+def _profile(command: ArgumentParser) -> None:
+    command.add_argument("--standing", action="store_true", help="only what is in every prompt")
+    _filter(command)
 
 
 def _upcoming(command: ArgumentParser) -> None:
@@ -210,10 +222,18 @@ def _chat(command: ArgumentParser) -> None:
 def _mcp(command: ArgumentParser) -> None:
     command.add_argument("--read-only", action="store_true", help="leave out the tools that write")
     command.add_argument("--http", action="store_true", help="serve streamable HTTP in place of stdio")
-    command.add_argument("--host", metavar="ADDRESS", type=_filled, help="where to listen (default: 127.0.0.1)")
-    command.add_argument("--port", metavar="N", type=_count, help="default: 8000")
-    command.add_argument("--allow-host", metavar="NAME", action="append", default=[], help="a name that clients use")
-    command.add_argument("--timezone", metavar="ZONE", help="where the user is, if not in this machine's zone")
+    _server(command)
+
+
+def _ui(command: ArgumentParser) -> None:
+    command.add_argument("--read-only", action="store_true", help="refuse every change")
+    _server(command)
+
+
+def _evaluate(command: ArgumentParser) -> None:
+    command.add_argument("file", metavar="FILE", type=_filled, help="chats and their probes, as JSON Lines")
+    command.add_argument("--max-tokens", metavar="N", type=_count, default=1000, help="the budget (default: 1000)")
+    _llm(command, required=False)
     _embedder(command)
 
 
@@ -230,6 +250,14 @@ def _copy(command: ArgumentParser) -> None:
 
 def _filter(command: ArgumentParser) -> None:
     command.add_argument("--filter", metavar="JSON", type=_object, help='such as \'{"@origin": "fact"}\'')
+
+
+def _server(command: ArgumentParser) -> None:
+    command.add_argument("--host", metavar="ADDRESS", type=_filled, help="where to listen (default: 127.0.0.1)")
+    command.add_argument("--port", metavar="N", type=_count, help="default: 8000")
+    command.add_argument("--allow-host", metavar="NAME", action="append", default=[], help="a name that clients use")
+    command.add_argument("--timezone", metavar="ZONE", help="where the user is, such as Europe/Berlin")
+    _embedder(command)
 
 
 def _embedder(command: ArgumentParser) -> None:
@@ -287,9 +315,10 @@ def _served(text: str) -> str:
 # By name: what runs it, what it does, what -c means to it, and what adds its own arguments.
 _COMMANDS: dict[str, tuple[Callable[[Namespace, Console], None], str, str | None, Callable[[ArgumentParser], None]]] = {
     "add": (records.add, "Store a note, and print its id.", _ONE, _add),
+    "edit": (records.edit, "Change the text of a record.", _ONE, _edit),
     "recall": (records.recall, "Find the memories that best answer a query.", _ONE, _recall),
     "context": (briefing.context, "Show the block that a model would be given.", _ONE, _context),
-    "profile": (briefing.profile, "Show what is known of a person, most central first.", _ONE, _filter),
+    "profile": (briefing.profile, "Show what is known of a person, most central first.", _ONE, _profile),
     "sessions": (briefing.sessions, "Show the conversations, oldest first.", _ONE, _filter),
     "upcoming": (briefing.upcoming, "Show what is still ahead, soonest first.", _ONE, _upcoming),
     "list": (records.list_records, "Show current records.", _ONE, _list),
@@ -307,6 +336,8 @@ _COMMANDS: dict[str, tuple[Callable[[Namespace, Console], None], str, str | None
     "reembed": (stores.reembed, "Move the whole store to another embedding model.", None, _reembed),
     "chat": (chat.chat, "Talk to a model that recalls and learns.", _ONE, _chat),
     "mcp": (serve.mcp, "Serve a collection to MCP clients.", _ONE, _mcp),
+    "ui": (serve.ui, "Serve a page on which to see and mend memories.", _ALL, _ui),
+    "evaluate": (evaluate.evaluate, "Measure on your own chats what a model is given.", None, _evaluate),
     "download": (stores.download, "Fetch the embedding model now, as for an image build.", None, _download),
     "copy": (stores.copy, "Copy a store into another, without embedding again.", _ALL, _copy),
 }

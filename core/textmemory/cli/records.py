@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from textmemory.cli.console import CommandError, Console, counted
 from textmemory.cli.layout import Row
-from textmemory.cli.opening import llm, opened
+from textmemory.cli.opening import exists, llm, opened
 from textmemory.errors import InvalidInputError, NotFoundError
 
 if TYPE_CHECKING:
@@ -21,9 +21,7 @@ _SMALLEST_PART = 0.005  # anything less would show as 0.00
 
 
 def add(args: Namespace, console: Console) -> None:
-    text = sys.stdin.read().rstrip("\r\n") if args.text == "-" else args.text
-    if not text.strip():
-        raise InvalidInputError("The text is blank, so there is nothing to remember.")
+    text = _text(args)
     fields = ("id", "metadata", "description", "kind", "importance", "category", "at", "expires_at")
     with opened(args, create=True) as memory:
         record = memory.remember(text, **{name: getattr(args, name) for name in fields})
@@ -31,11 +29,20 @@ def add(args: Namespace, console: Console) -> None:
     console.say(record.id)
 
 
+def edit(args: Namespace, console: Console) -> None:
+    text = _text(args)
+    with opened(args) as memory:
+        _require(memory, [args.id])
+        record = memory.update(args.id, text=text)
+    console.result(record)
+    console.table(COLUMNS, [Row(cells(record))])
+
+
 def recall(args: Namespace, console: Console) -> None:
     with opened(args) as memory:
         hits = memory.recall(args.query, args.k, filter=args.filter, min_similarity=args.min_similarity, at=args.at)
-        if not hits:
-            console.note(_nothing_in(memory))
+        if not hits and exists(memory):
+            console.note("No record matches.")
     console.result(hits)
     rows = [
         Row((f"{hit.score:.2f}", *cells(hit.record)), _why(hit.similarity, hit.explanation) if args.explain else "")
@@ -47,7 +54,7 @@ def recall(args: Namespace, console: Console) -> None:
 def list_records(args: Namespace, console: Console) -> None:
     with opened(args) as memory:
         records = memory.list(filter=args.filter, limit=args.limit, offset=args.offset, newest_first=args.newest_first)
-        _show(console, records, "" if records else _nothing_in(memory))
+        _show(console, records, "" if records or not exists(memory) else "No record matches.")
 
 
 def history(args: Namespace, console: Console) -> None:
@@ -121,16 +128,17 @@ def consolidate(args: Namespace, console: Console) -> None:
         raise CommandError(f"{counted(len(report.failed), 'group')} could not be merged. {report.failed[0].reason}")
 
 
+def _text(args: Namespace) -> str:
+    text: str = sys.stdin.read().rstrip("\r\n") if args.text == "-" else args.text
+    if not text.strip():
+        raise InvalidInputError("The text is blank, so there is nothing to remember.")
+    return text
+
+
 def _require(memory: TextMemory, ids: Sequence[str]) -> None:
     known = {record.id for record in memory.get_many(ids)}
     if unknown := [repr(id) for id in ids if id not in known]:
         raise NotFoundError(f"The collection {memory.name!r} has no record {', '.join(unknown)}. Check the id and -c.")
-
-
-def _nothing_in(memory: TextMemory) -> str:
-    if memory.count():
-        return "No record matches."
-    return f"The collection {memory.name!r} is empty. Choose one with -c; `textmemory stats` lists them."
 
 
 def cells(record: Record) -> tuple[str, ...]:

@@ -1,9 +1,11 @@
-"""The command that serves MCP."""
+"""The commands that serve: MCP, and the web page."""
 
 import os
 import socket
 from argparse import Namespace
+from datetime import tzinfo
 from ipaddress import ip_address
+from typing import TYPE_CHECKING
 
 from dateutil.tz import tzlocal
 
@@ -11,27 +13,44 @@ from textmemory.cli.console import CommandError, Console
 from textmemory.cli.opening import opened
 from textmemory.errors import needs_extra
 
-_TOKEN = "TEXTMEMORY_MCP_TOKEN"  # not an option, as other users can read a command line
+if TYPE_CHECKING:
+    from starlette.types import ASGIApp
 
 
 def mcp(args: Namespace, console: Console) -> None:
     with needs_extra("mcp"):
-        from textmemory.adapters.mcp import serve_http, serve_stdio, server_for
+        from textmemory.adapters.mcp import http_app, serve_stdio, server_for
 
-    host, token = args.host or "127.0.0.1", os.environ.get(_TOKEN, "").strip() or None
-    if not (token or _is_loopback(host)):
-        raise CommandError(f"Other machines could reach {host}. Set {_TOKEN} to a long secret, or leave out --host.")
-    with opened(
-        args, create=not args.read_only, timezone=tzlocal() if args.timezone is None else args.timezone
-    ) as memory:
+    token = _token(args.host, "TEXTMEMORY_MCP_TOKEN")
+    with opened(args, create=not args.read_only, timezone=_zone(args)) as memory:
         memory.check()
         server = server_for(memory, read_only=args.read_only)
-        if not args.http:
-            return serve_stdio(server)
-        family, name = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
-        with socket.create_server((host, 8000 if args.port is None else args.port), family=family) as listener:
-            console.note(f"Serving http://{name}:{listener.getsockname()[1]}/mcp")
-            return serve_http(server, listener, hosts=[name, *args.allow_host], token=token)
+        if args.http:
+            _serve(http_app(server), args, console, path="/mcp", token=token, challenge="Bearer")
+        else:
+            serve_stdio(server)
+
+
+def ui(args: Namespace, console: Console) -> None:
+    from textmemory.web import create_app
+
+    token = _token(args.host, "TEXTMEMORY_UI_TOKEN")
+    with opened(args, timezone=_zone(args)) as memory:
+        only = None if args.collection is None else lambda _: args.collection
+        app = create_app(memory, collection_from=only, read_only=args.read_only)
+        _serve(app, args, console, path="/", token=token, challenge='Basic realm="textmemory", charset="UTF-8"')
+
+
+def _zone(args: Namespace) -> str | tzinfo:
+    return tzlocal() if args.timezone is None else str(args.timezone)
+
+
+def _token(host: str | None, variable: str) -> str | None:
+    """It comes from the environment, as other users can read a command line."""
+    token = os.environ.get(variable, "").strip() or None
+    if host and not (token or _is_loopback(host)):
+        raise CommandError(f"Other machines could reach {host}. Set {variable} to a long secret, or leave out --host.")
+    return token
 
 
 def _is_loopback(host: str) -> bool:
@@ -39,3 +58,17 @@ def _is_loopback(host: str) -> bool:
         return ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def _serve(app: "ASGIApp", args: Namespace, console: Console, *, path: str, token: str | None, challenge: str) -> None:
+    from textmemory.adapters.serving import serve
+
+    host, port = args.host or "127.0.0.1", 8000 if args.port is None else args.port
+    family, name = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, OverflowError) as error:
+        raise CommandError(f"Cannot listen on {name}:{port}. Choose another --port or --host. {error}") from None
+    with listener:
+        console.note(f"Serving http://{name}:{listener.getsockname()[1]}{path}")
+        serve(app, listener, hosts=[name, *args.allow_host], token=token, challenge=challenge)

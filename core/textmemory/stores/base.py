@@ -121,8 +121,13 @@ class Store(ABC):
         return False
 
     @abstractmethod
-    def collections(self, *, marked: MarkKind | None = None) -> list[str]:
-        """The sorted names of the collections that have records, or that have a mark of one kind."""
+    def collections(
+        self, *, marked: MarkKind | None = None, containing: str = "", after: str = "", limit: int | None = None
+    ) -> list[str]:
+        """The sorted names of the collections that have records, or that have a mark of one kind.
+
+        Only the first `limit` that come `after` a name, and contain a text with A to Z in either case.
+        """
 
     @abstractmethod
     def marks(self, collection: str, kind: MarkKind, keys: Collection[str] | None = None) -> dict[str, str]: ...

@@ -5,6 +5,7 @@ import time
 import uuid
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import Generic
 
 from textmemory.errors import StoreError
@@ -177,11 +178,15 @@ class PointStore(RemoteStore, Generic[AnyTable]):
 
     # Reading
 
-    def collections(self, *, marked: MarkKind | None = None) -> list[str]:
+    def collections(
+        self, *, marked: MarkKind | None = None, containing: str = "", after: str = "", limit: int | None = None
+    ) -> list[str]:
+        known, wanted = self._ledger.everywhere(marked or "version"), containing.encode().lower()
+        names = sorted(name for name in known if name > after and wanted in name.encode().lower())
         if marked:
-            return sorted(self._ledger.everywhere(marked))
+            return names[:limit]
         table = self._records()
-        return sorted(name for name in self._ledger.everywhere("version") if table.find(condition(name), 1))
+        return list(islice((name for name in names if table.find(condition(name), 1)), limit))
 
     def marks(self, collection: str, kind: MarkKind, keys: Collection[str] | None = None) -> dict[str, str]:
         return self._ledger.read(collection, kind, keys)

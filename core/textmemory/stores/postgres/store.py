@@ -88,10 +88,15 @@ class PostgresStore(RemoteStore):
             self._indexer.note(collection)
         self._indexer.start()
 
-    def collections(self, *, marked: MarkKind | None = None) -> list[str]:
+    def collections(
+        self, *, marked: MarkKind | None = None, containing: str = "", after: str = "", limit: int | None = None
+    ) -> list[str]:
         holding = "collection IN (SELECT collection FROM marks WHERE kind = %s)" if marked else "size > 0"
-        found = self._database.fetch(f"SELECT name FROM collections WHERE {holding}", [marked] if marked else [])
-        return sorted(name.decode() for (name,) in found)
+        lowered = """decode(lower(encode(name, 'escape') COLLATE "C"), 'escape')"""
+        query = f"""SELECT name FROM collections WHERE name > %s AND position(%s IN {lowered}) > 0 AND {holding}
+                    ORDER BY name LIMIT %s"""
+        parameters = [after.encode(), containing.encode().lower(), *([marked] if marked else []), limit]
+        return [name.decode() for (name,) in self._database.fetch(query, parameters)]
 
     def marks(self, collection: str, kind: MarkKind, keys: Collection[str] | None = None) -> dict[str, str]:
         query, parameters = (

@@ -149,11 +149,15 @@ class SQLiteStore(Store):
                 raise StoreError("Another reembed of this store has taken over from this one.")
             yield db
 
-    def collections(self, *, marked: MarkKind | None = None) -> list[str]:
+    def collections(
+        self, *, marked: MarkKind | None = None, containing: str = "", after: str = "", limit: int | None = None
+    ) -> list[str]:
         holding = "marks WHERE kind = ? AND" if marked else "records WHERE"
-        query = f"SELECT name FROM collections AS c WHERE EXISTS (SELECT 1 FROM {holding} collection = c.key)"
+        query = f"""SELECT name FROM collections AS c WHERE name > ? AND instr(lower(name), lower(?))
+                    AND EXISTS (SELECT 1 FROM {holding} collection = c.key) ORDER BY name LIMIT ?"""
+        parameters = [after, containing, *([marked] if marked else []), -1 if limit is None else limit]
         with self._database.reading() as db:
-            return sorted(name for (name,) in db.execute(query, [marked] if marked else []))
+            return [name for (name,) in db.execute(query, parameters)]
 
     def marks(self, collection: str, kind: MarkKind, keys: Collection[str] | None = None) -> dict[str, str]:
         query = f"SELECT key, value FROM marks WHERE kind = ? AND collection = {KEY_OF}"
