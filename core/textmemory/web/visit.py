@@ -1,0 +1,81 @@
+"""One request: what it asks for, and the ways to answer it."""
+
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from jinja2 import Environment, PackageLoader
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from textmemory import Record, TextMemory
+from textmemory.errors import InvalidInputError, NotFoundError
+from textmemory.records.origins import Can, can
+
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; "
+    "base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+class Visit:
+    """`person` is the collection that was asked for, if any. With `is_own`, the visitor can name no other."""
+
+    def __init__(self, request: Request, memory: TextMemory, *, is_own: bool, read_only: bool) -> None:
+        self.memory, self.is_own, self.read_only = memory, is_own, read_only
+        self.person: TextMemory | None = None
+        self.fields = dict(request.query_params)
+        self.root = quote(request.scope.get("root_path", "").rstrip("/"))
+
+    def text(self, name: str) -> str:
+        return self.fields.get(name, "").replace("\r\n", "\n").strip()
+
+    def number(self, name: str) -> int | None:
+        if (text := self.text(name)) and not (text.isdecimal() and len(text) < 16):
+            raise InvalidInputError(f"“{name}” must be a whole number of up to 15 digits.")
+        return int(text) if text else None
+
+    def record(self) -> Record:
+        if (record := self.memory.get(self.fields.get("id", ""))) is None:
+            raise NotFoundError
+        return record
+
+    def link(self, page: str = "", **fields: object) -> str:
+        """Names and ids go in the query, where a slash or a dot means nothing."""
+        fields = {"c": self.person.name if self.person and not self.is_own else None, **fields}
+        query = urlencode({name: value for name, value in fields.items() if value is not None})
+        return f"{self.root}/{page}{'?' if query else ''}{query}"
+
+    def show(self, template: str, *, status: int = 200, **values: Any) -> Response:
+        page = _templates().get_template(f"{template}.html")
+        return HTMLResponse(page.render(values, visit=self, link=self.link, status=status), status, HEADERS)
+
+    def go(self, page: str = "", **fields: object) -> Response:
+        return RedirectResponse(self.link(page, **fields), 303, HEADERS)
+
+
+def state(record: Record) -> str:
+    """Why a record is not current, or nothing."""
+    has_expired = record.expires_at and record.expires_at <= datetime.now(UTC)
+    return "hidden" if record.hidden_at else "replaced" if record.replaced_by else "expired" if has_expired else ""
+
+
+def is_editable(record: Record) -> bool:
+    """Messages stay as they were said, and documents belong to the program that stored them."""
+    return can(record, Can.STAND) and not state(record)
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(loader=PackageLoader("textmemory.web"), autoescape=True, trim_blocks=True)
+    templates.tests["editable"] = is_editable
+    templates.filters |= {
+        "state": state,
+        "day": lambda time: f"{time.day} {time:%b %Y}",
+        "counted": lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}",
+    }
+    return templates
