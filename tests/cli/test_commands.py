@@ -52,6 +52,26 @@ def test_an_empty_collection_is_pointed_out(run, store):
     assert ran.json == [] and "'alcie' is empty" in ran.err
 
 
+@pytest.mark.parametrize(
+    "command", ["recall x", "context x", "profile", "sessions", "upcoming", "hidden", "stats", "export out.jsonl"]
+)
+def test_every_command_says_that_a_collection_does_not_exist(run, store, command):
+    name, *rest = command.split()
+    rest += HASH if name in ("recall", "context") else ()
+    ran = run(name, store, *rest, "-c", "alcie")
+    assert ran.code == 0 and "'alcie' is empty or does not exist" in ran.err
+    assert "does not exist" not in run(name, store, *rest, "-c", "alice").err
+
+
+def test_edit_changes_only_the_text(run, store):
+    record = run("edit", store, "spicy", "-", "-c", "alice", *HASH, "--json", stdin="Likes mild food.\n").json
+    assert (record["text"], record["metadata"]) == ("Likes mild food.", {"topic": "food"})
+    assert "mild" in run("recall", store, "mild", "-c", "alice", "-k", 1, *HASH).out
+    assert run("edit", store, "cello", "Hums.", "-c", "alice", *HASH).failed(1, "'cello'")
+    assert run("edit", store, "spicy", "Hums.", "-c", "alcie", *HASH).failed(1, "'alcie'", "does not exist")
+    assert run("edit", store, "spicy", " ", "-c", "alice", *HASH).failed(1, "blank")
+
+
 def test_history_shows_what_was_replaced(run, path):
     with TextMemory(path) as memory:
         memory.observe([say("I live in Berlin.")])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from textmemory.cli import parser
 
-PACKAGES = ["textmemory", "textmemory.adapters", "langchain_textmemory", "llamaindex_textmemory"]
+PACKAGES = ["textmemory", "textmemory.adapters", "textmemory.web", "langchain_textmemory", "llamaindex_textmemory"]
 PINNED = Path(__file__).with_name("api.txt")
 OPAQUE = {"Store", "QdrantStore"}  # they can be made and passed on, but their methods are no promise
 

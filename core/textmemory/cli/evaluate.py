@@ -35,7 +35,9 @@ def evaluate(args: Namespace, console: Console) -> None:
     rows = [Row((name, _percent(s.given), _percent(s.left_out), f"{s.tokens:,.0f}")) for name, s in scores.items()]
     console.table(("", "NEEDED, GIVEN", "UNWANTED, LEFT OUT", "MEAN TOKENS"), rows)
     if failed:
-        raise CommandError(f"{counted(len(failed), 'extraction')} failed, so the figures lack facts. {failed[0].reason}")
+        raise CommandError(
+            f"{counted(len(failed), 'extraction')} failed, so the figures lack facts. {failed[0].reason}"
+        )
 
 
 def _percent(share: float | None) -> str:

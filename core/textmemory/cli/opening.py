@@ -22,8 +22,12 @@ def opened(args: Namespace, *, create: bool = False, **options: Any) -> Iterator
     with at(args.store, create=create, embedder=model, **options) as memory:
         chosen = memory if args.collection is None else memory.collection(args.collection)
         if not create and (args.collection or args.is_on_one) and not exists(chosen):
-            advice = "Choose one with -c; `textmemory stats` lists them."
-            logger.warning("The collection %r is empty or does not exist. %s", chosen.name, advice)
+            problem = (
+                f"The collection {chosen.name!r} is empty or does not exist. `textmemory stats` lists those for -c."
+            )
+            if ids := getattr(args, "ids", None) or ([args.id] if "id" in args else None):
+                raise textmemory.NotFoundError(f"There is no record {', '.join(map(repr, ids))}. {problem}")
+            logger.warning("%s", problem)
         yield chosen
 
 

@@ -104,7 +104,7 @@ def restore(args: Namespace, console: Console) -> None:
 
 
 def _show(console: Console, records: Sequence[Record], if_none: str = "") -> None:
-    if not records:
+    if if_none and not records:
         console.note(if_none)
     console.result(records)
     console.table(COLUMNS, [Row(cells(record)) for record in records])

@@ -30,7 +30,9 @@ def restore(visit: Visit) -> Response:
     visit.memory.restore(record.id)
     if record.hidden_at:
         return visit.go("hidden", done="restored")
-    return visit.go("record", id=record.id, done="restored") if visit.memory.get(record.id) else visit.go(done="restored")
+    return (
+        visit.go("record", id=record.id, done="restored") if visit.memory.get(record.id) else visit.go(done="restored")
+    )
 
 
 def redact(visit: Visit) -> Response:

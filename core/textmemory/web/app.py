@@ -3,6 +3,7 @@
 import inspect
 import logging
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 from starlette.applications import Starlette
 from starlette.datastructures import QueryParams
@@ -37,7 +38,7 @@ def create_app(
     """The page of `textmemory ui`. It has no login of its own, and never closes `memory`.
 
     Args:
-        memory: The store. Without `collection_from`, every visitor sees all its collections.
+        memory: The store. Without `collection_from`, every visitor sees all its collections or, of a handle, that one.
         collection_from: Takes the request, and gives the one collection that its sender may see, or None to refuse.
             It may be async.
         read_only: Whether every change is refused.
@@ -45,42 +46,45 @@ def create_app(
     if not isinstance(memory, TextMemory):
         raise InvalidInputError(f"create_app takes a TextMemory, not {type(memory).__name__}.")
     if collection_from is None and memory.name != "default":
-        raise InvalidInputError(f"This would show every collection. Pass collection_from=lambda _: {memory.name!r}.")
+        return create_app(memory, collection_from=lambda _: memory.name, read_only=read_only)
     checks.optional(checks.function, collection_from, "collection_from")
 
-    def visit_of(request: Request) -> Visit:
-        return Visit(request, memory, is_own=collection_from is not None, read_only=read_only)
-
-    async def respond(request: Request) -> Response:
-        visit = request.state.textmemory_visit = visit_of(request)
-        page, is_write = request.path_params.get("page", ""), request.method == "POST"
-        if not (view := (ACTIONS if is_write else PAGES).get(page)):
-            raise HTTPException(405 if page in ACTIONS | PAGES else 404)
-        name = await _owner(request, collection_from) if collection_from else request.query_params.get("c")
-        if name:
-            visit.memory = visit.person = memory.collection(name)
-        elif page:
-            raise InvalidInputError("The address names no collection. Choose one from the list.")
-        if is_write:
-            _check_origin(request)
-            if read_only:
-                raise HTTPException(403, "This page is read-only, so nothing was changed.")
-            visit.fields |= QueryParams(await request.body())
-        return await in_thread(view if name else collections, visit)
-
-    def explain(request: Request, error: Exception) -> Response:
-        status, message = _described(error, is_own=collection_from is not None)
-        visit = getattr(request.state, "textmemory_visit", None) or visit_of(request)
-        response = visit.show("error", status=status, message=message)
-        response.headers.update(getattr(error, "headers", None) or {})
-        return response
-
-    routes = [Route(path, respond, methods=["GET", "POST"]) for path in ("/", "/{page}")]
+    site = _Site(memory, collection_from, read_only)
+    routes = [Route(path, site.respond, methods=["GET", "POST"]) for path in ("/", "/{page}")]
     return Starlette(
         routes=[*routes, Mount("/static", StaticFiles(packages=[("textmemory.web", "static")]))],
-        exception_handlers=dict.fromkeys((HTTPException, TextMemoryError), explain),
+        exception_handlers={HTTPException: lambda request, error: _explained(site.visit(request), error)},
         max_body_size=_FORM_BYTES,
     )
+
+
+@dataclass(frozen=True)
+class _Site:
+    memory: TextMemory
+    collection_from: CollectionFrom | None
+    read_only: bool
+
+    def visit(self, request: Request) -> Visit:
+        return Visit(request, self.memory, is_own=self.collection_from is not None, read_only=self.read_only)
+
+    async def respond(self, request: Request) -> Response:
+        visit, page, is_write = self.visit(request), request.path_params.get("page", ""), request.method == "POST"
+        if not (view := (ACTIONS if is_write else PAGES).get(page)):
+            raise HTTPException(405 if page in ACTIONS | PAGES else 404)
+        name = await _owner(request, self.collection_from) if self.collection_from else visit.fields.get("c")
+        try:
+            if name:
+                visit.memory = visit.person = self.memory.collection(name)
+            elif page:
+                raise InvalidInputError("The address names no collection. Choose one from the list.")
+            if is_write:
+                _check_origin(request)
+                if self.read_only:
+                    raise HTTPException(403, "This page is read-only, so nothing was changed.")
+                visit.fields |= QueryParams(await request.body())
+            return await in_thread(view if name else collections, visit)
+        except (HTTPException, TextMemoryError) as error:
+            return _explained(visit, error)
 
 
 async def _owner(request: Request, collection_from: CollectionFrom) -> str:
@@ -98,6 +102,13 @@ def _check_origin(request: Request) -> None:
         raise HTTPException(403, "The form was sent from another site, so nothing was changed.")
 
 
+def _explained(visit: Visit, error: Exception) -> Response:
+    status, message = _described(error, is_own=visit.is_own)
+    response = visit.show("error", status=status, message=message)
+    response.headers.update(getattr(error, "headers", None) or {})
+    return response
+
+
 def _described(error: Exception, *, is_own: bool) -> tuple[int, str]:
     match error:
         case HTTPException():
@@ -109,4 +120,4 @@ def _described(error: Exception, *, is_own: bool) -> tuple[int, str]:
     logger.warning("The page could not use the memory: %s", error)
     if is_own:  # the cause may name the store's address
         return 503, "The memory cannot be used just now. Try again later. The server's log has the cause."
-    return 503, f"{error} For `textmemory ui`, that is --embedder." if isinstance(error, ModelMismatchError) else str(error)
+    return 503, str(error) + " For `textmemory ui`, that is --embedder." * isinstance(error, ModelMismatchError)

@@ -20,6 +20,7 @@ _PAGE = 100
 _TURNS = 300  # whose sessions are one page
 _NEAR = 5
 _FIRST = ("name", "health", "instruction", "home", "place", "work", "people")
+_WITHOUT_CATEGORY = {"fact": "other", "note": "notes", "summary": "summaries"}
 
 
 def collections(visit: Visit) -> Response:
@@ -30,12 +31,9 @@ def collections(visit: Visit) -> Response:
 def profile(visit: Visit) -> Response:
     records, before = _newest(visit, ["fact", "note", "summary"], _PAGE)
     standing = visit.memory.profile(standing=True)
-    shown, groups = {record.id for record in standing}, defaultdict(list)
-    for record in records:
-        if record.id not in shown:
-            groups[record.category or {"note": "notes", "summary": "summaries"}.get(record.origin, "other")] += [record]
-    order = [*filter(groups.__contains__, _FIRST), *sorted(groups.keys() - set(_FIRST))]
-    return visit.show("profile", standing=standing, groups={name: groups[name] for name in order}, before=before)
+    shown = {record.id for record in standing}
+    others = _by_category(record for record in records if record.id not in shown)
+    return visit.show("profile", standing=_by_category(standing), others=others, before=before)
 
 
 def documents(visit: Visit) -> Response:
@@ -125,6 +123,14 @@ def _newest(visit: Visit, origins: Iterable[str], size: int) -> tuple[list[Recor
     return found[:size], found[size - 1].sequence if len(found) > size else None
 
 
+def _by_category(records: Iterable[Record]) -> dict[str, list[Record]]:
+    groups = defaultdict(list)
+    for record in records:
+        groups[record.category or _WITHOUT_CATEGORY[record.origin]].append(record)
+    last = _WITHOUT_CATEGORY.values()
+    return {name: groups[name] for name in (*_FIRST, *sorted(groups.keys() - last), *last) if name in groups}
+
+
 def _sliced(visit: Visit, records: list[Record]) -> dict[str, Any]:
     end = (visit.number("skip") or 0) + _PAGE
     return {"records": records[end - _PAGE : end], "skip": end if len(records) > end else None}
@@ -144,5 +150,7 @@ PAGES: dict[str, Callable[[Visit], Response]] = {
     "": profile,
     "try": try_message,
     "data": lambda visit: visit.show("data"),
-    **{page.__name__: page for page in (agenda, documents, download, forget, hidden, record, search, session, sessions)},
+    **{
+        page.__name__: page for page in (agenda, documents, download, forget, hidden, record, search, session, sessions)
+    },
 }

@@ -75,6 +75,7 @@ def _templates() -> Environment:
     templates.tests["editable"] = is_editable
     templates.filters |= {
         "state": state,
+        "cut": lambda text, size: text.strip() if len(text) <= size else f"{text[:size].strip()}…",
         "day": lambda time: f"{time.day} {time:%b %Y}",
         "counted": lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}",
     }
