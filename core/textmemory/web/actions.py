@@ -7,12 +7,12 @@ from starlette.responses import Response
 
 from textmemory import Record
 from textmemory.errors import InvalidInputError
+from textmemory.records import Importance
 from textmemory.web.visit import Visit, is_editable
 
 
 def add(visit: Visit) -> Response:
-    importance = "high" if visit.text("stands") else "medium"
-    visit.memory.remember(_text(visit), category=visit.text("category").lower() or None, importance=importance)
+    visit.memory.remember(_text(visit), category=visit.text("category").lower() or None, importance=_importance(visit))
     return visit.go(done="added")
 
 
@@ -21,7 +21,7 @@ def edit(visit: Visit) -> Response:
 
 
 def stand(visit: Visit) -> Response:
-    record = visit.memory.update(_editable(visit).id, importance="high" if visit.text("stands") else "medium")
+    record = visit.memory.update(_editable(visit).id, importance=_importance(visit))
     return visit.go("record", id=record.id, done="saved")
 
 
@@ -59,6 +59,10 @@ def _text(visit: Visit) -> str:
     if not (text := visit.text("text")):
         raise InvalidInputError("The text is blank, so nothing was saved.")
     return text
+
+
+def _importance(visit: Visit) -> Importance:
+    return "high" if visit.text("stands") else "medium"
 
 
 def _editable(visit: Visit) -> Record:
