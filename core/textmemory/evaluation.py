@@ -10,6 +10,7 @@ from itertools import groupby
 from pathlib import Path
 from statistics import mean
 from typing import Annotated, Any, Literal
+from unicodedata import normalize
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -23,6 +24,10 @@ from textmemory.transfer.importers.json_values import values
 OURS, FILLED, TOP_4 = "textmemory", "vector store", "vector store, top 4"
 
 _SHORTEST_LINE = 10  # tokens, by which a budget says how many of the nearest turns could fit
+_PROBLEMS = {
+    "string_pattern_mismatch": "It is blank",
+    "datetime_from_date_parsing": "Write it as 2026-03-14 or 2026-03-14T09:30",
+}
 
 _Text = Annotated[str, Field(pattern=r"\S")]
 _Spellings = Annotated[list[_Text], Field(min_length=1), BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
@@ -107,8 +112,7 @@ def _chat(value: object, place: int) -> Chat:
     except ValidationError as error:
         problem = error.errors()[0]
         where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
-        what = "It is blank" if problem["type"] == "string_pattern_mismatch" else problem["msg"]
-        raise InvalidInputError(f"chat{where}: {what}.") from None
+        raise InvalidInputError(f"chat{where}: {_PROBLEMS.get(problem['type'], problem['msg'])}.") from None
 
 
 def evaluate(
@@ -173,7 +177,7 @@ def _trials(memory: TextMemory, chat: Chat, probe: Probe, budget: int) -> Iterat
 def _has(block: str, text: str) -> bool:
     """A block escapes quotation marks and joins lines, so a text that has any is looked for in that form."""
     is_escaped = (escaped := quoted(text)[1:-1]) != text.strip()
-    return (escaped if is_escaped else text).lower() in block.lower()
+    return normalize("NFC", escaped if is_escaped else text).lower() in normalize("NFC", block).lower()
 
 
 def _filled(hits: Iterable[Hit], budget: int) -> str:

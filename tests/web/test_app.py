@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from fastapi import FastAPI, HTTPException
 
-from stubs import Faulty, say
-from textmemory import Draft, InvalidInputError, TextMemory
+from stubs import Faulty, Seeded, say
+from textmemory import Draft, HashEmbedder, InvalidInputError, TextMemory
 from textmemory.web import create_app
 from textmemory.web.actions import ACTIONS
 from textmemory.web.pages import PAGES
@@ -165,6 +165,33 @@ def test_only_an_operator_is_told_why_a_model_failed(caplog):
             response = Visitor(create_app(memory, collection_from=collection_from)).post("/add?c=a&text=Rows.")
             assert (response.status_code, "gpu-7" in response.text) == (503, is_told)
     assert "gpu-7" in caplog.text
+
+
+def test_a_store_can_be_read_without_its_model(path):
+    with TextMemory(path, embedder=Seeded()) as memory:
+        memory.remember("Drinks green tea.")
+    with TextMemory(path, embedder=HashEmbedder()) as memory:
+        visitor = Visitor(create_app(memory))
+        assert "green tea" in visitor.open("/", c="default").text
+        assert "--embedder" in visitor.open("/try", c="default", message="tea").text
+
+
+@pytest.mark.parametrize("at", ["0001-01-01T00:00:00", "9999-12-31T23:59:59", "9999-12-31T23:00:00+14:00"])
+def test_any_date_can_be_shown(quick, at):
+    quick.observe([say("I am allergic to peanuts.")], at=at)
+    quick.remember("Flies to Oslo tomorrow.", at=at, expires_at="9999-12-31T23:59:59")
+    visitor = Visitor(create_app(quick))
+    for record in quick.list():
+        fields = {"c": "default", "id": record.id, "q": "Oslo", "message": "Oslo"}
+        assert {visitor.get(f"/{page}", params=fields).status_code for page in PAGES} == {200}
+
+
+def test_the_list_of_collections_keeps_its_search_from_page_to_page(quick):
+    for name in ["zoe", *(f"user {n:03}" for n in range(130))]:
+        quick.collection(name).remember("Likes tea.")
+    visitor = Visitor(create_app(quick)).open("/", q="USER")
+    assert [len(visitor.links("user ")), len(visitor.follow("Next page").links("user "))] == [100, 30]
+    assert not visitor.links("zoe") and not visitor.links("Next page")
 
 
 def test_forgetting_stops_if_more_would_go_than_was_shown(memory):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -158,6 +159,12 @@ def test_a_browser_gives_the_token_as_a_password(alice, path):
         with browsing(url, http_credentials={"username": "me", "password": "sesame"}) as page:
             follow(page, "alice")
             expect(page.get_by_role("main")).to_contain_text("peanuts")
+
+
+def test_a_port_that_is_taken_is_named(alice, path, capsys):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert main(["ui", str(path), "--port", str(taken.getsockname()[1])]) == 1
+    assert "another --port" in capsys.readouterr().err
 
 
 def test_another_address_needs_a_token(alice, path, monkeypatch, capsys):

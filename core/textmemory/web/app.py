@@ -117,7 +117,9 @@ def _described(error: Exception, *, is_own: bool) -> tuple[int, str]:
             return 404, "There is no such memory here. It may have been forgotten."
         case InvalidInputError():
             return 400, str(error)
+        case ModelMismatchError() if not is_own:
+            return 409, f"{error} For `textmemory ui`, that is --embedder."
     logger.warning("The page could not use the memory: %s", error)
     if is_own:  # the cause may name the store's address
         return 503, "The memory cannot be used just now. Try again later. The server's log has the cause."
-    return 503, str(error) + " For `textmemory ui`, that is --embedder." * isinstance(error, ModelMismatchError)
+    return 503, str(error)
