@@ -40,7 +40,7 @@ def test_help_loads_nothing_heavy(arguments):
 def test_every_command_and_option_is_documented(run):
     page = (Path(__file__).parents[2] / "docs/cli.md").read_text(encoding="utf-8")
     commands = run("nosuch").err.partition("choose from ")[2].partition(")")[0].replace("'", "").split(", ")
-    assert len(commands) == 23
+    assert len(commands) == 26
     for command in commands:
         options = [word.strip("[],") for word in run(command, "--help").out.split() if word.startswith("--")]
         assert [word for word in (f"`{command}", *options) if word not in page] == []

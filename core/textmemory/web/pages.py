@@ -76,8 +76,10 @@ def session(visit: Visit) -> Response:
 def search(visit: Visit) -> Response:
     query = visit.text("q")
     worded = [hit.record for hit in visit.memory.search_hybrid(query, _PAGE, alpha=0)] if query else []
-    near = [hit.record for hit in visit.memory.search(query, _NEAR + len(worded))] if query else []
-    return visit.show("search", worded=worded, near=[each for each in near if each not in worded][:_NEAR], most=_PAGE)
+    nearest = visit.memory.search(query, _NEAR + len(worded)) if query else []
+    ids = {record.id for record in worded}
+    near = [hit.record for hit in nearest if hit.record.id not in ids]
+    return visit.show("search", worded=worded, near=near[:_NEAR], most=_PAGE)
 
 
 def try_message(visit: Visit) -> Response:
