@@ -256,7 +256,7 @@ def _server(command: ArgumentParser) -> None:
     command.add_argument("--host", metavar="ADDRESS", type=_filled, help="where to listen (default: 127.0.0.1)")
     command.add_argument("--port", metavar="N", type=_count, help="default: 8000")
     command.add_argument("--allow-host", metavar="NAME", action="append", default=[], help="a name that clients use")
-    command.add_argument("--timezone", metavar="ZONE", help="where the user is, such as Europe/Berlin")
+    command.add_argument("--timezone", metavar="ZONE", help="where the user is, if not in this machine's zone")
     _embedder(command)
 
 
