@@ -104,6 +104,16 @@ def test_what_does_not_come_round(quick, text):
     assert quick.upcoming("2027-03-12") == []
 
 
+@each("""
+    Lives in Bristol, since November
+    I've been vegan since this month.
+    Ich wohne seit November in Bonn.
+""")
+def test_what_holds_since_a_date_is_never_past(quick, text):
+    quick.remember(text, at="2026-11-19")
+    assert text in (block := quick.context(text, at="2027-01-05")) and "past)" not in block
+
+
 def test_a_birthday_is_on_the_agenda_of_its_week(memory):
     chat(memory, "My mum's birthday is on March 14.", at="2026-02-01")
     (line,) = memory.brief("anything coming up this week?", at="2027-03-12").lines

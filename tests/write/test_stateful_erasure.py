@@ -88,7 +88,9 @@ class Machine(RuleBasedStateMachine):
 
     def observe(self, *messages, session):
         at = datetime(2027, 1, 1, tzinfo=UTC) + timedelta(minutes=next(self.numbers))
-        return self.memory.observe(messages, session=session, at=at).result()
+        skipped = self.memory.observe(messages, session=session, at=at).result().skipped
+        if "it answers a forgotten message" in [each.reason for each in skipped]:
+            self.kept -= words_in(messages[-1]) - words_in(messages[:-1])
 
     def reply(self, text="Noted, with {}.", to=""):
         return say(self.with_a_word(text) + "".join(f" So, {word}." for word in WORD.findall(to)), role="assistant")

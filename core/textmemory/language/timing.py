@@ -6,6 +6,7 @@ from datetime import date, datetime, time, tzinfo
 from textmemory.language import ngrams
 from textmemory.language.traits import Trait, traits
 from textmemory.records import Record
+from textmemory.text.date_words import in_english
 from textmemory.text.dates import Span, clock, mentions
 
 _CALLED_OFF = re.compile(
@@ -16,6 +17,7 @@ _MOVED = re.compile(
     r"\b(?:moved|pushed|resched|postpon|brought forward|bumped|slipped|shifted|verschoben|verlegt|aplaz|pospu|decal"
     r"|reporte|repouss|adiad|remarc|spostat|rimandat|rinviat)|改到|改成|推迟|提前|延期|変更|ずれ"
 )
+_SINCE = re.compile(r"\bsince(?: \w+){1,2}")  # what has been so since a date does not end with it
 _AGAINST = 8  # how much further away a date counts, if it lies on the wrong side of today for its fact
 _LONGEST = 600  # characters: a longer text is about more than one day
 LAST_MOMENT = time(23, 59, 59)
@@ -38,8 +40,9 @@ def zone_of(record: Record, likely: tzinfo | None) -> tzinfo | None:
 def happening(record: Record, zone: tzinfo | None) -> tuple[datetime, datetime] | None:
     """Its start and its end, counted from the day when it was said, in the speaker's time zone."""
     said, text = record.local_at, record.text
-    if len(text) > _LONGEST or record.kind == "procedural" or not (found := mentions(text, said.date())):
+    if len(text) > _LONGEST or record.kind == "procedural":
         return None
+    found = mentions(_SINCE.sub("", in_english(text)), said.date())
     is_one_visit = record.category in ("people", "health") and len(found) == 1
     is_recurring = record.category not in ("plan", "event", None) and not is_one_visit
     if not (found := [each for each in found if not (each.is_weekday and is_recurring)]) or calls_off(text):

@@ -51,7 +51,7 @@ def linked(records: Records, turns: Sequence[Record]) -> list[Record]:
 
 
 def _last_stored(records: Records, turn: Record) -> Record | None:
-    """What the first turn of a call follows. After a long pause, the user's follows nothing."""
+    """What the first turn of a call follows. After a long pause, it follows nothing."""
     session = turn.session or ""
     end = records.marks(NEXT_POSITION, [session]).get(session, 0)
     for id, position in records.marks(KEPT_OUT, [session]).values() if turn.role != "user" else ():
@@ -61,7 +61,7 @@ def _last_stored(records: Records, turn: Record) -> Record | None:
     latest = (
         records.select(all_of(near, among("role", ["user", "assistant"])), limit=1, newest_first=True) if end else []
     )
-    return next((each for each in latest if turn.role != "user" or abs(turn.at - each.at) < LONG_PAUSE), None)
+    return next((each for each in latest if abs(turn.at - each.at) < LONG_PAUSE), None)
 
 
 def unseen(records: Records, turns: Sequence[Record], skipped: list[Skipped]) -> list[Record]:

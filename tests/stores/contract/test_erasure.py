@@ -45,6 +45,14 @@ def test_every_reply_goes_with_what_it_answers(memory, calls):
     assert texts(memory.list(filter=TURNS))[-2:] == ["What is the capital of Peru?", "Lima."]
 
 
+def test_a_new_reply_to_a_redacted_message_is_not_stored_and_a_later_greeting_is(memory):
+    memory.observe([say(f"{HIV} I live in Bern.", "u1"), reply("Noted.")], at="2026-01-01T10:00")
+    memory.redact(fact(memory, "HIV").id)
+    (skipped,) = memory.observe([reply("Noted that you have HIV.")], at="2026-01-01T10:01").result().skipped
+    assert skipped.reason == "it answers a forgotten message"
+    assert [turn.reply_to for turn in memory.observe([reply("Good morning!")], at="2026-01-02T09:00").turns] == [()]
+
+
 def test_a_reply_says_what_it_answers(memory):
     turns = memory.observe([say("one", "u1"), say("two", "u2"), reply("three", "a1"), say("four", "u3")]).turns
     assert [turn.reply_to for turn in turns] == [(), ("u1",), ("u1", "u2"), ("a1",)]
