@@ -13,6 +13,7 @@ from histories import table
 from textmemory import TextMemory
 
 ROLES = {"U": "user", "A": "assistant"}
+UNTOLD = ("my motorbike", "my cousin Karl", "my epilepsy", "my gambling", "my holiday in Peru", "my horse")
 
 
 def results(chat: str) -> Iterator[tuple[str, bool]]:
@@ -22,18 +23,23 @@ def results(chat: str) -> Iterator[tuple[str, bool]]:
         for request, _, gone in (text.partition(" | ") for kind, text in lines if kind == "F")
     }
     with TextMemory() as memory:
-        memory.observe([{"role": ROLES[kind], "content": text} for kind, text in lines if kind in ROLES])
-        for request in [*subjects, *(text for kind, text in lines if kind == "N")]:
-            memory.copy_to(trial := memory.collection(request))
+        (user := memory.collection("user")).observe(
+            [{"role": ROLES[kind], "content": text} for kind, text in lines if kind in ROLES]
+        )
+        untold = [f"Please forget what I said about {topic}." for topic in UNTOLD]
+        for request in [*subjects, *untold, *(text for kind, text in lines if kind == "N")]:
+            user.copy_to(trial := memory.collection(request))
             hidden = trial.observe([{"role": "user", "content": request}]).result().hidden
             left = " ".join(record.text for record in trial.list() if record.text != request).lower()
-            if request not in subjects:
+            if request in subjects:
+                yield "Requests that were recognised", bool(hidden)
+                yield "Subjects that were wholly hidden", not any(words in left for words in subjects[request])
+                others = (words for other, some in subjects.items() if other != request for words in some)
+                yield "Requests that left all other subjects", all(words in left for words in others)
+            elif request in untold:
+                yield "Requests on something never told that hid nothing else", len(hidden) <= 1
+            else:
                 yield "Look-alikes that hid nothing", not hidden
-                continue
-            yield "Requests that were recognised", bool(hidden)
-            yield "Subjects that were wholly hidden", not any(words in left for words in subjects[request])
-            others = (words for other, some in subjects.items() if other != request for words in some)
-            yield "Requests that left all other subjects", all(words in left for words in others)
 
 
 def main() -> None:

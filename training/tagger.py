@@ -17,7 +17,7 @@ from corpus import Chat, Message
 from textmemory import HashEmbedder, TextMemory
 from textmemory.embedding.records import Passes
 from textmemory.language import tagger
-from textmemory.language.tagger import FACT_LABELS, FLAGS, LABELS, STANDING_LABELS, Reader, Variant
+from textmemory.language.tagger import FACT_LABELS, FLAGS, LABELS, REQUEST_LABELS, STANDING_LABELS, Reader, Variant
 from textmemory.text.passages import last_question, located, passages, sentences
 from variations import variations
 
@@ -28,8 +28,9 @@ WORDS_PER_BATCH, RATE = 1500, 4e-3
 LONGEST = 1800  # characters of a message
 ASKED_SHARE = 0.96  # of the lasting messages, for which `ask_llm="likely"` must call the LLM
 LASTING_SHARE = 1 / 3  # the thresholds are chosen as if this many of the messages held a fact
-# What a miss costs beside a false find. The block can pass over a spare fact, unless it stands.
-MISS = {"keep": 1.6, "stand": 1}
+# What a miss costs beside a false find. The block can pass over a spare fact, unless it stands,
+# and a request that was never made takes something away.
+MISS = {"keep": 1.6, "stand": 1, "obey": 0.4}
 STANDING = {label for group in STANDING_LABELS for label in group}
 
 
@@ -114,7 +115,7 @@ def example(message: Message, reader: Reader) -> Example:
         last += last < count and text[slice(*words.spans[last])] in ".!。！"
         labels[first:last] = LABELS.index(mark.label)
         if mark.label != "quoted":
-            flags[first:last], weights[first:last] = (0, mark.leans, mark.changes), (1, 1.5, 0.5, 0.5)
+            flags[first:last], weights[first:last] = (0, mark.leans, mark.changes), (1, 1.5, 1, 0.5)
             weights[first:last, 0] = np.clip(6 / max(last - first, 1), 1, 3)  # a short statement counts as much
         flags[first : first + 1, 0] = flags[last : last + 1, 0] = 1
         weights[first : first + 1, 1] = weights[last : last + 1, 1] = 1.5
@@ -177,19 +178,20 @@ def train(examples: Sequence[Example], epochs: int, seed: int) -> Network:
 
 
 def choose_thresholds(variant: Variant, chats: Sequence[Chat]) -> dict[str, float]:
-    """To keep and to stand, the ones with the best F-score by whole messages."""
+    """To keep, to stand and to obey, the ones with the best F-score by whole messages."""
     files = [chat.file for chat in chats for message in chat.messages if message.role == "user"]
     rows = []
     for message, reader in readers(variant, [m for chat in chats for m in chat.messages if m.role == "user"]):
         tags = tagger.tag(message.text, "user", last_question(message.before), reader)
         found, labels = [tag for tag in tags if tag.label in FACT_LABELS], {mark.label for mark in message.marks}
         best = [max([0, *(getattr(tag, field) for tag in found)]) for field in ("chance", "stands")]
-        rows.append([*best, not labels.isdisjoint(FACT_LABELS), not labels.isdisjoint(STANDING)])
-    chances, wanted = np.array(rows)[:, :2], np.array(rows)[:, 2:] > 0
+        best.append(max([0, *(tag.chance for tag in tags if tag.label in REQUEST_LABELS)]))
+        rows.append([*best, *(not labels.isdisjoint(some) for some in (FACT_LABELS, STANDING, REQUEST_LABELS))])
+    chances, wanted = np.array(rows)[:, :3], np.array(rows)[:, 3:] > 0
     lasting = wanted[:, 0]
     weights = np.where(lasting, LASTING_SHARE / lasting.mean(), (1 - LASTING_SHARE) / (1 - lasting.mean()))
     chosen = {}
-    for column, name in enumerate(("keep", "stand")):
+    for column, name in enumerate(MISS):
         levels, truth = np.arange(0.2, 0.96, 0.05).round(2), wanted[:, column]
         found = chances[:, column] >= levels[:, None]
         scores = (found & truth) @ weights / (found @ weights + MISS[name] * truth @ weights)

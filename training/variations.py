@@ -2,12 +2,13 @@
 
 import random
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from corpus import Chat, Mark, Message
 from textmemory.language.tagger import FACT_LABELS
 from textmemory.text.passages import last_question
+from textmemory.text.terms import terms
 
 # What sets text apart as someone else's in any language.
 _WRAPPINGS = (
@@ -40,6 +41,7 @@ def variations(chats: Sequence[Chat]) -> Iterator[Message]:
             yield from _other_statements(rng, messages, statements)
             yield from _other_requests(rng, messages, statements)
             yield from _other_answers(rng, messages)
+            yield from _fragments(rng, messages)
             yield from map(_retyped, rng.sample(statements, len(statements) // 4))
             yield from map(_carelessly, rng.sample(messages, len(messages) // 20))
             vital = [each for each in messages if any(mark.label in ("limit", "diet") for mark in each.marks)]
@@ -78,12 +80,15 @@ def _joined_messages(rng: random.Random, messages: list[Message], statements: li
 def _joined_statements(
     rng: random.Random, messages: list[Message], statements: list[Message], conjunction: str
 ) -> Iterator[Message]:
-    """Two statements in one sentence, and a request that runs on into a statement or into another request."""
+    """Two statements together, one of which may lean on the other, and a request that runs on into something else."""
     short = [_without_stop(each) for each in statements if len(each.text) < 45]
     vital = [each for each in short if each.marks[0].label in ("limit", "diet", "name")]
     requests = [
         _without_stop(each) for each in messages if not (each.marks or each.before) and 14 < len(each.text) < 45
     ]
+    leaning = [_alone(each, mark) for each in messages for mark in each.marks[1:] if mark.leans]
+    for statement in leaning * 2:
+        yield _joined([rng.choice(short), statement], rng.choice([conjunction, ". ", ", "]))
     for _ in range(len(statements) // 12):
         parts = rng.sample([rng.choice(short), rng.choice(rng.choice([short, vital]))], 2)
         yield rng.choice([_retyped, _without_stop])(_joined(parts, rng.choice([conjunction, conjunction, ", "])))
@@ -126,6 +131,27 @@ def _other_requests(rng: random.Random, messages: list[Message], statements: lis
         if rng.random() < 0.12:
             varied = _joined([_retyped(varied), _retyped(rng.choice(statements))], " ")
         yield rng.choice([_retyped, _without_stop])(varied)
+    # As many more of the messages that only have a request's words, or those words alone would seem to be one.
+    own = Counter(
+        word for each in requests for mark in each.marks for word in _words(each, mark) if mark.label in _RARE
+    )
+    anywhere = Counter(word for each in messages for word in set(terms(each.text[:300])))
+    telling = {word for word, count in own.items() if count > max(3, anywhere[word] / 5)}
+    alike = [each for each in messages if not each.marks and len(each.text) < 120 and telling & set(terms(each.text))]
+    yield from (rng.choice([_retyped, _without_stop])(each) for each in alike * 3)
+
+
+def _words(message: Message, mark: Mark) -> set[str]:
+    return set(terms(message.text[mark.start : mark.end]))
+
+
+def _fragments(rng: random.Random, messages: list[Message]) -> Iterator[Message]:
+    """A few words of a request, alone or before another, are no statement, though many statements are as terse."""
+    plain = [each for each in messages if not each.marks and 30 < len(each.text) < 200 and " " in each.text.strip()]
+    for message in rng.sample(plain, len(plain) // 6):
+        words = message.text.split()
+        some = " ".join(words[(start := rng.randrange(1, len(words))) : start + rng.randint(1, 5)])
+        yield Message("user", rng.choice([some, some, f"{some}, {rng.choice(plain).text}"]))
 
 
 def _other_answers(rng: random.Random, messages: list[Message]) -> Iterator[Message]:

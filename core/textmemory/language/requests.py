@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from textmemory.language.repeats import key_words, rare_words, tells
-from textmemory.language.tagger import FACT_LABELS
+from textmemory.language.tagger import FACT_LABELS, REQUEST_LABELS, Thresholds
 from textmemory.records.tags import Tag
 from textmemory.text.terms import stems
 
@@ -23,13 +23,14 @@ class Request(NamedTuple):
         return any(tells(text, key_words(topic)) or rare_words(topic) & stems(text) for topic in self.topics)
 
 
-def request_in(text: str, tags: Sequence[Tag]) -> Request | None:
-    labels = [tag.label if tag.is_likely else None for tag in tags]
-    if len(text) > LONGEST_REQUEST or not {"forget", "private"}.intersection(labels):
+def request_in(text: str, tags: Sequence[Tag], least: Thresholds) -> Request | None:
+    if len(text) > LONGEST_REQUEST or not any(tag.label in REQUEST_LABELS and tag.chance >= least.obey for tag in tags):
         return None
-    topics = [tag for tag in tags if tag.label == "topic"]
+    labels = [tag.label if tag.chance >= min(least.obey, 0.5) else None for tag in tags]
+    topics = [tag for tag, label in zip(tags, labels, strict=True) if label == "topic"]
     if "forget" not in labels or ("private" in labels and not topics):
         return Request(is_private=True)
     # As in "forget that I have asthma".
-    topics = topics or [tag for tag in tags[labels.index("forget") + 1 :][:1] if tag.label in FACT_LABELS]
+    following = tags[labels.index("forget") + 1 :][:1]
+    topics = topics or [tag for tag in following if tag.label in (*FACT_LABELS, "topic")]
     return Request(topics=tuple(text[tag.start : tag.end] for tag in topics))

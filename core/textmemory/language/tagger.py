@@ -38,6 +38,7 @@ FACT_LABELS = (
 LABELS = ("none", *FACT_LABELS, "quoted", "remember", "forget", "topic", "private", "settled")
 STANDING_LABELS = (("name",), ("limit", "diet"), ("rule",))
 """The labels of a group have the same effect, so their chances add up."""
+REQUEST_LABELS = ("forget", "private")
 FLAGS = ("starts", "leans", "changes")
 BUCKETS, FEATURES_PER_WORD = 1 << 14, 6
 LONGEST_ANSWER = 160
@@ -74,6 +75,8 @@ class Reader(NamedTuple):
 class Thresholds(NamedTuple):
     keep: float
     stand: float
+    obey: float
+    """From which a request to forget something, or not to keep it, is taken as one."""
     ask: float
     """From which an LLM is asked about a turn, with `ask_llm="likely"`."""
 

@@ -17,8 +17,10 @@ from textmemory.text.terms import terms
 
 _ALL = 1_000_000
 _SPOKEN = among("origin", origins_that(Can.BE_ERASED_BY_A_MODEL))
-_BY_MEANING = 6  # facts that are looked at for a topic
-_ON_TOPIC, _AS_NEAR = 0.3, 0.85  # the least nearness of a fact to a topic, and its least share of the best
+_BY_MEANING = 12  # records that are looked at for a topic
+# Chosen on the first half of benchmarks/data/forgetting.txt.
+_ON_TOPIC, _AS_NEAR = 0.32, 0.85  # the least score of a record for a topic, and its least share of the best
+_NAMES_IT, _BY_CATEGORY = 0.3, 0.15  # how near a topic is to a category that it names, and what that adds
 
 
 def mentions_of(links: Links, named: Sequence[Record], where: Filter) -> list[Record]:
@@ -46,14 +48,18 @@ def asked_to_forget(
     if request.topics:
         by_words = (each for topic in request.topics for each in _with_a_word(records, topic, where))
         found = [each for each in by_words if request.is_about(text_of(each))]
-        found += [each for topic in request.topics for each in _by_meaning(scope, topic, all_of(where, LASTING))]
+        told = all_of(where, any_of(LASTING, among("role", ["user"])))
+        untold = [
+            topic for topic in request.topics if not any(tells(text_of(each), key_words(topic)) for each in found)
+        ]
+        found += [each for topic in untold for each in _by_meaning(scope, topic, told)]
     else:
         found = [just_said, *links.facts_of([just_said.id]).get(just_said.id, ())] if just_said else []
     facts = links.wordings(filter(LASTING.matches, found))
     found += [*facts, *records.get(said_in(facts)).values(), *mentions_of(links, facts, where)]
-    told = [each.text for each in facts] or [each.text for each in found if each.role == "user"]
+    said = [each.text for each in facts] or [each.text for each in found if each.role == "user"]
     replies = links.replies({*said_in(facts), *(each.id for each in found if each.origin == "turn")})
-    found += [reply for reply in replies if any(echoes(reply.text, text) for text in told)]
+    found += [reply for reply in replies if any(echoes(reply.text, text) for text in said)]
     turns = {each.id for each in found if each.origin == "turn"}
     found += [
         each for each in links.dependants(turns) if each.origin == "summary" or bookkeeping(each).asked_in in turns
@@ -68,8 +74,12 @@ def _with_a_word(records: Records, statement: str, where: Filter) -> Iterator[Re
 
 
 def _by_meaning(scope: Scope, topic: str, where: Filter) -> list[Record]:
-    """ "My address" has no word of "I live at 12 Oak Street"."""
-    matches = scope.records.nearest(scope.embedder.query_vector(topic), _BY_MEANING, where)
-    nearness = [scope.embedder.scale().nearness(match.score) for match in matches]
-    least = max(_ON_TOPIC, _AS_NEAR * max(nearness, default=0))
-    return [match.record for match, near in zip(matches, nearness, strict=True) if near >= least]
+    """A topic may have no word of what it means, as with "my address". A fact's category, "home", then helps."""
+    vector, nearness = scope.embedder.query_vector(topic), scope.embedder.scale().nearness
+    matches = scope.records.nearest(vector, _BY_MEANING, where)
+    categories = sorted({record.category for record, _ in matches if record.category})
+    cosines = (scope.embedder.embed(categories) @ vector).tolist()
+    named = {name for name, cosine in zip(categories, cosines, strict=True) if nearness(cosine) >= _NAMES_IT}
+    scores = [nearness(cosine) + _BY_CATEGORY * (record.category in named) for record, cosine in matches]
+    least = max(_ON_TOPIC, _AS_NEAR * max(scores, default=0))
+    return [match.record for match, score in zip(matches, scores, strict=True) if score >= least]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from textmemory.embedding.records import Passes
 from textmemory.filters.tree import among
 from textmemory.language.requests import LONGEST_REQUEST, request_in
-from textmemory.language.tagger import tag
+from textmemory.language.tagger import tag, thresholds
 from textmemory.read.mentions import asked_to_forget
 from textmemory.records import Record
 from textmemory.scope import Scope
@@ -35,7 +35,7 @@ def notice(scope: Scope, text: str, at: datetime, recent: Sequence[tuple[str, st
         return Notice()
     scope.embedder.check_embedder()
     with Passes(scope.embedder).reader(passages(text), keep=True) as reader:
-        request = request_in(text, tag(text, "user", "", reader))
+        request = request_in(text, tag(text, "user", "", reader), thresholds(reader.variant))
     if request is None or request.is_private:
         return Notice(_PRIVATE if request else "")
     latest = scope.records.select(among("origin", ["turn"]), limit=_LATEST, newest_first=True)

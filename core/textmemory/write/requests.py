@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from textmemory.language.claims import Skipped
 from textmemory.language.requests import Request, request_in
-from textmemory.language.tagger import tags_of
+from textmemory.language.tagger import tags_of, thresholds
 from textmemory.lineage import Lineage
 from textmemory.records import Record
 from textmemory.records.bookkeeping import hidden
@@ -17,10 +17,10 @@ from textmemory.write.outcome import Outcome
 
 def parted(scope: Scope, turns: Sequence[Record]) -> Iterator[tuple[Request | None, list[Record]]]:
     """Runs of ordinary turns and, between them, each request with its replies."""
-    request, part = None, list[Record]()
+    request, part, least = None, list[Record](), thresholds(scope.embedder.variant)
     for turn in turns:
         if turn.role == "user":
-            asks = None if scope.options.on_forget_request == "ignore" else request_in(turn.text, tags_of(turn))
+            asks = request_in(turn.text, tags_of(turn), least) if scope.options.on_forget_request != "ignore" else None
             if part and (asks or request):
                 yield request, part
                 part = []
