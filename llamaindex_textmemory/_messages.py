@@ -8,10 +8,9 @@ from llama_index.core.base.llms.types import ToolCallBlock
 from llama_index.core.llms import ChatMessage, MessageRole, TextBlock
 
 from llamaindex_textmemory._speakers import PRINTED, is_reply, is_user, speaker
-from textmemory.adapters import FORGOTTEN, storable
+from textmemory.adapters import FORGOTTEN, react_answer, storable
 
 _GAP = "\n\n"  # some providers join a message's blocks with nothing between them
-_ANSWER = "\nAnswer: "
 _STEP = re.compile(r"\nAction: (\S+)\nAction Input: [^\n]*\nObservation: (.*?)(?=\nThought: |\Z)", re.DOTALL)
 
 
@@ -21,7 +20,7 @@ def words(message: ChatMessage) -> str:
     if is_user(message):
         return text
     # An agent repeats the output of a `return_direct` tool as its own message, under the call's id.
-    return _react_answer(text) if is_reply(message) and "tool_call_id" not in message.additional_kwargs else ""
+    return react_answer(text) if is_reply(message) and "tool_call_id" not in message.additional_kwargs else ""
 
 
 def last_question(messages: Sequence[ChatMessage]) -> str | None:
@@ -67,17 +66,3 @@ def without_memories(message: ChatMessage) -> ChatMessage:
     ending = f"\n</memories>{_GAP}"
     blocks = [block for block in message.blocks if not (isinstance(block, TextBlock) and block.text.endswith(ending))]
     return message if len(blocks) == len(message.blocks) else message.model_copy(update={"blocks": blocks})
-
-
-def _react_answer(text: str) -> str:
-    """The final answer in a ReAct agent's log of thoughts, actions and observations. Any other text is kept whole."""
-    if not text.startswith("Thought: "):
-        return text
-    starts = [match.end() for match in re.finditer(_ANSWER, text)]
-    if not starts:
-        return "" if "\nAction: " in text else text
-    if any(text.endswith(f"\nThought: {text[start:]}{_ANSWER}{text[start:]}") for start in starts):
-        return ""  # a `return_direct` tool's output, which is logged as both the thought and the answer
-    # An observation may hold these labels too, so only the last step counts.
-    last_step = max(text.rfind("\nThought: ", 0, starts[-1]), 0)
-    return text[last_step:].partition(_ANSWER)[2]

@@ -53,6 +53,11 @@ def test_a_secret_is_masked_in_the_block(quick):
     assert "postgres 16" in block and "hunter2" not in block and "a1B2" not in block
 
 
+def test_a_long_run_of_secrets_is_masked_as_one(quick):
+    record = quick.remember("Tea").model_copy(update={"text": f"Open ?{'token=a1b2c3d4&' * 65_000}pin=123 456... now"})
+    assert texts(mask_secrets([record])) == [f"Open ?token={MASK}... now"]
+
+
 def test_mask_secrets_keeps_them_out_of_the_store():
     with TextMemory(embedder=HashEmbedder(), before_store=mask_secrets) as memory:
         memory.observe([say("What is your PIN?", role="assistant"), say("4821"), say("my password is hunter2")])

@@ -1,4 +1,6 @@
 import random
+import re
+from pathlib import Path
 
 import pytest
 
@@ -38,6 +40,14 @@ def test_identifiers_stay_apart():
 def test_sentences_do_not_end_at_abbreviations():
     expected = ["Dr. Lee met J. Smith at 3.30 today.", "Really?", "好。", "Yes"]
     assert sentences("Dr. Lee met J. Smith at 3.30 today. Really?\n好。Yes") == expected
+
+
+def test_no_pattern_has_a_possessive_group():
+    """Python 3.11.0 to 3.11.4 match them wrongly."""
+    root = Path(__file__).parents[2]
+    files = [*root.glob("core/**/*.py"), *root.glob("*_textmemory/*.py")]
+    possessive = re.compile(r"(?<!\\)\)(?:[*+?]|\{+[\d,]+\}+)\+")
+    assert files and [file.name for file in files if possessive.search(file.read_text("utf-8"))] == []
 
 
 def test_a_short_text_is_its_own_passage():

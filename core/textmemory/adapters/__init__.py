@@ -9,7 +9,7 @@ from textmemory.records.bookkeeping import is_corrected
 from textmemory.records.origins import Can, origins_that
 from textmemory.support.asynchrony import in_thread
 from textmemory.support.checks import zone
-from textmemory.text.cleaning import spoken, storable, words_of
+from textmemory.text.cleaning import react_answer, spoken, storable, words_of
 from textmemory.text.tokens import estimate_tokens
 
 __all__ = [
@@ -29,6 +29,7 @@ __all__ = [
     "in_thread",
     "is_corrected",
     "needs_extra",
+    "react_answer",
     "spoken",
     "stable_id",
     "storable",

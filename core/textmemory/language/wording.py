@@ -47,7 +47,7 @@ _NO_SUBJECT = re.compile(
     r"|gave|got|started|turned)\b(?! (?:is|are)\b)",
     re.I,
 )
-_TOKEN = re.compile(r"(?<!\w)[-+](?=\d)|\w++(?:[-.@/:'+]\w++|(?<=\d),\d{3})*+[+#]*+|[^\s\"'“”.!]")
+_TOKEN = re.compile(r"(?<!\w)[-+](?=\d)|\w++(?:[-.@/:'+]\w++|(?<=\d),\d{3})*[+#]*|[^\s\"'“”.!]")
 
 
 def plain(text: str) -> list[str]:

@@ -10,24 +10,28 @@ CUT = " [...] "
 
 _THINKING = "think|thinking|thought|reasoning|reflection|scratchpad"
 _ADDED = "system-reminder|system_reminder|environment_details|tool_call|tool_response|function_calls|function_results"
-_CODE = r"(?P<code>```.*?(?:```|\Z)|`[^`\n]{1,200}`)"  # where a tag is only being talked about
+# Where a tag is only being shown: in code or in quotes.
+_CODE = r"""(?P<code>```.*?(?:```|\Z)|`[^`\n]{1,200}`|(?<![\w.!?])['"“‘„«]<[\w/|-]{1,30}>(?:\\n)*['"”’“»])"""
 _IN_A_REPLY = re.compile(
     rf"{_CODE}|<(?P<end>/)?(?P<tag>{_THINKING}|{_ADDED})>|(?P<final><\|channel\|>final<\|message\|>)",
     re.DOTALL | re.IGNORECASE,
 )
 _IN_ANY = re.compile(rf"{_CODE}|<(?P<end>/)?(?P<tag>{_ADDED})>", re.DOTALL | re.IGNORECASE)
+_LEADS_IN = re.compile(r"""(?:[^\s.!?>}\]] |:\s{1,2}|(?<![^\s(])['"“‘„«(\[*]+|[\u3040-\u9fff，])\Z""")
+_GOES_ON = re.compile(r" [a-zà-ÿа-я]|[,.;:!?)…]")
 _MEMORIES = re.compile(
     rf"(?:^[^\n]{{0,200}}:\n)?{re.escape(OPENING)}(?:{re.escape(IN_ORDER)})?\n"
-    rf"(?:(?:- |Today is |\{{)[^\n]*+\n)*+{CLOSING}",
+    rf"(?:(?:- |Today is |\{{)(?!.*<memories>).*+\n)*{CLOSING}",
     re.M,
 )
 # Lines of base64. A short last one counts if it ends in padding, or has digits as no word does.
-_LINES = r"[\w+/%-]{60,}+(?:\r?\n[\w+/%-]{60,}+)*+(?:\r?\n(?=[\w+/]*[\d=+/])[\w+/]++(?=[=\s]|$))?=*+"
+_LINES = r"[\w+/%-]{60,}+(?:\r?\n[\w+/%-]{60,}+)*(?:\r?\n(?=[\w+/]*[\d=+/])[\w+/]++(?=[=\s]|$))?=*+"
 _DATA_URL = re.compile(
     rf"data:([\w.+-]{{1,40}}/[\w.+-]{{1,80}})?(?:;[\w=.+-]{{1,60}}){{0,4}};base64,(?:{_LINES}|[\w+/%-]*+=*+)", re.ASCII
 )
 _BASE64 = re.compile(rf"https?://\S{{1,2000}}+|(?<![\w+/%-])(?P<run>{_LINES})", re.ASCII)
 _SHORTEST_PAYLOAD = 200
+_THOUGHT, _ANSWER = "\nThought: ", "\nAnswer: "
 
 
 def is_text_part(part: Mapping[str, object]) -> bool:
@@ -65,27 +69,54 @@ def storable(text: str, most: int = limits.TEXT_CHARS) -> str:
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
+def react_answer(text: str) -> str:
+    """The final answer in a ReAct agent's log of thoughts, actions and observations. Any other text is kept whole."""
+    if not text.startswith("Thought: "):
+        return text
+    starts = [match.end() for match in re.finditer(_ANSWER, text)]
+    if not starts:
+        return "" if "\nAction: " in text else text
+    for start in starts:  # a `return_direct` tool's output is logged as both the thought and the answer
+        thought = 2 * start - len(text) - len(_ANSWER)
+        if text.endswith(_THOUGHT, 0, max(thought, 0)) and text.startswith(text[start:], thought):
+            return ""
+    # An observation may hold these labels too, so only the last step counts.
+    return text[max(text.rfind(_THOUGHT, 0, starts[-1]), 0) :].partition(_ANSWER)[2]
+
+
 def _without_tagged(text: str, *, is_a_reply: bool) -> str:
     kept: list[str] = []
-    start, inside = 0, None
+    start, opening, may_be_thinking = 0, None, True  # some chat templates open the reasoning themselves
     for match in (_IN_A_REPLY if is_a_reply else _IN_ANY).finditer(text):
-        tag = (match["tag"] or "").lower()
-        ends_a_line = text[match.end() : match.end() + 1] in ("\n", "\r") or not text[match.start() - 1].isspace()
-        if match.lastgroup == "final" or (match["end"] and tag == "think" and ends_a_line and not (inside or kept)):
-            kept, start, inside = [], match.end(), None  # some chat templates open the reasoning themselves
-        elif tag and not match["end"] and not inside:
-            kept.append(text[start : match.start()])
-            start, inside = match.start(), tag
-        elif match["end"] and tag == inside:
-            start, inside = match.end(), None
-    if inside and f"</{inside}>" in text[start:]:  # a code fence in it was left open
-        return "".join(kept) + text[start:].partition(f"</{inside}>")[2]
-    was_cut_short = is_a_reply and inside and not "".join(kept).strip()
-    return "" if was_cut_short else "".join(kept) + text[start:]
+        tag, prose = (match["tag"] or "").lower(), _prose_around(match)
+        if not prose and (match.lastgroup == "final" or (may_be_thinking and match["end"] and tag == "think")):
+            kept, start, opening = [], match.end(), None
+        elif tag and not match["end"] and (opening is None or _prose_around(opening)):
+            opening = match if prose < 2 else opening
+        elif match["end"] and opening and tag == opening["tag"].lower():
+            if not (prose and _prose_around(opening)):
+                kept.append(text[start : opening.start()])
+                start = match.end()
+            opening = None
+        may_be_thinking &= not tag or (tag != "think" and opening is None)
+    if opening is None or _prose_around(opening):
+        return "".join(kept) + text[start:]
+    before = "".join(kept) + text[start : opening.start()]
+    _, closing, after = text[opening.end() :].partition(f"</{opening['tag']}>")  # a code fence in it was left open
+    was_cut_short = is_a_reply and not before.strip()
+    return before + (after if closing or was_cut_short else text[opening.start() :])
+
+
+def _prose_around(tag: re.Match[str]) -> int:
+    """On how many sides a sentence runs into the tag, as it does where someone talks about one."""
+    leads_in = _LEADS_IN.search(tag.string, max(tag.start() - 3, 0), tag.start())
+    return bool(leads_in) + bool(_GOES_ON.match(tag.string, tag.end()))
 
 
 def _is_encoded(run: str) -> bool:
-    """Not a rule of dashes, a long path or a strand of DNA."""
+    """Hex, or base64, which has many capitals and few breaks. Not a path, a rule of dashes or a strand of DNA."""
     sample = run[:400]
     is_mixed = len(set(sample)) > 10 and any(map(str.isdigit, sample))
-    return len(run) >= _SHORTEST_PAYLOAD and is_mixed and (sample.isalnum() or sample != sample.lower())
+    is_hex = re.fullmatch(r"(?:0x)?[\da-f]+", sample)
+    is_base64 = 4 * sum(map(str.isupper, sample)) > len(sample) > 12 * len(re.findall(r"[/%_-]+", sample))
+    return len(run) >= _SHORTEST_PAYLOAD and is_mixed and bool(is_hex or is_base64)

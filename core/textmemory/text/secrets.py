@@ -1,6 +1,7 @@
 """Finding and masking secrets, by their shape or by the label in front of them."""
 
 import re
+from collections.abc import Iterator
 
 from textmemory.records import Record
 from textmemory.text.passages import last_question
@@ -37,8 +38,8 @@ _LABELLED = re.compile(
         | (?:密码|密碼|口令|密钥|身份证|卡号).{{0,8}}?[a-z\d]{{4}}""",
     re.VERBOSE | re.IGNORECASE,
 )
-_REST_OF_VALUE = re.compile(r"(?<=\d)(?:[ -]\d+)*+[^\s\"',;\u2e80-\uffef]*|[^\s\"',;\u2e80-\uffef]*")
-_START_OF_VALUE = re.compile(r"(?<![^\s:=\"'\u2e80-\uffef])(?:\d+[ -]){0,8}+[^\s:=\"'\u2e80-\uffef]*+$")
+_REST_OF_VALUE = re.compile(r"(?<=\d)(?:[ -]\d+)*[^\s\"',;\u2e80-\uffef]*|[^\s\"',;\u2e80-\uffef]*")
+_START_OF_VALUE = re.compile(r"(?<![^\s:=\"'\u2e80-\uffef])(?:\d++[ -]){0,8}[^\s:=\"'\u2e80-\uffef]*+$")
 # Numbers that people quote in order to be helped. They may have a secret's label or shape.
 _REFERENCE = re.compile(
     r"""\b(?:order|ticket|customer|client|case|booking|invoice|tracking|reference|ref|confirmation|reservation|claim
@@ -61,21 +62,32 @@ def masked(text: str) -> str:
     if not has_secret(text):
         return text
     text = _MANY_WORDS.sub(rf"\1{MASK}", _KEY_BLOCK.sub(MASK, text))
-    whole, text = text, _without_references(text)
-    spans = [found.span() for found in _CARD.finditer(text) if _passes_luhn(found[0])]
-    spans += [found.span() for found in _RUN.finditer(text) if not found[0].isalpha() and not found[0].isdigit()]
+    hidden: list[tuple[int, int]] = []
+    for start, end, runs_on in sorted(_spans(plain := _without_references(text))):
+        if hidden and start < hidden[-1][1]:  # go on from where the last one ended, so that nothing is read twice
+            start, done = hidden.pop()
+            end = max(end, done)
+        rest = _REST_OF_VALUE.match(plain, end) if runs_on else None
+        hidden.append((start, rest.end() if rest else end))
+    pieces, done = [], 0
+    for start, end in hidden:
+        pieces += [text[done:start], MASK]
+        done = end if text.startswith("@", end) else start + len(text[start:end].rstrip("."))  # keep a full stop
+    return "".join([*pieces, text[done:]])
+
+
+def _spans(text: str) -> Iterator[tuple[int, int, bool]]:
+    """Where each secret starts and ends, and whether it may run on past that end."""
+    yield from ((*found.span(), False) for found in _CARD.finditer(text) if _passes_luhn(found[0]))
+    yield from ((*run.span(), False) for run in _RUN.finditer(text) if not run[0].isalpha() and not run[0].isdigit())
     for found in _SHAPES.finditer(text):
-        is_address = found[0].startswith("://")
-        start = found.start() + found[0].index(":", 1) + 1 if is_address else found.start()
-        spans.append((start, found.end() - 1 if is_address else _end_of_value(text, found.end())))
+        if found[0].startswith("://"):
+            yield found.start() + found[0].index(":", 1) + 1, found.end() - 1, False
+        else:
+            yield *found.span(), True
     for found in _LABELLED.finditer(text):
         if MASK not in found[0] and (value := _START_OF_VALUE.search(found[0].rstrip())):
-            spans.append((found.start() + value.start(), _end_of_value(text, found.end())))
-    pieces, done = [], 0
-    for start, end in sorted(spans):
-        pieces += [whole[done:start], MASK] if start >= done else []
-        done = max(done, end)
-    return "".join([*pieces, whole[done:]])
+            yield found.start() + value.start(), found.end(), True
 
 
 def masked_answer(text: str, question: str | None) -> str:
@@ -95,11 +107,6 @@ def mask_secrets(records: list[Record]) -> list[Record]:
         record.model_copy(update={"text": masked_answer(record.text, question if len(record.text) < 80 else None)})
         for record, question in zip(records, questions, strict=False)
     ]
-
-
-def _end_of_value(text: str, start: int) -> int:
-    rest = _REST_OF_VALUE.match(text, start)
-    return start + len(rest[0].rstrip(".")) if rest else start
 
 
 def has_secret(text: str) -> bool:

@@ -42,9 +42,9 @@ _HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 _UNSPACED = f"{_HAN}\u0e00-\u0eff\u1000-\u109f\u1780-\u17d3\u3041-\u30fa\u30fc\uac00-\ud7af"
 # `\w` leaves out combining marks, which would cut Hindi or Tamil words at every vowel.
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
-_WORD = f"(?:[^\\W_{_UNSPACED}]++|[{_MARKS}]++)++"
-_TOKEN = re.compile(f"[{_UNSPACED}]++|{_WORD}(?:[-_.@/:+]{_WORD})*+(?:#|\\+\\+)?")
-_ASCII_TOKEN = re.compile(r"[a-z0-9]++(?:[-_.@/:+][a-z0-9]++)*+(?:#|\+\+)?")
+_WORD = f"(?:[^\\W_{_UNSPACED}]++|[{_MARKS}]++)+"
+_TOKEN = re.compile(f"[{_UNSPACED}]++|{_WORD}(?:[-_.@/:+]{_WORD})*(?:#|\\+\\+)?")
+_ASCII_TOKEN = re.compile(r"[a-z0-9]++(?:[-_.@/:+][a-z0-9]++)*(?:#|\+\+)?")
 _JOINERS = re.compile(r"[-_.@/:+#]+")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _IS_HAN = re.compile(f"[{_HAN}]")
