@@ -14,8 +14,8 @@ from textmemory.errors import TextMemoryError
 _EMBEDDERS = "default, multilingual, hash, a model folder, a sentence-transformers name, ollama:NAME or openai:NAME"
 _SERVERS = ("ollama:", "openai:")
 _FORMATS = (
-    *("chat", "chatgpt", "claude", "openwebui", "sharegpt", "langchain", "llamaindex", "whatsapp"),
-    *("markdown", "csv", "text", "mem0", "faiss", "textmemory"),
+    *("chat", "chatgpt", "claude", "claude-code", "openwebui", "sharegpt", "langchain", "llamaindex", "whatsapp"),
+    *("markdown", "csv", "text", "mem0", "mcp-memory", "faiss", "textmemory"),
 )
 _ONE = "the collection (default: default)"
 _ALL = "only this collection (default: all)"

@@ -1,7 +1,6 @@
 """Other programs' chats, in the shapes that they write."""
 
 import json
-import sys
 import tracemalloc
 import zipfile
 from datetime import UTC, datetime
@@ -13,7 +12,7 @@ from llama_index.core.llms import ChatMessage
 
 from stubs import TURNS, facts, texts
 from textmemory import HashEmbedder, TextMemory
-from textmemory.transfer.importers import json_values
+from textmemory.transfer.importers import json_values, unpacking
 
 SAID, DROPPED, REPLY = "I live in Zürich.", "I live in Basel.", "Noted."
 SECONDS, WHEN = 1741944600, datetime(2025, 3, 14, 9, 30, tzinfo=UTC)
@@ -39,7 +38,7 @@ def chatgpt(id="c1", said=SAID, seconds=SECONDS, output="Search results"):
     return {"id": id, "title": "Home", "create_time": seconds, "mapping": mapping, "current_node": "reply"}
 
 
-def claude():
+def claude(account="ann"):
     def message(id, parent, sender, text):
         content = [{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": text}]
         links = {"uuid": id, "parent_message_uuid": parent}
@@ -50,7 +49,7 @@ def claude():
         message("b", "0", "human", SAID),
         message("c", "b", "assistant", REPLY),
     ]
-    return {"uuid": "c1", "name": "Home", "chat_messages": said}
+    return {"uuid": "c1", "name": "Home", "account": {"uuid": account}, "chat_messages": said}
 
 
 def openwebui():
@@ -67,7 +66,7 @@ def openwebui():
 def zipped(path, members):
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in members.items():
-            archive.writestr(name, content if isinstance(content, str) else json.dumps(content))
+            archive.writestr(name, content if isinstance(content, str | bytes) else json.dumps(content))
     return path
 
 
@@ -113,7 +112,7 @@ def test_a_large_export_is_not_held_in_ram(quick, save):
 
 def test_bad_exports_change_nothing(refused, save, tmp_path, monkeypatch):
     whole = json.dumps([chatgpt(), chatgpt("c2")])
-    refused(save("a.json", [chatgpt(), {**chatgpt(), "mapping": 3}]), "conversation 2.*chatgpt format")
+    refused(save("a.json", [{**chatgpt(), "mapping": 3}]), "conversation 1.*chatgpt format")
     refused(save("a.json", [{**chatgpt(), "current_node": "lost"}]), "'lost' is missing")
     refused(save("a.zip", zipped(tmp_path / "b.zip", {"conversations.json": whole}).read_bytes()[:-40]), "unpacked")
     refused(zipped(tmp_path / "a.zip", {"photo.png": "x"}), "no conversations.json")
@@ -121,8 +120,93 @@ def test_bad_exports_change_nothing(refused, save, tmp_path, monkeypatch):
     refused(save("a.json", whole[:-50]), "not valid JSON after item 1")
     monkeypatch.setattr(json_values, "_ITEM_BYTES", 1 << 20)
     refused(zipped(tmp_path / "a.zip", {"conversations.json": "[{" + " " * (2 << 20)}), "limit of 1 MiB")
-    monkeypatch.setattr(sys.modules["textmemory.transfer.importers.detect"], "STREAMED_BYTES", 1 << 20)
+    monkeypatch.setattr(unpacking, "STREAMED_BYTES", 1 << 20)
     refused(tmp_path / "a.zip", "unpacked,' is over the limit")
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+@pytest.mark.parametrize(
+    "damaged",
+    [
+        {**chatgpt("c0"), "current_node": "lost"},
+        {**chatgpt("c0"), "mapping": None},
+        {**chatgpt("c0"), "create_time": -7},
+        {"chat": {"history": {"messages": openwebui()["chat"]["history"]["messages"], "currentId": "lost"}}},
+        {"chat_messages": [{"sender": "narrator", "text": "Hi"}]},
+        {"title": "Home"},
+        None,
+    ],
+)
+def test_a_damaged_chat_is_reported_and_the_rest_come_in(quick, save, monkeypatch, damaged, streamed):
+    monkeypatch.setattr(json_values, "_WORTH_STREAMING", 0 if streamed else 1 << 30)
+    imported = quick.import_file(save("conversations.json", [damaged, chatgpt(), damaged]))
+    assert [(turn.session, turn.text) for turn in quick.list(filter=TURNS)] == [("c1", SAID), ("c1", REPLY)]
+    first, last = (each.reason.lower() for each in imported.skipped if each.reason.startswith("a damaged chat"))
+    assert "conversation 1" in first and "conversation 3" in last
+
+
+def test_several_people_are_never_merged(refused, save, tmp_path):
+    refused(save("conversations.json", [claude("ann"), claude("bob")]), "several users.*account.uuid")
+    apart = {"conversations-000.json": [claude("ann")], "conversations-001.json": [claude("bob")]}
+    refused(zipped(tmp_path / "a.zip", apart), "several users")
+    refused(save("all.json", [{**openwebui(), "user_id": user} for user in "ab"]), "several users.*user_id")
+
+
+def test_open_webuis_replies_are_read_from_their_output(quick, save):
+    chat = openwebui()
+    thought = {"type": "reasoning", "content": [{"type": "output_text", "text": "Hm."}]}
+    reply = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": REPLY}]}
+    chat["chat"]["history"]["messages"]["b"] |= {"content": "", "output": [thought, {"type": "function_call"}, reply]}
+    quick.import_file(save("chat-export.json", [chat]))
+    assert texts(quick.list(filter=TURNS)) == [SAID, REPLY]
+
+
+@pytest.mark.parametrize(
+    ("markup", "shown"),
+    [
+        (["entity", '["cafe","Zum \\"Hirsch\\"","Bern"]'], 'Zum "Hirsch"'),
+        (["entity", "Aare"], "Aare"),
+        (["product_entity", '["turn0product1","Kettle 2"]'], "Kettle 2"),
+        (["url", "the map", "https://example.com/map"], "[the map](https://example.com/map)"),
+        (["url", "the map", "turn0search1"], "the map"),
+        (["image_group", '{"query":["Bern"]}'], ""),
+        (["entity", '["cafe'], ""),
+    ],
+)
+def test_the_words_in_chatgpts_markup_are_kept(quick, save, markup, shown):
+    chat = chatgpt()
+    chat["mapping"]["reply"]["message"]["content"]["parts"] = ["Try \ue200" + "\ue202".join(markup) + "\ue201."]
+    quick.import_file(save("conversations.json", [chat]))
+    assert quick.list(filter=TURNS)[-1].text == f"Try {shown}."
+
+
+def test_the_privacy_portals_zip_within_a_zip(quick, tmp_path):
+    inner = zipped(tmp_path / "inner.zip", {"conversations-000.json": [chatgpt()]}).read_bytes()
+    members = {"report.html": "<p>", "Activity/Conversations_a1-chatgpt-0001.zip": inner, "Activity/Files_a1.zip": "x"}
+    assert quick.import_file(zipped(tmp_path / "outer.zip", members)).counts["turn"] == 2
+
+
+@pytest.mark.parametrize("name", ["_chat.txt", "conversations.json", "Conversations_a1.zip"])
+def test_a_zip_that_swells_is_refused_before_it_is_unpacked(refused, tmp_path, name):
+    path = zipped(tmp_path / "a.zip", {name: "[14/03/25, 09:00:00] Ann: " + "a" * (24 << 20)})
+    tracemalloc.start()
+    try:
+        refused(path, "unpacks to 24 MiB.*limit of 100 times")
+        assert tracemalloc.get_traced_memory()[1] < 12 << 20
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("words", ["content", "blocks"])
+def test_of_a_react_agents_log_only_the_answer_is_stored(quick, save, words):
+    step = "Thought: I must look.\nAction: map\nAction Input: {}\nObservation: Basel"
+    said = [("user", SAID), ("assistant", step), ("assistant", f"{step}\nThought: Done.\nAnswer: {REPLY}")]
+    messages = [
+        {"role": role, "additional_kwargs": {}, words: text if words == "content" else [{"text": text}]}
+        for role, text in said
+    ]
+    quick.import_file(save("chat_store.json", {"store": {"ann": messages}}))
+    assert texts(quick.list(filter=TURNS)) == [SAID, REPLY]
 
 
 LANGCHAIN = [SystemMessage("Be brief."), HumanMessage(SAID), AIMessage([{"type": "text", "text": REPLY}])]
@@ -181,6 +265,60 @@ def test_whatsapp_in_a_zip_with_dates_that_could_be_either(quick, refused, tmp_p
     assert [str(session.started.date()) for session in quick.sessions()] == ["2025-02-01", "2025-02-03"]
 
 
+@pytest.mark.parametrize("header", ["14/03/2025, 21:30 - ", "[14/03/2025, 21:30:00] "])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("Bo", "\u200eI am allergic to nuts"),
+        ("Bo", "\u200eCall me about the group photo."),
+        ('Bo "Bobby" Smith', "Hi"),
+        ("Bo „Bobby“ Smith", 'He said "go: now"'),
+        ("Bo :)", "Hi"),
+        ("Bo", "My week\n26/10/2026, 10:00 - dentist\nthen lunch"),
+        ("Bo", "My week\n26/10/2026, 10:00 - Dentist\n27/10/2026, 10:00 - Vet"),
+        ("Bo", "My week\n26/10/2026, 10:00 - Dentist: bring the card"),
+        ("Bo", "My week\n10/26/2026, 10:00 - Dentist"),
+        ("Bo", "Today:\n14/03/2025, 21:30 - Dentist"),
+        ("Bo", "Born\n01/01/1990, 10:00 - Bern"),
+        ("Bo", "She wrote\n[21:30, 14/03/2025] Cy: I live in Basel."),
+    ],
+)
+def test_what_only_resembles_a_whatsapp_notice_is_kept(quick, save, header, name, text):
+    lines = ["Ann: Hello", f"{name}: {text}", "Ann: Bye"]
+    assert not quick.import_file(save("chat.txt", "".join(f"{header}{line}\n" for line in lines))).skipped
+    said = [(turn.speaker, turn.text) for turn in quick.list(filter=TURNS)]
+    assert said == [("Ann", "Hello"), (name, text.lstrip("\u200e")), ("Ann", "Bye")]
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        '14/03/2025, 21:30 - Ann changed the subject from "Trip" to "Trip: Rome"',
+        "14/03/2025, 21:30 - Cy hat Di hinzugefügt",
+        "14/03/2025, 21:30 - \u200eCy poistui",
+        "[14/03/2025, 21:30:00] Trip: \u200eMessages and calls are end-to-end encrypted. No one can read them.",
+        "[14/03/2025, 21:30:00] Cy: \u200eCy hat die Gruppe erstellt",
+        "[14/03/2025, 21:30:00] Cy: \u200eDiese Nachricht wurde gelöscht.",
+        "[14/03/2025, 21:30:00] Cy: \u200eMissed voice call. \u200eTap to call back",
+        "\u200e[14/03/2025, 21:30:00] Cy: \u200ekuva jätetty pois",
+    ],
+)
+def test_whatsapps_notices_are_nobodys_words(quick, save, notice):
+    header = "[14/03/2025, 21:30:00] " if "[" in notice else "14/03/2025, 21:30 - "
+    imported = quick.import_file(save("chat.txt", f"{header}Ann: Hello\n{notice}\n{header}Ann: Bye\n"))
+    assert texts(quick.list(filter=TURNS)) == ["Hello", "Bye"] and len(imported.skipped) == 1
+
+
+@pytest.mark.parametrize("key", ["title", "created"])
+@pytest.mark.parametrize(
+    "value", ["Notes: week 3", "{{date}}", "<% tp.date.now() %>", '"Dune" again', "[WIP] Tea", "@ann"]
+)
+def test_front_matter_as_people_type_it(quick, save, key, value):
+    imported = quick.import_file(save("note.md", f"---\n{key}: {value}\ntags: [a,\n  b]\n---\nTea"))
+    assert [(note.text, note.metadata) for note in quick.list()] == [("Tea", {key: value, "tags": ["a", "b"]})]
+    assert texts(imported.skipped) == ([value] if key == "created" else [])
+
+
 def test_markdown_by_paragraph_and_item(quick, save):
     page = "---\ndate: 2025-03-14\ntags: [home]\n---\n"
     page += "# House\nThe boiler\nis new.\n\n---\n## Keys\n- Shed\n  - Under the pot\n"
@@ -209,6 +347,11 @@ def test_a_code_fence_and_a_row_of_totals_are_not_notes(quick, save):
         ([{"type": "message", "user": "U1", "text": "Hi", "ts": "1681413317.39"}], "from Slack.*JSON Lines"),
         ({"name": "Bo", "messages": [{"date_unixtime": "1", "from": "Bo", "text": "Hi"}]}, "from Telegram"),
         ({"count": 250, "next": "page 2", "results": [{"memory": "Tea"}] * 100}, "100 of the 250"),
+        ({"agents": [{"name": "Sam", "messages": []}], "blocks": [], "tools": []}, "from Letta"),
+        ({"agent_type": "memgpt_agent", "core_memory": [], "messages": []}, "from Letta"),
+        ({"total_files": 1, "data_files": [{"export_url": "secret"}]}, "Claude export.*Download"),
+        ({"owner": {"pin": "4821"}, "rows": [1]}, "not an object with the keys 'owner', 'rows'.$"),
+        ("---\ndate: 01/02/2025\n---\nTea", "date_order"),
         ("---\ntags: [a\n---\nTea", "front matter.*YAML"),
     ],
 )

@@ -13,10 +13,14 @@ MESSAGE = {"role": "user", "name": "Zoë", "content": [{"type": "text", "text": 
 MEMORY = {"id": "a", "memory": "Tea", "user_id": "ann", "metadata": {"n": 1}, "expiration_date": "2099-03-14"}
 VALUES = {
     "chat": {"id": "c", "created": 1741944600, "user_id": "ann", "metadata": {"n": 1}, "messages": [MESSAGE]},
+    "claude-code": {"type": "user", "uuid": "a", "parentUuid": "0", "sessionId": "s", "message": MESSAGE},
+    "mcp-memory": {"type": "entity", "name": "Zoë", "entityType": "person", "observations": ["Likes tea"]},
     "mem0": {"results": [MEMORY], "relations": []},
 }
 FILES = {
     "notes.csv": 'id,text,date,kind,metadata,x\na,"Zoë, a",14/03/2025 9:30 pm,semantic,"{""n"": 1}",1\nb,B,1 May 25\n',
+    "chat.txt": "14/03/2025, 21:30 - Zoë: My week\n26/10/2026, 10:00 - vet\n15/03/2025, 9:30 pm - Bo: Hi\n",
+    "notes.md": "---\ntitle: Notes: week 3\ndate: 14 March 2025\n---\nZoë likes tea.\n",
     "notes.txt": "Zoë likes tea.\nRent is due.\n",
     **{f"{name}.json": json.dumps(value) for name, value in VALUES.items()},
 }

@@ -46,6 +46,8 @@ def test_a_table_reads_alike_however_it_was_saved(quick, save, content):
         ("14-Mar-25", "2025-03-14"),
         ("Fri, 14 Mar 2025 09:30:00 +0100", "2025-03-14 08:30"),
         ("2025-03-14 09:30:00 UTC", "2025-03-14 09:30"),
+        ("Tues 14 March 2025 09:30:00 GMT+0100", "2025-03-14 08:30"),
+        ("14-Mar-70", "1970-03-14"),
         ("20250314", "2025-03-14"),
         ("45730.5", "2025-03-14 12:00"),
         ("1741944600000", "2025-03-14 09:30"),
@@ -74,6 +76,9 @@ def test_an_ambiguous_date_is_settled_by_the_option_or_by_another_date(quick, sa
         ('text,topic\nOne,a\n"Open,b\nThree,c\n', "Line 3 is not valid CSV"),
         ("id,text\na,One\na,Two\n", "Line 3: The id 'a' came earlier"),
         ("text,date\nOne,31/02/2025\n", "Line 2.*not a date"),
+        ("text,date\nOne,March 2025\n", "not a date"),
+        ("text,date\nOne,01 02 2025\n", "not a date"),
+        ("text,date\nOne,14/03/2025 9:30 CST\n", "not a date"),
         ("text,date\nOne,13/02/2025\nTwo,02/13/2025\n", "mixes date orders"),
         ("text,Text\nOne,Two\n", "Two columns"),
         ("note,content\nOne,Two\n", "text_column"),
@@ -95,6 +100,22 @@ def test_options_settle_the_column_and_the_encoding(quick, save):
     imported = quick.import_file(path, text_column="что", encoding="cp1251")
     assert [(note.text, note.metadata) for note in quick.list()] == [("Любит чай", {"кто": "Аня", "rank": 2})]
     assert [each.reason for each in imported.skipped] == ["line 3 has no text"]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *((text, "utf-8") for text in ("✓ eggs", "5°C", "\u200e🎉🎉🎉🎉", "charset=windows-1252, café")),
+        *(
+            (text, "cp1252")
+            for text in ("El niño está en España", "São João", "crème brûlée", "Ann’s “new” bike cost £50")
+        ),
+        *(("Tea", encoding) for encoding in ("utf-16", "utf-16-le", "utf-16-be", "utf-32")),
+    ],
+)
+def test_the_encoding_is_found_and_reported(quick, save, text, encoding):
+    assert quick.import_file(save("notes.txt", f"{text}\n".encode(encoding))).encoding == encoding
+    assert quick.list()[0].text == text
 
 
 def test_text_has_a_note_on_each_line_and_is_imported_once(quick, save):

@@ -2,27 +2,41 @@
 
 import os
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 from textmemory.embedding.records import Progress
 from textmemory.errors import InvalidInputError
 from textmemory.support import checks
 from textmemory.transfer import archive
-from textmemory.transfer.importers import chat, dialects, langchain_faiss, lines, markdown, mem0, table, whatsapp
+from textmemory.transfer.importers import (
+    chat,
+    claude_code,
+    dialects,
+    langchain_faiss,
+    lines,
+    markdown,
+    mcp_memory,
+    mem0,
+    table,
+    whatsapp,
+)
 from textmemory.transfer.importers.dates import ORDERS
-from textmemory.transfer.importers.detect import detect, parts
+from textmemory.transfer.importers.detect import detect
 from textmemory.transfer.importers.input_file import InputFile, blaming
 from textmemory.transfer.importers.plan import Conversations, Imported, Plan, Target, write
+from textmemory.transfer.importers.unpacking import parts
 
 __all__ = ["FORMATS", "Imported", "Target", "import_file"]
 
 _READERS: dict[str, Callable[[InputFile, Plan], None]] = {
     **dict.fromkeys(("chat", *dialects.NAMES), chat.read),
+    "claude-code": claude_code.read,
     "whatsapp": whatsapp.read,
     "markdown": markdown.read,
     "csv": table.read,
     "text": lines.read,
     "mem0": mem0.read,
+    "mcp-memory": mcp_memory.read,
     "faiss": langchain_faiss.read,
 }
 FORMATS = (*_READERS, "textmemory")
@@ -38,7 +52,7 @@ def import_file(
     date_order: str | None = None,
     progress: Progress | None = None,
 ) -> Imported:
-    """Import chats, notes, mem0's memories, a LangChain FAISS folder or an export.
+    """Import chats, notes, another tool's memories, a LangChain FAISS folder or an export.
 
     The whole file is checked before anything is written, and importing it again adds nothing.
 
@@ -58,14 +72,16 @@ def import_file(
         date_order=None if date_order is None else checks.choice(date_order, "date_order", ORDERS),
     )
     with closing(Conversations(lambda found: progress and progress(0, found))) as conversations:
-        with blaming(f"Nothing was imported from {str(source.path)!r}", joint=". "):
-            files = [source] if format in ("faiss", "textmemory") else parts(source)
+        with blaming(f"Nothing was imported from {str(source.path)!r}", joint=". "), ExitStack() as stack:
+            files = [source] if format in ("faiss", "textmemory") else parts(source, stack)
             plan = Plan(format := format or detect(files[0]), conversations)
             if text_column is not None and format != "csv":
                 raise InvalidInputError(f'text_column is for CSV, and this was read as {format}. Pass format="csv".')
             while format != "textmemory" and files:
                 _READERS[format](file := files.pop(0), plan)
                 encoding = file.encoding
+            if plan.first_damage and not conversations.messages:
+                raise InvalidInputError(plan.first_damage)
         if format != "textmemory":
             return write(target, plan, encoding=encoding, progress=progress)
     counts, collections = archive.load(target.scope, source.path, rename=not target.is_root, progress=progress)

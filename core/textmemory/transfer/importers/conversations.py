@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from textmemory.language.claims import Skipped
 from textmemory.support import checks
 from textmemory.text.cleaning import words_of
 from textmemory.transfer.importers.dates import Dates
+from textmemory.transfer.importers.dialects import ACCOUNT, LeftOut
 from textmemory.transfer.importers.input_file import blaming
 from textmemory.transfer.importers.json_values import as_name, first_of
 from textmemory.transfer.importers.plan import Conversation, Plan
@@ -17,20 +19,18 @@ from textmemory.write.messages import as_turns
 
 _TIME = ("at", "timestamp", "created_at", "create_time", "created", "date", "time")
 _SESSION = ("session", "session_id", "conversation_id", "thread_id")
-_NOT_METADATA = {"messages", "metadata", "tools", "functions", "id", *_TIME, *_SESSION}
+_NOT_METADATA = {"messages", "metadata", "tools", "functions", "id", ACCOUNT, *_TIME, *_SESSION}
 _LONGEST_VALUE = 2000  # characters of JSON
 
 
 @dataclass
 class Log:
-    """A conversation's own keys, and its messages in OpenAI's style, each after its place in the file.
-
-    A string in place of a message says why something is left out.
-    """
+    """A conversation's own keys, and its messages in OpenAI's style, each after its place in the file."""
 
     where: str
     fields: dict[str, Any]
-    messages: list[tuple[str, dict[str, Any] | str]]
+    messages: list[tuple[str, dict[str, Any] | LeftOut]]
+    is_exported: bool = False
 
     def times(self) -> list[object]:
         dicts = (self.fields, *(message for _, message in self.messages if isinstance(message, dict)))
@@ -39,18 +39,19 @@ class Log:
 
 def add_logs(plan: Plan, logs: Iterable[Log], dates: Dates) -> None:
     """Several people's unnamed turns would count as one person's, and replace each other's facts."""
-    users: set[str] = set()
     for log in logs:
         for _, message in log.messages:
             if isinstance(message, dict) and message["role"] in ("user", "human") and not message.get("name"):
-                user = first_of(message, ("user_id",)) or first_of(log.fields, ("user_id",))
-                users.update([] if user is None else [str(user)])
-        if len(users) > 1:
+                user = first_of(message, ("user_id",)) or first_of(log.fields, ("user_id", ACCOUNT))
+                plan.users.update([] if user is None else [str(user)])
+        if len(plan.users) > 1:
+            key = "account.uuid" if ACCOUNT in log.fields else "user_id"
             raise InvalidInputError(
-                f"It has the chats of several users, {checks.brief(sorted(users))}. Split it by user_id, and import "
+                f"It has the chats of several users, {checks.brief(sorted(plan.users))}. Split it by {key}, and import "
                 "each part into that user's collection. For a group chat, give each message a 'name'."
             )
-        _add(plan, log, dates)
+        with plan.skipping_damage() if log.is_exported else nullcontext():
+            _add(plan, log, dates)
 
 
 def _add(plan: Plan, log: Log, dates: Dates) -> None:
@@ -60,8 +61,8 @@ def _add(plan: Plan, log: Log, dates: Dates) -> None:
         metadata = _metadata(plan, log)
     sessions: dict[str | None, list[dict[str, Any]]] = {}
     for where, message in log.messages:
-        if isinstance(message, str):
-            plan.skipped.append(Skipped(message, where))
+        if isinstance(message, LeftOut):
+            plan.skipped.append(Skipped(message.reason, where))
             continue
         with blaming(where):
             name = as_name(first_of(message, _SESSION), "The session") or session

@@ -5,20 +5,31 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 
+from dateutil import parser
+
 from textmemory.errors import InvalidInputError
 from textmemory.support import checks
+from textmemory.transfer.importers.json_values import described
 
 ORDERS = ("dmy", "mdy", "ymd")
 
-_MONTHS = "january february march april may june july august september october november december"
-_MONTH = {name[:size]: number for number, name in enumerate(_MONTHS.split(), 1) for size in (3, 4, 9)}
-_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
-_CLOCK = re.compile(
-    r"(?:,? at |,? |t)(\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(?:([ap])\.?m\.?)? ?(?:z|utc|gmt)? ?([+-]\d\d(?::?\d\d)?)?$"
-)
-_NUMERIC = re.compile(r"(\d{1,4})([-/.]) ?(\d\d?)\2 ?(\d{1,4})\.?")
-_NUMBER = re.compile(r"\d+([.,]\d+)?")
+_NUMERIC = re.compile(r"(?<![\d:])(\d{1,4})([-/.]) ?(\d\d?)\2 ?(\d{1,4})(?!\d)\.?")
+_NUMBER = re.compile(r"(?!\d{8}$)\d+([.,]\d+)?")
+_MISREAD = re.compile(r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?:utc|gmt) ?(?=[+-])")  # GMT+1 as an hour behind
 _LONGEST = 64
+
+
+class _English(parser.parserinfo):
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        """The same in every year, so that a file always reads alike."""
+        return year if century_specified or year > 99 else 1969 + (year - 69) % 100
+
+
+_ENGLISH = _English()
+
+
+class AmbiguousDateError(InvalidInputError):
+    """The date's day and month cannot be told apart."""
 
 
 class Dates:
@@ -28,52 +39,61 @@ class Dates:
         self._orders = {order} if order else set(among)
         self._given = order
         for value in () if order else values:
-            if isinstance(value, str) and len(value) <= _LONGEST and (days := _by_order(_split(value)[0], None)):
-                self._orders.intersection_update(days)
+            if isinstance(value, str) and (numbers := _NUMERIC.search(value[:_LONGEST])):
+                self._orders.intersection_update(self._by_order(numbers) or ORDERS)
 
     def read(self, value: object, what: str) -> datetime | None:
         return checks.optional(checks.moment, self.as_written(value, what), what)
 
     def as_written(self, value: object, what: str) -> datetime | None:
         """With its own offset, or with none."""
-        if value is None or (isinstance(value, str) and not value.strip()):
+        if value is None or not (text := " ".join(str(value).split()).lstrip("'")):
             return None
-        if isinstance(value, str | int | float) and len(text := str(value).strip()) <= _LONGEST:
-            try:
-                checks.moment(read := self._read(text), what)
+        try:
+            if isinstance(value, str | int | float) and len(text) <= _LONGEST:
+                checks.moment(read := self._read(text, what), what)
                 return read
-            except _AmbiguousError as doubt:
-                raise InvalidInputError(
-                    f'{what} is {text!r}, {doubt}. Pass date_order="dmy", "mdy" or "ymd", or write dates as 2025-03-14.'
-                ) from None
-            except (ValueError, OverflowError, OSError):
-                pass
-        raise InvalidInputError(f"{what} is {checks.brief(value)}, which is not a date. Write it as 2025-03-14 09:30.")
+        except AmbiguousDateError:
+            raise
+        except (ValueError, ArithmeticError, OSError):
+            pass
+        raise InvalidInputError(f"{what} is {described(value)}, which is not a date. Write it as 2025-03-14 09:30.")
 
-    def _read(self, text: str) -> datetime:
-        if _NUMBER.fullmatch(text) and not (text.isdigit() and len(text) == 8):
+    def _read(self, text: str, what: str) -> datetime:
+        if _NUMBER.fullmatch(text):
             return _from_number(float(text.replace(",", ".")))
         with suppress(ValueError):
             return datetime.fromisoformat(text)
-        day, clock = _split(text)
-        return datetime.fromisoformat(f"{self._day(day)}T{clock}")
+        if numbers := _NUMERIC.search(text):
+            day = self._day(numbers, f"{what} is {text!r}")
+            return _parsed(text.replace(numbers[0], f" {day} "), 2000, 1)
+        # dateutil would guess the order of bare numbers, and fill in what is missing.
+        has_a_month = any(map(_ENGLISH.month, re.findall(r"(?i)[a-z]+", text)))
+        if not has_a_month or (read := _parsed(text, 2000, 1)) != _parsed(text, 2004, 2):
+            raise ValueError(text)
+        return read
 
-    def _day(self, text: str) -> date:
-        days = _by_order(text, self._given)
-        if not days:
-            return _with_month_name(text)
-        if len(days) == len(ORDERS) and len(set(days.values())) == 1:
-            return days["ymd"]
-        possible = sorted({day for order, day in days.items() if order in self._orders})
-        if not possible:
-            raise _AmbiguousError(f"which is not {self._given}" if self._given else "and the file mixes date orders")
-        if len(possible) > 1:
-            raise _AmbiguousError(f"which could be {' or '.join(map(str, possible))}")
-        return possible[0]
+    def _day(self, numbers: re.Match[str], subject: str) -> date:
+        if not (days := self._by_order(numbers)):
+            raise ValueError(numbers[0])
+        possible = sorted({day for order, day in days.items() if order in self._orders or len(numbers[1]) == 4})
+        if len(possible) == 1:
+            return possible[0]
+        misfit = f"which is not {self._given}" if self._given else "and the file mixes date orders"
+        doubt = f"which could be {' or '.join(map(str, possible))}" if possible else misfit
+        raise AmbiguousDateError(
+            f'{subject}, {doubt}. Pass date_order="dmy", "mdy" or "ymd", or write dates as 2025-03-14.'
+        )
 
-
-class _AmbiguousError(Exception):
-    pass
+    def _by_order(self, numbers: re.Match[str]) -> dict[str, date]:
+        """The day in each order that can read it. A full year in front is the year, and dots follow the day."""
+        days, has_year_first = {}, len(numbers[1]) == 4
+        for order in ORDERS if has_year_first or numbers[2] != "." else [self._given or "dmy"]:
+            parts = dict(zip("ymd" if has_year_first else order, numbers.group(1, 3, 4), strict=True))
+            with suppress(ValueError):
+                if len(year := parts["y"]) in (2, 4):
+                    days[order] = date(_ENGLISH.convertyear(int(year)), int(parts["m"]), int(parts["d"]))
+        return days
 
 
 def _from_number(number: float) -> datetime:
@@ -85,49 +105,11 @@ def _from_number(number: float) -> datetime:
     raise ValueError(number)
 
 
-def _split(text: str) -> tuple[str, str]:
-    """The day as it is written, and the time of day in ISO 8601."""
-    text = _WEEKDAY.sub("", " ".join(text.lower().split()).lstrip("'"))
-    clock = _CLOCK.search(text)
-    if clock is None:
-        return text, "00:00"
-    hour, rest, half, zone = int(clock[1]), clock[2], clock[3], clock[4]
-    if half and hour <= 12:
-        hour = hour % 12 + 12 * (half == "p")
-    return text[: clock.start()], f"{hour:02}{rest}{zone or ''}"
+def _parsed(text: str, year: int, day: int) -> datetime:
+    return parser.parse(_MISREAD.sub("", text), _ENGLISH, default=datetime(year, 1, day), tzinfos=_offset)
 
 
-def _by_order(text: str, given: str | None) -> dict[str, date]:
-    """The day that three numbers name in each order that can read them."""
-    match = _NUMERIC.fullmatch(text)
-    if match is None:
-        return {}
-    days = {}
-    for order in ORDERS:
-        # A full year in front reads the same everywhere, and numbers with dots start with the day.
-        read_as = "ymd" if len(match[1]) == 4 else order
-        if match[2] == "." and len(match[1]) < 4 and order != (given or "dmy"):
-            continue
-        parts = dict(zip(read_as, match.group(1, 3, 4), strict=True))
-        with suppress(ValueError):
-            days[order] = date(_year(parts["y"]), int(parts["m"]), int(parts["d"]))
-    return days
-
-
-def _with_month_name(text: str) -> date:
-    match re.findall(r"\d+|[^\W\d]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b|\bof\b", "", text)):
-        case [year, month, day] if len(year) == 4 and year.isdigit() and month in _MONTH:
-            pass
-        case [day, month, year] if month in _MONTH:
-            pass
-        case [month, day, year] if month in _MONTH:
-            pass
-        case _:
-            raise ValueError(text)
-    return date(_year(year), _MONTH[month], int(day))
-
-
-def _year(digits: str) -> int:
-    if len(digits) not in (2, 4):
-        raise ValueError(digits)
-    return int(digits) if len(digits) == 4 else 1969 + (int(digits) - 69) % 100
+def _offset(name: str | None, seconds: int | None) -> int | None:
+    if name and seconds is None:  # such as CST, which several zones go by
+        raise ValueError(name)
+    return seconds

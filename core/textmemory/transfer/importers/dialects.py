@@ -1,17 +1,22 @@
 """Other programs' conversations and messages, translated into OpenAI's style."""
 
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from textmemory.errors import InvalidInputError
 from textmemory.support import limits
-from textmemory.text.cleaning import storable, words_of
+from textmemory.text.cleaning import react_answer, storable, words_of
 
 Object = dict[str, Any]
 
-_CITATION = re.compile("\ue200[^\ue200\ue201]*\ue201|[\ue200-\ue206]|【\\d+(?::\\d+)?†[^【】]*】")
-_FOLDED = re.compile(r'<details type="\w+"[^<>]*>(?:[^<]++|<(?!/?details))*+</details>')
+ACCOUNT = "@account"
+"""The key that says whose a conversation is, in an export that has no `user_id`."""
+
+_MARKUP = re.compile("\ue200([^\ue200\ue201]*)\ue201|[\ue200-\ue206]|【\\d+(?::\\d+)?†[^【】]*】")
+_FOLDED = re.compile(r'<details type="\w+"[^<>]*>[^<]*+(?:<(?!/?details)[^<]*+)*</details>')
 _SHAREGPT_ROLES = {
     **dict.fromkeys(("gpt", "chatgpt", "bing", "bard"), "assistant"),
     **dict.fromkeys(("observation", "function_call", "function-call", "function-response"), "tool"),
@@ -20,6 +25,9 @@ _SHAREGPT_ROLES = {
 
 class LeftOut(NamedTuple):
     reason: str
+
+
+NOT_KEPT = LeftOut("on a branch that was not kept")
 
 
 def of_conversation(value: Object) -> str | None:
@@ -32,7 +40,7 @@ def of_conversation(value: Object) -> str | None:
 
 def of_message(value: Object) -> str | None:
     if "role" in value:
-        return "llamaindex" if "blocks" in value else None
+        return "llamaindex" if "blocks" in value or ("additional_kwargs" in value and "type" not in value) else None
     return "langchain" if "type" in value and value.keys() & {"data", "kwargs", "content"} else None
 
 
@@ -49,13 +57,17 @@ def chat_store(value: object) -> list[Object] | None:
 
 
 def translated(dialect: str, value: Object) -> Object:
-    try:
+    with translating(dialect):
         return _TRANSLATORS[dialect](value)
-    except KeyError as error:
-        problem = f"{error} is missing"
-    except (TypeError, AttributeError, ValueError, IndexError):
-        problem = "a value has another type"
-    raise InvalidInputError(f"It starts in the {dialect} format, but {problem}. Export it again.")
+
+
+@contextmanager
+def translating(dialect: str) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, AttributeError, ValueError, LookupError) as error:
+        problem = f"{error} is missing" if isinstance(error, KeyError) else "a value has another type"
+        raise InvalidInputError(f"It starts in the {dialect} format, but {problem}. Export it again.") from None
 
 
 def _chatgpt(chat: Object) -> Object:
@@ -79,8 +91,21 @@ def _chatgpt(chat: Object) -> Object:
         else:
             parts = (part.get("text") if isinstance(part, dict) else part for part in content.get("parts") or ())
             at = max(filter(None, [at, message.get("create_time")]), default=None)  # a reply may be dated too early
-            messages += _said(role, _CITATION.sub("", words_of(list(parts))), at)
+            messages += said(role, _MARKUP.sub(_shown, words_of(list(parts))), at)
     return {**fields, "at": chat.get("create_time"), "messages": messages}
+
+
+def _shown(markup: re.Match[str]) -> str:
+    """What ChatGPT shows as words: a name or a link's title, and not a citation or a widget."""
+    match (markup[1] or "").split("\ue202"):
+        case ["url", title, address, *_] if address.startswith("http"):
+            return f"[{title}]({address})"
+        case ["entity" | "product" | "product_entity", listed, *_] if listed.startswith("["):
+            with suppress(ValueError, IndexError, RecursionError):
+                return str(json.loads(listed)[1])
+        case ["entity" | "url" | "link_title" | "video", title, *_]:
+            return title
+    return ""
 
 
 def _claude(chat: Object) -> Object:
@@ -94,9 +119,15 @@ def _claude(chat: Object) -> Object:
             messages.append(message)
             continue
         text = words_of(message.get("content") or message.get("text"))
-        messages += _said(message["sender"], text, message.get("created_at"))
+        messages += said(message["sender"], text, message.get("created_at"))
         messages += [LeftOut("attached file") for _ in message.get("attachments") or ()]
-    return {**_fields(chat.get("uuid"), chat.get("name")), "at": chat.get("created_at"), "messages": messages}
+    fields = _fields(chat.get("uuid"), chat.get("name"))
+    return {
+        **fields,
+        ACCOUNT: (chat.get("account") or {}).get("uuid"),
+        "at": chat.get("created_at"),
+        "messages": messages,
+    }
 
 
 def _openwebui(outer: Object) -> Object:
@@ -105,18 +136,22 @@ def _openwebui(outer: Object) -> Object:
     for node in _branch(nodes, chat["history"].get("currentId") or next(reversed(nodes), None), "parentId"):
         if isinstance(node, LeftOut):
             messages.append(node)
-        else:
-            messages += _said(node["role"], _FOLDED.sub("", words_of(node["content"])), node.get("timestamp"))
+            continue
+        output = (words_of(item["content"]) for item in node.get("output") or () if item["type"] == "message")
+        text = words_of(node.get("content"))
+        if node["role"] != "user":
+            text = _FOLDED.sub("", text).strip() or "\n".join(output)
+        messages += said(node["role"], text, node.get("timestamp"))
     user = {"user_id": outer["user_id"]} if outer.get("user_id") else {}
     return {**_fields(outer.get("id"), chat.get("title")), **user, "at": chat.get("timestamp"), "messages": messages}
 
 
 def _sharegpt(chat: Object) -> Object:
-    said = (
+    pairs = (
         (str(each.get("from") or each["role"]), each.get("value", each.get("content")))
         for each in chat["conversations"]
     )
-    messages = [{"role": _SHAREGPT_ROLES.get(role.lower(), role), "content": text} for role, text in said]
+    messages = [{"role": _SHAREGPT_ROLES.get(role.lower(), role), "content": text} for role, text in pairs]
     return {**_fields(chat.get("id"), chat.get("title")), "messages": messages}
 
 
@@ -130,16 +165,17 @@ def _langchain(message: Object) -> Object:
 
 def _llamaindex(message: Object) -> Object:
     more = message.get("additional_kwargs") or {}
-    texts = [block["text"] for block in message["blocks"] if block.get("block_type", "text") == "text"]
-    role = "tool" if "tool_call_id" in more else message["role"]
-    return {**message, "role": role, "content": texts or message.get("content"), "name": more.get("name")}
+    texts = [block["text"] for block in message.get("blocks", ()) if block.get("block_type", "text") == "text"]
+    role, content = "tool" if "tool_call_id" in more else message["role"], texts or message.get("content")
+    content = react_answer(words_of(content)) if role == "assistant" else content
+    return {**message, "role": role, "content": content, "name": more.get("name") or message.get("name")}
 
 
 def _fields(id: object, title: object) -> Object:
     return {"id": id, **({"title": storable(title)} if title and isinstance(title, str) else {})}
 
 
-def _said(role: str, text: str, at: object) -> list[object]:
+def said(role: str, text: str, at: object) -> list[Object | LeftOut]:
     """One odd message must not keep years of chats from being imported."""
     cut = [LeftOut("the middle of a message that is over the limit")] if len(text) > limits.TEXT_CHARS else []
     return [{"role": role, "content": storable(text).strip(), "at": at}, *cut]
@@ -154,7 +190,7 @@ def _branch(nodes: Mapping[str, Object], leaf: str | None, parent: str) -> Itera
         path.append(rest.pop(leaf))
         leaf = path[-1].get(parent)
     yield from reversed(path)
-    yield from (LeftOut("on a branch that was not kept") for _ in rest)
+    yield from (NOT_KEPT for _ in rest)
 
 
 _TRANSLATORS: dict[str, Callable[[Object], Object]] = {

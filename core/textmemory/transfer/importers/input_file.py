@@ -1,6 +1,7 @@
-"""The file to be imported: its size, its encoding, and where in it a fault lies."""
+"""The file to be imported: its size, its text, and where in it a fault lies."""
 
 import codecs
+import math
 import re
 import stat
 from collections.abc import Iterator
@@ -9,8 +10,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import IO
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile, ZipFile, ZipInfo
 from zlib import error as DeflateError
+
+from charset_normalizer import from_bytes
 
 from textmemory.errors import InvalidInputError
 from textmemory.support import checks
@@ -19,16 +22,8 @@ FILE_BYTES = 256 << 20
 STREAMED_BYTES = 2 << 30
 RECORDS = 1_000_000
 
-_HEAD_BYTES = 4096
-_MARKS = {  # UTF-32's little-endian mark starts with UTF-16's
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
-# What other code pages, and UTF-8 with a stray byte, look like when they are read as Windows-1252.
-_NOT_WESTERN = re.compile(r"[À-ÿ]{4}|[^\x00-\x7f]{6}|[ÂÃ][\x80-\xbf]|â€|[ƒ†‡ˆ‰Ž˜¤¦¨¬¯¸Ððþ]|\w[¹³£¥¿¾¼±¶šž]\w")
+_HEAD = 4096
+_GARBLED = 0.1  # below this, charset-normalizer trusts a reading
 
 
 @contextmanager
@@ -41,7 +36,7 @@ def blaming(where: str, *, joint: str = ": ") -> Iterator[None]:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading(path: Path) -> Iterator[None]:
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             raise InvalidInputError(f"{path.name!r} is not a regular file. Name a file that is saved on disk.")
@@ -53,7 +48,7 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def read_bytes(path: Path, *, limit: int = FILE_BYTES) -> bytes:
-    with _reading(path), path.open("rb") as file:
+    with reading(path), path.open("rb") as file:
         check_size(path.name, path.stat().st_size, limit)
         return file.read()
 
@@ -76,46 +71,34 @@ class InputFile:
     text_column: str | None = None
     encoding: str | None = None
     date_order: str | None = None
-    member: str | None = None
+    member: tuple[ZipFile, ZipInfo] | None = None
     """The file to read, if the path is a zip."""
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        with _reading(self.path):
-            if self.member is None:
-                with self.path.open("rb") as file:
-                    yield file
-            else:
-                with ZipFile(self.path) as archive, archive.open(self.member) as file:
-                    yield file
+        with reading(self.path), self.member[0].open(self.member[1]) if self.member else self.path.open("rb") as file:
+            yield file
+
+    @property
+    def name(self) -> str:
+        return self.member[1].filename if self.member else self.path.name
+
+    @property
+    def suffix(self) -> str:
+        return Path(self.name).suffix.lower()
 
     @cached_property
     def size(self) -> int:
-        with _reading(self.path):
-            if self.member is None:
-                return self.path.stat().st_size
-            with ZipFile(self.path) as archive:
-                return archive.getinfo(self.member).file_size
+        with reading(self.path):
+            return self.member[1].file_size if self.member else self.path.stat().st_size
 
     @cached_property
     def start(self) -> bytes:
         with self.open() as file:
-            return file.read(_HEAD_BYTES)
-
-    @property
-    def suffix(self) -> str:
-        return Path(self.member or self.path).suffix.lower()
-
-    def sizes_in_zip(self) -> dict[str, int]:
-        with _reading(self.path), ZipFile(self.path) as archive:
-            return {each.filename: each.file_size for each in archive.infolist()}
+            return file.read(_HEAD)
 
     def head(self) -> str:
-        """The start of the file, roughly decoded."""
-        return self.start.decode(self.unicode_form(), "replace").lstrip("\ufeff")
-
-    def unicode_form(self) -> str:
-        return _unicode_form(self.start) or "utf-8"
+        return self.text[:_HEAD]
 
     @property
     def is_folder(self) -> bool:
@@ -126,43 +109,31 @@ class InputFile:
     @cached_property
     def text(self) -> str:
         """The whole file, with no byte order marks and with every line ending in a line feed."""
-        check_size(self.member or self.path.name, self.size, FILE_BYTES)
+        check_size(self.name, self.size, FILE_BYTES)
         with self.open() as file:
-            data = file.read()
+            data = file.read(self.size)
         if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%PDF-", b"\x1f\x8b", b"{\\rtf")):
             raise InvalidInputError("It is an archive, a workbook or a document. Unpack it, or save it as CSV or text.")
-        self.encoding = self.encoding or _unicode_form(data) or _unmarked_form(data)
+        self.encoding = self.encoding or _encoding_of(data)
         text = _decode(data, self.encoding)
         if "\0" in text:
             line = text.count("\n", 0, text.index("\0")) + 1
             raise InvalidInputError(
                 f'Line {line} has a NUL character. Remove it, or pass an encoding, such as "utf-16".'
             )
-        if not text.strip("\ufeff \t\r\n"):
+        if re.fullmatch("[\ufeff \t\r\n]*+", text):
             raise InvalidInputError("It is empty. Check the export that wrote it.")
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
         # Files that were joined keep their marks, and DOS tools end a file with Ctrl-Z.
         return text.replace("\n\ufeff", "\n").lstrip("\ufeff").removesuffix("\x1a")
 
 
-def _unicode_form(data: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    even, odd = data[:512:2], data[1:512:2]
-    if odd.count(0) > len(odd) / 2 > even.count(0):
-        return "utf-16-le"
-    return "utf-16-be" if even.count(0) > len(even) / 2 > odd.count(0) else None
-
-
-def _unmarked_form(data: bytes) -> str:
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        western = data.decode("cp1252", "replace")
-        if "\ufffd" not in western and not _NOT_WESTERN.search(western):
-            return "cp1252"
-    return "utf-8"
+def _encoding_of(data: bytes) -> str:
+    """Left to itself, the library takes Spanish for Polish, and valid UTF-8 with a few emoji for a code page."""
+    among = ["utf_16_le", "utf_16_be", "utf_32"] if 0 in data[:2] else ["utf_8", "utf_16", "utf_32", "cp1252"]
+    readings = from_bytes(data, threshold=math.inf, cp_isolation=among, preemptive_behaviour=False)
+    likely = [each for each in readings if each.encoding != "cp1252"] or [e for e in readings if e.chaos < _GARBLED]
+    return codecs.lookup(likely[0].encoding).name if likely else "utf-8"
 
 
 def _decode(data: bytes, encoding: str) -> str:

@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Iterator, Mapping
+from itertools import chain, islice
 from typing import IO, Any
 
 import ijson
@@ -13,20 +14,21 @@ from textmemory.support import checks
 from textmemory.transfer.importers.input_file import STREAMED_BYTES, InputFile, check_size
 
 _CONTENT = re.compile(r"(?P<aside>```\w*|//.*)|\S")  # code fences and comments may stand between values
-_LIST_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
+_LIST_OF_OBJECTS = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[\s*\{")
 _HALF_A_PAIR = re.compile(rb"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)")
 _WORTH_STREAMING = 8 << 20
 _ITEM_BYTES = 64 << 20
+_FIRST = 50
 
 
 def is_long_list(source: InputFile) -> bool:
-    is_utf_8 = (source.encoding or source.unicode_form()) == "utf-8"
-    return source.size > _WORTH_STREAMING and is_utf_8 and bool(_LIST_OF_OBJECTS.match(source.head()))
+    is_utf_8 = source.encoding in (None, "utf-8")
+    return source.size > _WORTH_STREAMING and is_utf_8 and bool(_LIST_OF_OBJECTS.match(source.start))
 
 
 def items(source: InputFile) -> Iterator[Any]:
     """The items of a list, or of several, of which only one at a time is in RAM."""
-    check_size(source.member or source.path.name, source.size, STREAMED_BYTES)
+    check_size(source.name, source.size, STREAMED_BYTES)
     with source.open() as file:
         stream, count = _Stream(file), 0
         try:
@@ -57,10 +59,12 @@ class _Stream:
         return _HALF_A_PAIR.sub(lambda found: b"?" if found[1] else found[0], data) if b"\\u" in data else data
 
 
-def first_value(source: InputFile) -> Any:
-    """The first value or, of a list, its first item."""
-    first = next(items(source), None) if is_long_list(source) else next(values(source.text), ("", None))[1]
-    return first[0] if isinstance(first, list) and first else first
+def first_values(source: InputFile) -> Iterator[Any]:
+    """The values by which a file is known or, of a list, the items."""
+    if is_long_list(source):
+        return islice(items(source), _FIRST)
+    lists = (value if isinstance(value, list) else [value] for _, value in values(source.text))
+    return islice(chain.from_iterable(lists), _FIRST)
 
 
 def values(text: str) -> Iterator[tuple[str, Any]]:
@@ -97,6 +101,13 @@ def first_of(fields: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
 def as_name(value: object, what: str) -> str | None:
     """An id or a name, which files often give as a number."""
     return checks.optional(checks.name, str(value) if type(value) is int else value, what)
+
+
+def described(value: object) -> str:
+    """A value for an error message, without what an object or a list holds."""
+    if isinstance(value, dict) and value:
+        return f"an object with the keys {', '.join(map(checks.brief, islice(value, 8)))}"
+    return "a list" if isinstance(value, list) else checks.brief(value)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """Markdown: a note for each paragraph, list item, table row or block of code."""
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date
 from typing import Any
 
@@ -12,7 +14,7 @@ from markdown_it.tree import SyntaxTreeNode
 from textmemory.errors import InvalidInputError
 from textmemory.language.claims import Skipped
 from textmemory.support import checks
-from textmemory.transfer.importers.dates import Dates
+from textmemory.transfer.importers.dates import AmbiguousDateError, Dates
 from textmemory.transfer.importers.input_file import InputFile, blaming, check_size
 from textmemory.transfer.importers.json_values import first_of
 from textmemory.transfer.importers.plan import Plan
@@ -21,6 +23,8 @@ _MOST_BYTES = 16 << 20
 _DEEPEST = 100  # the parser drops what is nested further
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
 _KEY = re.compile(r"""^["']?\w[\w -]*["']?:(?:\s|$)""", re.MULTILINE)
+_VALUE = re.compile(r"^( *(?:\w[\w -]*:|-) +)(\S.*)", re.MULTILINE)
+_NOT_YAML = (yaml.YAMLError, ValueError, RecursionError)
 
 
 def read(source: InputFile, plan: Plan) -> None:
@@ -28,8 +32,7 @@ def read(source: InputFile, plan: Plan) -> None:
     text = source.text
     with blaming("Its front matter"):
         shared, text = _front_matter(text)
-        written = first_of(shared, ("at", "date", "created", "created_at"))
-        at = written if isinstance(written, date) else Dates([written], source.date_order).read(written, "The date")
+        at = _date(first_of(shared, ("at", "date", "created", "created_at")), source.date_order, plan)
     tokens = (
         MarkdownIt("commonmark", {"maxNesting": _DEEPEST}).enable("table").disable(["inline", "reference"]).parse(text)
     )
@@ -60,13 +63,40 @@ def _front_matter(text: str) -> tuple[dict[str, Any], str]:
     if not found or not _KEY.search(found[1]):
         return {}, text
     try:
-        keys = yaml.safe_load(found[1])
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        keys = _loaded(found[1])
+    except _NOT_YAML as error:
         raise InvalidInputError(f"It is not valid YAML: {' '.join(str(error).split())[:200]}") from None
     if not isinstance(keys, dict):
         return {}, text
     metadata = checks.metadata({str(key): value for key, value in keys.items()}, "metadata")
     return metadata, "\n" * found[0].count("\n") + text[found.end() :]
+
+
+def _loaded(front_matter: str) -> object:
+    with suppress(*_NOT_YAML):
+        return yaml.safe_load(front_matter)
+    return yaml.safe_load(_VALUE.sub(_quoted_if_needed, front_matter))
+
+
+def _quoted_if_needed(line: re.Match[str]) -> str:
+    """People leave the quotes off values such as `Notes: week 3` and `{{date}}`. An open list may end later."""
+    with suppress(*_NOT_YAML):
+        yaml.safe_load(line[0])
+        return line[0]
+    is_open = line[2].count("[") > line[2].count("]")
+    return line[0] if is_open else line[1] + json.dumps(line[2].rstrip(), ensure_ascii=False)
+
+
+def _date(written: object, order: str | None, plan: Plan) -> date | None:
+    try:
+        return written if isinstance(written, date) else Dates([written], order).read(written, "The date")
+    except AmbiguousDateError:
+        raise
+    except InvalidInputError:
+        plan.skipped.append(
+            Skipped("the front matter's date is not a date, and is kept only as metadata", str(written))
+        )
+        return None
 
 
 def _notes(node: SyntaxTreeNode, above: str | None) -> Iterator[tuple[SyntaxTreeNode, str, str | None]]:

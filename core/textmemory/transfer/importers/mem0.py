@@ -9,7 +9,7 @@ from textmemory.language.claims import Skipped
 from textmemory.support import checks
 from textmemory.transfer.importers.dates import Dates
 from textmemory.transfer.importers.input_file import InputFile, blaming
-from textmemory.transfer.importers.json_values import as_name, first_of, values
+from textmemory.transfer.importers.json_values import as_name, described, first_of, values
 from textmemory.transfer.importers.plan import Plan
 
 _TIMES = ("created_at", "updated_at", "expiration_date")
@@ -44,7 +44,7 @@ def _items(text: str, plan: Plan) -> Iterator[tuple[str, dict[str, Any]]]:
         for number, item in enumerate(items, 1):
             where = line if item is value else f"{line}, memory {number}"
             if not isinstance(item, dict) or "memory" not in item:
-                raise InvalidInputError(f"{where} must be an object with 'memory', not {checks.brief(item)}.")
+                raise InvalidInputError(f"{where} must be an object with 'memory', not {described(item)}.")
             yield where, item
     if paged < expected:
         raise InvalidInputError(

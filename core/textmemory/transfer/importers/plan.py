@@ -5,7 +5,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from tempfile import SpooledTemporaryFile
 from typing import Any, NamedTuple
@@ -86,6 +86,8 @@ class Plan:
     """`remember`'s arguments, by the user whose they are, if the file says, and then by id."""
     documents: list[Draft] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    first_damage: str | None = None
+    users: set[str] = field(default_factory=set)
     derived: set[str] = field(default_factory=set)
     _repeats: Counter[str] = field(default_factory=Counter)
 
@@ -97,6 +99,15 @@ class Plan:
         self.derived.add(id)
         check_count(len(self.derived), "records")
         return id
+
+    @contextmanager
+    def skipping_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except InvalidInputError as error:
+            check_count(len(self.derived), "records")  # that is no fault of one chat
+            self.first_damage = self.first_damage or str(error)
+            self.skipped.append(Skipped(f"a damaged chat: {error}", ""))
 
     def add_note(self, fields: Mapping[str, Any], *, id: str | None = None, user: str | None = None) -> None:
         note = checked_fields({name: value for name, value in fields.items() if value not in (None, {})})
