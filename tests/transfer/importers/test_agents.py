@@ -41,7 +41,7 @@ def test_a_claude_code_transcript_is_a_session_that_can_grow(quick, save):
         ("user", SAID, "s1", WHEN),
         ("assistant", REPLY, "s1", WHEN),
     ]
-    grown = save("s1.jsonl", lines([*TRANSCRIPT, queued("c", "b", "Run the tests", "human")]))
+    grown = save("s1.jsonl", lines([*TRANSCRIPT, TRANSCRIPT[-1], queued("c", "b", "Run the tests", "human")]))
     assert quick.import_file(grown).counts["turn"] == 1 and quick.list(filter=TURNS)[-1].text == "Run the tests"
 
 

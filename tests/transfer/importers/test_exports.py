@@ -197,6 +197,17 @@ def test_a_zip_that_swells_is_refused_before_it_is_unpacked(refused, tmp_path, n
         tracemalloc.stop()
 
 
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_an_endless_whatsapp_message_is_refused_before_it_is_copied(refused, save, end):
+    path = save("chat.txt", "[14/03/25, 09:00:00] Ann: " + f"{'tea ' * 256}{end}" * 24_000)
+    tracemalloc.start()
+    try:
+        refused(path, "Line 1.*limit of 1,000,000 characters")
+        assert tracemalloc.get_traced_memory()[1] < 3 * path.stat().st_size
+    finally:
+        tracemalloc.stop()
+
+
 @pytest.mark.parametrize("words", ["content", "blocks"])
 def test_of_a_react_agents_log_only_the_answer_is_stored(quick, save, words):
     step = "Thought: I must look.\nAction: map\nAction Input: {}\nObservation: Basel"

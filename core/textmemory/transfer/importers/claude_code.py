@@ -24,7 +24,7 @@ def matches(value: object) -> bool:
 
 
 def read(source: InputFile, plan: Plan) -> None:
-    entries = []
+    entries = {}  # by id, because a resumed session may repeat them
     prompts: dict[str, str] = {}  # the last that was typed after each entry; those before it were rewound
     for line, value in values(source.text):
         for entry in value if isinstance(value, list) else [value]:
@@ -33,9 +33,9 @@ def read(source: InputFile, plan: Plan) -> None:
                 messages = list(_messages(entry))
             if is_a_prompt := bool(parent) and entry["type"] == "user" and isinstance(messages[0], dict):
                 prompts[parent] = id
-            entries.append((line, id, parent, is_a_prompt, messages))
+            entries[id] = line, parent, is_a_prompt, messages
     log, rewound = Log("", {}, []), set[str]()
-    for line, id, parent, is_a_prompt, messages in entries:
+    for id, (line, parent, is_a_prompt, messages) in entries.items():
         if parent in rewound or (is_a_prompt and prompts[parent] != id):
             rewound.add(id)
         log.messages += [(line, each) for each in ([NOT_KEPT] if id in rewound else messages)]

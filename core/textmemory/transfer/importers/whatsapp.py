@@ -3,9 +3,10 @@
 import re
 from bisect import bisect
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from textmemory.errors import InvalidInputError
 from textmemory.read.sessions import LONG_PAUSE
@@ -63,50 +64,71 @@ def matches(source: InputFile) -> bool:
 
 def read(source: InputFile, plan: Plan) -> None:
     check_count(source.text.count("\n"), "lines")
-    if long := re.search(rf"(?m)^.{{{limits.TEXT_CHARS + 200}}}", source.text):
-        line = source.text.count("\n", 0, long.start()) + 1
-        raise InvalidInputError(f"Line {line} is over the limit of {limits.TEXT_CHARS:,} characters. Shorten it.")
+    _check_lengths(source.text)
     lines = source.text.split("\n")
-    starts = _starts(lines, source.date_order)
-    above = [number for number, line in enumerate(lines[: starts[0][0]], 1) if line.strip()]
+    starts = _starts(list(_entries(lines, source.date_order)), lines)
+    above = [number for number, line in enumerate(lines[: starts[0].place], 1) if line.strip()]
     logs, last = [Log("", {}, [(f"Line {each}", LeftOut("it is above the first message")) for each in above])], None
-    for (index, header, at), end in zip(starts, [*(start[0] for start in starts[1:]), None], strict=True):
+    for (place, rest, _, at), end in zip(starts, [*(each.place for each in starts[1:]), None], strict=True):
         if last and at - last >= LONG_PAUSE:
-            logs.append(Log(f"Line {index + 1}", {}, []))
-        rest = "\n".join([header["rest"], *lines[index + 1 : end]]).rstrip()
-        logs[-1].messages.append((f"Line {index + 1}", _message(rest, str(last := at), lines[index][0] == "\u200e")))
+            logs.append(Log(f"Line {place + 1}", {}, []))
+        whole = "\n".join([rest, *lines[place + 1 : end]]).rstrip()
+        logs[-1].messages.append((f"Line {place + 1}", _message(whole, str(last := at), lines[place][0] == "\u200e")))
     add_logs(plan, logs, Dates((), None))
 
 
-def _starts(lines: list[str], date_order: str | None) -> list[tuple[int, re.Match[str], datetime]]:
-    """The lines that start a message or a notice, and not those within a message that only start with a time."""
-    headers = {index: header for index, line in enumerate(lines) if (header := _header(line))}
+def _check_lengths(text: str) -> None:
+    """Before any copy of an endless message is made."""
+    start, first = 0, 1
+    for number, line in enumerate(re.finditer(r"(?m)^(.{0,200}).*", text), 1):
+        start, first = (line.start() + len(line[1]), number) if _header(line[1]) else (start, first)
+        if line.end() - start > limits.TEXT_CHARS:
+            raise InvalidInputError(f"Line {first}: The message is over the limit of {limits.TEXT_CHARS:,} characters.")
+
+
+class _Entry(NamedTuple):
+    """A line that starts with a date and a time."""
+
+    place: int
+    rest: str
+    speaker: str | None
+    at: datetime
+
+
+def _entries(lines: list[str], date_order: str | None) -> Iterator[_Entry]:
+    """Those in the file's own form. A time that cannot be read is a fault only where someone speaks."""
+    headers = [(place, header) for place, line in enumerate(lines) if (header := _header(line))]
     if not headers:
         raise InvalidInputError("No line starts with a date and a time, as WhatsApp's do. Name another format.")
-    first = min(headers)
-    headers = {index: header for index, header in headers.items() if header.re is headers[first].re}
-    speakers = {index: said["name"] for index, header in headers.items() if (said := _SPEAKER.match(header["rest"]))}
-    dates = Dates((_ascii(headers[index]["day"]) for index in (first, *speakers)), date_order, among=("dmy", "mdy"))
-    times: dict[int, Any] = {}
-    for index, header in headers.items():
-        with blaming(f"Line {index + 1}") if index in speakers else suppress(InvalidInputError):
-            times[index] = dates.as_written(f"{_ascii(header['day'])} {_clock(header)}", "The date")
-    starts: list[tuple[int, re.Match[str], datetime]] = []
-    spoken, how_often = list(speakers), Counter(speakers.values())
-    for index, at in times.items():
-        if starts and starts[-1][0] in speakers and not _NOTICE.search(rest := headers[index]["rest"]):
-            place, before = bisect(spoken, index), starts[-1][2]
-            after = times[spoken[place]] if place < len(spoken) else max(at, before)
-            is_out_of_order = before <= after and not before - at <= _LEEWAY >= at - after
-            if index in speakers:
-                is_within = is_out_of_order and how_often[speakers[index]] == 1 and place < len(spoken)
-            else:  # a notice is one line, and starts with a name or a capital
-                goes_on = index + 1 not in headers and any(line.strip() for line in lines[index + 1 : index + 2])
-                is_within = is_out_of_order or goes_on or rest[:1].islower() or lines[index - 1].endswith(":")
-                is_within &= not rest.startswith(tuple(how_often)) or is_out_of_order
-            if is_within:
-                continue
-        starts.append((index, headers[index], at))
+    first = headers[0][1]
+    found = [(place, each, _SPEAKER.match(each["rest"])) for place, each in headers if each.re is first.re]
+    days = (_ascii(header["day"]) for _, header, said in found if said or header is first)
+    dates = Dates(days, date_order, among=("dmy", "mdy"))
+    for place, header, said in found:
+        at = None
+        with blaming(f"Line {place + 1}") if said or header is first else suppress(InvalidInputError):
+            at = dates.as_written(f"{_ascii(header['day'])} {_clock(header)}", "The date")
+        if at:
+            yield _Entry(place, header["rest"], said["name"] if said else None, at)
+
+
+def _starts(entries: list[_Entry], lines: list[str]) -> list[_Entry]:
+    """Without those that someone typed inside a message, such as a list of appointments."""
+    spoken = [entry for entry in entries if entry.speaker]
+    speakers, places = Counter(entry.speaker for entry in spoken), {entry.place for entry in entries}
+    starts = entries[:1]
+    for entry in entries[1:]:
+        before, following = starts[-1].at, bisect(spoken, entry)
+        after = spoken[following].at if following < len(spoken) else entry.at if entry.speaker else datetime.max
+        is_out_of_order = before <= after and max(before - entry.at, entry.at - after) > _LEEWAY
+        if entry.speaker:
+            is_typed = is_out_of_order and speakers[entry.speaker] == 1
+        else:  # a notice is one line, and starts with a name or a capital
+            goes_on = entry.place + 1 not in places and "".join(lines[entry.place + 1 : entry.place + 2]).strip()
+            is_listed = entry.rest[:1].islower() or lines[entry.place - 1].endswith(":")
+            is_typed = is_out_of_order or (bool(goes_on or is_listed) and not _NOTICE.search(entry.rest))
+        if not (is_typed and starts[-1].speaker):
+            starts.append(entry)
     return starts
 
 
