@@ -188,7 +188,9 @@ class Database(ForkAware):
                 self._idle += [] if db is None else [db]
 
     def _connect(self) -> sqlite3.Connection:
-        db = sqlite3.connect(_uri(self._path), _BUSY_MS / 1000, isolation_level=None, check_same_thread=False, uri=True)
+        db = sqlite3.connect(
+            _uri(self._path), timeout=_BUSY_MS / 1000, isolation_level=None, check_same_thread=False, uri=True
+        )
         try:
             for pragma in ("synchronous = FULL", "secure_delete = ON", "journal_size_limit = 16777216"):
                 db.execute(f"PRAGMA {pragma}")
