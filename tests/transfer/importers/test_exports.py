@@ -209,9 +209,10 @@ def test_an_endless_whatsapp_message_is_refused_before_it_is_copied(refused, sav
 
 
 @pytest.mark.parametrize("words", ["content", "blocks"])
-def test_of_a_react_agents_log_only_the_answer_is_stored(quick, save, words):
+def test_an_agents_thoughts_and_what_its_code_printed_are_left_out(quick, save, words):
     step = "Thought: I must look.\nAction: map\nAction Input: {}\nObservation: Basel"
     said = [("user", SAID), ("assistant", step), ("assistant", f"{step}\nThought: Done.\nAnswer: {REPLY}")]
+    said.append(("user", f"Result of executing the code given:\n\n{DROPPED}"))
     messages = [
         {"role": role, "additional_kwargs": {}, words: text if words == "content" else [{"text": text}]}
         for role, text in said

@@ -17,6 +17,7 @@ ACCOUNT = "@account"
 
 _MARKUP = re.compile("\ue200([^\ue200\ue201]*)\ue201|[\ue200-\ue206]|【\\d+(?::\\d+)?†[^【】]*】")
 _FOLDED = re.compile(r'<details type="\w+"[^<>]*>[^<]*+(?:<(?!/?details)[^<]*+)*</details>')
+_PRINTED = "Result of executing the code given:\n\n"  # by LlamaIndex's CodeActAgent, in the user's role
 _SHAREGPT_ROLES = {
     **dict.fromkeys(("gpt", "chatgpt", "bing", "bard"), "assistant"),
     **dict.fromkeys(("observation", "function_call", "function-call", "function-response"), "tool"),
@@ -166,7 +167,9 @@ def _langchain(message: Object) -> Object:
 def _llamaindex(message: Object) -> Object:
     more = message.get("additional_kwargs") or {}
     texts = [block["text"] for block in message.get("blocks", ()) if block.get("block_type", "text") == "text"]
-    role, content = "tool" if "tool_call_id" in more else message["role"], texts or message.get("content")
+    content = texts or message.get("content")
+    is_output = "tool_call_id" in more or words_of(content).startswith(_PRINTED)
+    role = "tool" if is_output else message["role"]
     content = react_answer(words_of(content)) if role == "assistant" else content
     return {**message, "role": role, "content": content, "name": more.get("name") or message.get("name")}
 
