@@ -195,7 +195,7 @@ def _of_the_match(found: Sequence[Candidate], request: Request, leads: Leads, ar
 
     def of_pool(records: Sequence[Record | None], values: Any, missing: float = 0) -> Any:
         indexes = [in_pool.get(record.sequence, -1) if record else -1 for record in records]
-        return np.append(values, missing)[indexes]
+        return np.append(values, [missing])[indexes]
 
     wholes = [each.turn if each.turn and each.turn.sequence in in_pool else each.record for each in found]
     answered = [around.before.get(each.turn.id) if each.turn else None for each in found]
