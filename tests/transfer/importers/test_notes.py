@@ -110,6 +110,8 @@ def test_options_settle_the_column_and_the_encoding(quick, save):
             (text, "cp1252")
             for text in ("El niño está en España", "São João", "crème brûlée", "Ann’s “new” bike cost £50")
         ),
+        ("У меня аллергия на орехи. Моя сестра приедет в пятницу вечером.", "cp1251"),
+        ("私はピーナッツのアレルギーがあります。妹は金曜日に来ます。", "cp932"),
         *(("Tea", encoding) for encoding in ("utf-16", "utf-16-le", "utf-16-be", "utf-32")),
     ],
 )

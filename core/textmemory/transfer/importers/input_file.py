@@ -23,6 +23,10 @@ STREAMED_BYTES = 2 << 30
 RECORDS = 1_000_000
 
 _HEAD = 4096
+_ENCODINGS = [
+    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
+    *("cp1252", "cp1250", "cp1251", "cp932", "gb18030", "big5", "cp949"),
+]
 _GARBLED = 0.1  # below this, charset-normalizer trusts a reading
 
 
@@ -129,11 +133,18 @@ class InputFile:
 
 
 def _encoding_of(data: bytes) -> str:
-    """Left to itself, the library takes Spanish for Polish, and valid UTF-8 with a few emoji for a code page."""
-    among = ["utf_16_le", "utf_16_be", "utf_32"] if 0 in data[:2] else ["utf_8", "utf_16", "utf_32", "cp1252"]
-    readings = from_bytes(data, threshold=math.inf, cp_isolation=among, preemptive_behaviour=False)
-    likely = [each for each in readings if each.encoding != "cp1252"] or [e for e in readings if e.chaos < _GARBLED]
-    return codecs.lookup(likely[0].encoding).name if likely else "utf-8"
+    """The library's own first choice takes Italian for Polish, and UTF-8 with a few emoji for a code page."""
+    readings = from_bytes(data, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    best = min(
+        (each for each in readings if each.encoding == "utf_8" or each.chaos < _GARBLED),
+        key=lambda each: (
+            each.encoding != "utf_8" or 0 in data[:2],
+            round(each.chaos, 2),
+            "cp1252" not in each.could_be_from_charset,
+        ),
+        default=None,
+    )
+    return codecs.lookup(best.encoding if best else "utf-8").name
 
 
 def _decode(data: bytes, encoding: str) -> str:
