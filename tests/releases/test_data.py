@@ -10,8 +10,8 @@ import pytest
 from releases import dumps
 from stores.points.locations import chroma_folder, qdrant_folder
 from stores.postgres.locations import empty_location
-from stubs import Scripted, extracts, facts, say, texts
-from textmemory import TextMemory
+from stubs import FACTS, Scripted, everything, extracts, facts, say, texts
+from textmemory import HashEmbedder, TextMemory
 
 RELEASES = sorted(Path(__file__).parent.glob("*/memory.db"))
 SERVERS = {"postgres": empty_location, "qdrant": qdrant_folder, "chroma": chroma_folder}
@@ -74,3 +74,27 @@ def test_what_format_2_added_still_works(memory):
     assert all(words in block for words in ("Where are you based?", "broke up", "bassoon")) and "oboe" not in block
     cem.forget(filter={"@session": "s2"})
     assert "eggs" in cem.context("hi")
+
+
+@pytest.fixture(params=["file", "export"])
+def corrected(request, release, path):
+    """An allergy to cashews was corrected to walnuts. One reply was regenerated, and one answers two messages."""
+    if request.param == "file":
+        shutil.copy(release / "corrected.db", path)
+    with TextMemory(path, embedder=HashEmbedder(16)) as opened:
+        if request.param == "export":
+            opened.load(release / "corrected.jsonl")
+        yield opened
+
+
+def test_a_correction_outlives_the_upgrade(corrected):
+    for _ in range(2):
+        corrected.relearn()
+        assert [fact for fact in facts(corrected) if "allergic" in fact] == ["I'm allergic to walnuts."]
+        assert "cashews" not in corrected.context("What am I allergic to?")
+
+
+@pytest.mark.parametrize("word", ["diabetes", "Graz"])
+def test_older_replies_are_linked_to_what_they_answer(corrected, word):
+    corrected.forget(next(fact.id for fact in corrected.list(filter=FACTS) if word in fact.text))
+    assert word not in repr(everything(corrected)) and corrected.get("a1")
