@@ -12,17 +12,19 @@ from typing import NamedTuple
 
 from textmemory.filters.tree import EVERYTHING, Field, Filter, Test, all_of, among, relax
 from textmemory.language.episodes import quotes
+from textmemory.language.repeats import key_words, tells
 from textmemory.lineage import Lineage
 from textmemory.links import Links, said_in, sayings
 from textmemory.read.mentions import mentions_of
 from textmemory.records import Record
-from textmemory.records.bookkeeping import changed, key_of
+from textmemory.records.bookkeeping import bookkeeping, changed, key_of, question_of
 from textmemory.scope import Scope
 from textmemory.stores.collection import Records, Transaction
 from textmemory.stores.marks import CLOSED, Closed
 from textmemory.write.commit import writing
 
 _REPEATED = all_of(among("origin", ["fact"]), Test(Field("extra", key_of("sayings")), "exists"))
+_ANSWERS = all_of(among("origin", ["fact"]), Test(Field("extra", key_of("asked_in")), "exists"))
 
 
 class _Found(NamedTuple):
@@ -31,7 +33,7 @@ class _Found(NamedTuple):
     named: list[Record]
     mentioning: list[Record]
     repeated: list[Record]
-    summaries: list[Record]
+    copies: list[Record]
 
 
 def forget(scope: Scope, ids: Sequence[str], where: Filter, *, mentions: bool = False) -> int:
@@ -58,11 +60,11 @@ def would_forget(scope: Scope, ids: Sequence[str], where: Filter, *, mentions: b
 def retract(scope: Scope, ids: Sequence[str]) -> int:
     if not (turns := [record for record in scope.records.get(ids).values() if record.origin == "turn"]):
         return 0
-    summaries = unlinked_summaries(scope.records)
+    copies = unlinked_copies(scope.records, turns)
     with writing(scope, compares=_may_revive_a_fact(Links(scope.records), turns)) as lineage:
         lineage.retract([turn.id for turn in turns], keep_corrections=True)
         lineage.erase(_reread(lineage.records, turns))
-        erase_quoting(lineage, summaries, turns)
+        erase_quoting(lineage, copies, turns)
     scope.store.scrub()
     return len(lineage.records.change.erased)
 
@@ -74,16 +76,28 @@ def erase_turns(lineage: Lineage, ids: set[str], *, keep_facts: bool = False) ->
         lineage.records.mark(CLOSED, id, Closed.FORGOTTEN)
 
 
-def unlinked_summaries(records: Records) -> list[Record]:
-    """Those whose messages were not stored when they were written. Only their words tie them to a turn."""
-    summaries = records.select(among("origin", ["summary"]))
-    stored = records.get({id for summary in summaries for id in summary.sources})
-    return [summary for summary in summaries if not stored.keys() >= set(summary.sources)]
+def unlinked_copies(records: Records, named: Sequence[Record]) -> list[Record]:
+    """Summaries of turns that are not stored and, if some facts' turns are not, answers that hold such a question.
+
+    Only their words tie them to what is erased.
+    """
+    said = said_in(named)
+    found = records.select(among("origin", ["summary"]))
+    found += records.select(_ANSWERS) if said - records.get(said).keys() else []
+    turns = {each.id: set(filter(None, [bookkeeping(each).asked_in])) or set(each.sources) for each in found}
+    stored = records.get(set[str]().union(*turns.values()))
+    return [each for each in found if not stored.keys() >= turns[each.id]]
 
 
-def erase_quoting(lineage: Lineage, summaries: Sequence[Record], erased: Iterable[Record]) -> None:
-    said = [record.text for record in erased if record.origin in ("turn", "fact")] if summaries else []
-    lineage.remove(summary for summary in summaries if quotes(summary.text, said))
+def erase_quoting(lineage: Lineage, copies: Sequence[Record], erased: Iterable[Record]) -> None:
+    said = [record.text for record in erased if record.origin in ("turn", "fact")] if copies else []
+    lineage.remove(copy for copy in copies if _quotes(copy, said))
+
+
+def _quotes(copy: Record, said: Sequence[str]) -> bool:
+    if copy.origin == "summary":
+        return quotes(copy.text, said)
+    return any(tells(question_of(copy) or "", key_words(text)) for text in said)
 
 
 def _search(records: Records, ids: Sequence[str], where: Filter, mentions: bool) -> _Found:
@@ -93,7 +107,7 @@ def _search(records: Records, ids: Sequence[str], where: Filter, mentions: bool)
     anywhen = relax(where, lambda test: test.field.name not in ("session", "at"))
     repeated = records.select(all_of(_REPEATED, anywhen)) if anywhen != where and not ids else []
     is_spoken = any(record.origin in ("turn", "fact") for record in (*named, *mentioning, *repeated))
-    return _Found(named, mentioning, repeated, unlinked_summaries(records) if is_spoken else [])
+    return _Found(named, mentioning, repeated, unlinked_copies(records, named) if is_spoken else [])
 
 
 def _forget(lineage: Lineage, found: _Found, where: Filter, *, by_filter: bool) -> None:
@@ -118,7 +132,7 @@ def _forget(lineage: Lineage, found: _Found, where: Filter, *, by_filter: bool) 
     again = said_in(rest)  # or `relearn` would find them there
     erase_turns(lineage, again | {reply.id for reply in lineage.replies(again)}, keep_facts=True)
     lineage.remove(rest)
-    erase_quoting(lineage, found.summaries, records.erased_records() if found.summaries else ())
+    erase_quoting(lineage, found.copies, records.erased_records() if found.copies else ())
 
 
 def _reread(records: Records, found: Sequence[Record]) -> list[Record]:

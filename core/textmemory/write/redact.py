@@ -14,7 +14,7 @@ from textmemory.scope import Scope, now
 from textmemory.stores.marks import CLOSED, Closed
 from textmemory.support import checks
 from textmemory.write.commit import writing
-from textmemory.write.forget import erase_quoting, erase_turns, unlinked_summaries
+from textmemory.write.forget import erase_quoting, erase_turns, unlinked_copies
 from textmemory.write.notes import existing
 
 _TRIES = 3
@@ -27,7 +27,7 @@ def redact(scope: Scope, id: str) -> list[Record]:
             raise InvalidInputError(f"{checks.brief(id)} is a {fact.origin}. Redact a fact or a note, or forget this.")
         wordings, turns, cut = plan = _plan(Links(scope.records), fact)
         model = scope.embedder.check_embedder() if cut else None
-        vectors, summaries = embed_records(scope.embedder, cut), unlinked_summaries(scope.records)
+        vectors, copies = embed_records(scope.embedder, cut), unlinked_copies(scope.records, wordings)
         with writing(scope, model) as lineage:
             if (now_stored := lineage.records.one(id)) is None or _plan(lineage, now_stored)[:2] != plan[:2]:
                 continue
@@ -38,7 +38,7 @@ def redact(scope: Scope, id: str) -> list[Record]:
                 lineage.records.mark(CLOSED, turn.id, Closed.FORGOTTEN)  # the chat still has its old text
             emptied = {turn.id for turn in cut if not any(map(str.isalnum, turn.text.replace(GAP, "")))}
             erase_turns(lineage, emptied | (said_in(wordings) - turns.keys()), keep_facts=True)
-            erase_quoting(lineage, summaries, wordings)
+            erase_quoting(lineage, copies, wordings)
         scope.store.scrub()
         return [turn for turn in cut if turn.id not in emptied]
     raise StoreError(f"{checks.brief(id)} or its turns kept changing, so nothing was redacted. Try again.")

@@ -25,6 +25,16 @@ def test_an_answer_keeps_no_copy_of_an_erased_question(memory, mentions):
     assert "HIV" not in repr(everything(memory)) + memory.context("hello") + memory.context("Biktarvy")
 
 
+@pytest.mark.parametrize("options", [{"max_turns": 1}, {"keep_turns": False}], ids=["evicted", "unkept"])
+@pytest.mark.parametrize("erase", ["forget", "redact"])
+def test_nor_of_a_question_that_is_not_stored(open_memory, options, erase):
+    memory = open_memory(**options)
+    chat(memory, "hello", "Are you allergic to peanuts?", "yes")
+    chat(memory, HIV, QUESTION, "yes, Biktarvy")
+    getattr(memory, erase)(fact(memory, "HIV").id)
+    assert "HIV" not in repr(everything(memory)) and "peanuts" in memory.context("")
+
+
 @pytest.mark.parametrize(
     "calls",
     [
