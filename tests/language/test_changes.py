@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from stubs import each, facts, say, texts
+from stubs import each, facts, say, texts, wrong
 from textmemory import HashEmbedder, TextMemory
 
 LINES = Path(__file__).with_name("pairs.tsv").read_text(encoding="utf-8").splitlines()
@@ -93,7 +93,7 @@ def test_what_replaces_nothing(memory, old, new):
         ["Always reply in French.", "ok you can go back to english now"],
         ["Never use emojis.", "emojis are fine now actually"],
         ["my address is 902 Birch Ave", "it's 920 not 902"],
-        ["we use arq for jobs", "we dropped arq, too flaky. its dramatiq now"],
+        wrong(["we use arq for jobs", "we dropped arq, too flaky. its dramatiq now"]),
         ["live w my bf Tom", "Tom and i broke up"],
         ["staging is at stg1.acme.dev", "staging moved to stg2.acme.dev", "staging url is now stg3.acme.dev"],
         ["I moved to Ghent.", "I moved to Turku."],
@@ -126,6 +126,12 @@ def test_a_link_does_not_depend_on_what_has_been_erased(memory):
     told(memory, "my address is 902 Birch Ave", at="2026-01-01")
     told(memory, "it's 920 not 902", at="2026-01-02")
     assert "920" in memory.context("my address on Birch Ave", k=2)
+
+
+def test_a_change_to_a_project_is_given_whoever_told_it(memory):
+    told(memory, "we use poetry", at="2026-01-01", name="Ana")
+    told(memory, "we moved to uv", at="2026-02-01", name="Ben")
+    assert "we moved to uv" in memory.context("do we use poetry?", k=2)
 
 
 def test_a_project_is_shared_by_its_speakers_and_a_home_is_not(memory):

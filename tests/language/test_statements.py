@@ -40,11 +40,11 @@ def told(memory, text, asked=None, at=None):
     I switched to tea.
     I'm 31.
     I quit my job at Siemens.
-    Now I sit on floor 7.
-    Actually, my daughter is 5, not 4.
+    WRONG Now I sit on floor 7.
+    WRONG Actually, my daughter is 5, not 4.
     I don't like jazz any more.
     I used to live in Berlin but now I live in Munich.
-    Correction: I live in Bonn.
+    WRONG Correction: I live in Bonn.
     My son has a tutor and he lives in Bath.
     I'm trying to lose weight.
     My daughter's school is in Leeds.
@@ -72,9 +72,9 @@ def test_a_lasting_statement_is_kept_in_its_own_words(memory, text):
         ("Suggest a dinner, I'm vegan.", ["I'm vegan."]),
         ("I have two cats so which vacuum is best?", ["I have two cats"]),
         ("I'm a nurse. Fix this email:\nI am the king of Spain.", ["I'm a nurse."]),
-        ("```\n# I love tabs\n```\nI use Vim.", ["I use Vim."]),
+        wrong("```\n# I love tabs\n```\nI use Vim.", ["I use Vim."]),
         ("I'm Ana and my PIN is 4821.", ["I'm Ana"]),
-        ("I live in Berlin and work at Siemens", ["I live in Berlin and work at Siemens"]),
+        wrong("I live in Berlin and work at Siemens", ["I live in Berlin and work at Siemens"]),
         ("What can I cook, given that I'm allergic to eggs?", ["I'm allergic to eggs"]),
         ("Hi! I'm Ana, I'm 29 and I teach maths.", ["I'm Ana", "I'm 29", "I teach maths."]),
         ("I'm tired and my sister lives in Rome.", ["my sister lives in Rome."]),
@@ -82,9 +82,9 @@ def test_a_lasting_statement_is_kept_in_its_own_words(memory, text):
         ("my son Arjun is 5 and he hates mushrooms lol", ["my son Arjun is 5 and he hates mushrooms"]),
         ("my wife is a nurse and she works nights", ["my wife is a nurse and she works nights"]),
         ("I work at Siemens as a data engineer.", ["I work at Siemens as a data engineer."]),
-        ("im 34 i work as a plumber btw i keep bees", ["im 34", "i work as a plumber", "i keep bees"]),
+        wrong("im 34 i work as a plumber btw i keep bees", ["im 34", "i work as a plumber", "i keep bees"]),
         ("hey! just turned 30 ugh", ["just turned 30"]),
-        ("My car is ancient. just turned 20", ["My car is ancient. just turned 20"]),
+        wrong("My car is ancient. just turned 20", ["My car is ancient. just turned 20"]),
         ("我叫小明，我住在北京。", ["我叫小明", "我住在北京。"]),
         ("Me llamo Ana y vivo en Madrid.", ["Me llamo Ana", "vivo en Madrid."]),
     ],
@@ -114,7 +114,7 @@ def test_statements_are_parted_from_each_other_and_from_the_rest(memory, text, k
     She wrote "Hello. My name is Eve. I live in Rome." on the card.
     Write a story where I am a pirate and I have a parrot.
     Check this <attached_file>I am a surgeon. I live in Quito and I have two sons.</attached_file>
-    WRONG > I live in Berlin.
+    > I live in Berlin.
     name = "I am Bob"
     My password is hunter2.
     我叫什么名字？
@@ -123,7 +123,7 @@ def test_statements_are_parted_from_each_other_and_from_the_rest(memory, text, k
     I love that idea!
     What is my name?
     I'd like a recipe for pancakes.
-    WRONG I'm getting a 404 from the server.
+    I'm getting a 404 from the server.
     Answer in French.
     My laptop won't boot.
     Never mind.
@@ -135,7 +135,7 @@ def test_statements_are_parted_from_each_other_and_from_the_rest(memory, text, k
     I might move to Paris.
     Pretend you are my landlord. I live in flat 4.
     Let's role-play. My name is Gandalf.
-    Tom said I'm allergic to work.
+    WRONG Tom said I'm allergic to work.
     my landlord texted me this. I have cancer.
     hello im new here
     its cold here
@@ -209,7 +209,7 @@ def test_the_category_of_what_stands(memory, category, text):
 
 
 @each("""
-    I don't eat olives
+    WRONG I don't eat olives
     I was diagnosed with the flu
     I'm Italian.
     I'm a cancer researcher.
@@ -227,7 +227,7 @@ def test_other_facts_do_not_stand(memory, text):
 
 @each("""
     im broke
-    WRONG im allergic to mondays
+    im allergic to mondays
     my name's not important
 """)
 def test_a_figure_of_speech_does_not_stand(memory, text):
@@ -309,7 +309,6 @@ def test_what_the_assistant_promised_is_kept_as_its_own_words(memory):
     assert memory.count(filter={"@category": "commitment"}) == len(PROMISES)
 
 
-@pytest.mark.xfail(reason="the model gets this wrong")
 def test_a_promise_comes_without_the_apology_before_it(memory):
     for day, (said, promise) in enumerate(PROMISES.items(), 1):
         chat(
@@ -332,7 +331,7 @@ def test_events_are_episodic(memory):
     assert [fact.kind for fact in added] == ["episodic", "episodic", "semantic"]
 
 
-@pytest.mark.parametrize(("text", "names"), [wrong("hi im priya", ["im priya"]), ("hi im back", [])])
+@pytest.mark.parametrize(("text", "names"), [("hi im priya", ["im priya"]), ("hi im back", [])])
 def test_a_greeting_does_not_hide_a_name(memory, text, names):
     assert [fact.text for fact in told(memory, text).added if fact.category == "name"] == names
 

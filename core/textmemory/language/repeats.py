@@ -14,6 +14,7 @@ GAP = "[…]"
 _MOST = 0.6
 _LONGEST = 1000  # characters of a statement that are read
 _TOKEN = re.compile(r"\w+(?:[-.@/:+]\w+)*")
+_NAME = re.compile(r"(?<=\w )[A-Z][a-z]{2,}")
 _UNSPACED = "\u0e00"  # from here on, scripts are cut into pairs of characters
 # Articles, possessives and the like in the other languages. Search terms leave out only the English ones.
 _SMALL_WORDS = stems(
@@ -32,7 +33,7 @@ def rare_words(statement: str) -> set[str]:
     """Those of the key words that alone give it away: names, numbers and the like."""
     tokens = (token for token in _TOKEN.findall(statement[:_LONGEST]) if token[0] < _UNSPACED and len(token) > 2)
     rare = (token for token in tokens if not common_words().issuperset(token.lower().split("-")))
-    return _keys(" ".join(rare)) & key_words(statement)
+    return _keys(" ".join([*rare, *_NAME.findall(statement[:_LONGEST])])) & key_words(statement)
 
 
 def tells(text: str, wanted: Collection[str]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from textmemory.language.claims import MOST_FACTS, Claim, Exchange, Skipped
-from textmemory.language.tagger import FACT_LABELS, Thresholds, tags_of
+from textmemory.language.tagger import FACT_LABELS, Thresholds, speaks_of_oneself, tags_of
 from textmemory.records import Kind, Record
 from textmemory.records.tags import Tag
 from textmemory.text.passages import last_question, located, sentences
@@ -75,6 +75,7 @@ def _statements(turn: Record, least: Thresholds) -> list[Tag]:
     found: list[Tag] = []
     for tag in _kept(turn, least):
         window = max(tag.start - _REACH, 0)
+        tag = tag._replace(leans=1) if _cannot_stand_alone(turn.text, tag, found[-1] if found else None) else tag
         if tag.leans > 0.5 and found and found[-1].start >= window:
             earlier = found.pop()
             tag = max(earlier, tag, key=lambda each: each.stands)._replace(
@@ -89,6 +90,14 @@ def _statements(turn: Record, least: Thresholds) -> list[Tag]:
                 tag = tag._replace(start=starts[-1], leans=tag.leans * (not turn.text[: starts[-1]].strip()))
         found.append(tag)
     return found
+
+
+def _cannot_stand_alone(text: str, tag: Tag, before: Tag | None) -> bool:
+    """Whatever the tagger thinks: a statement that opens with a "she", and the rest of a list of health limits."""
+    opening = words(_LOOSE_ENDS.sub("", text[tag.start : tag.end]))[:2]
+    if before and before.label == tag.label == "limit" and text[before.end - 1].isalnum():
+        return not (_LOOSE_ENDS.sub("", text[before.end : tag.start]) or speaks_of_oneself(" ".join(opening)))
+    return not _THIRD_PERSON.isdisjoint(opening[:1])
 
 
 def _kept(turn: Record, least: Thresholds) -> Iterator[Tag]:

@@ -114,11 +114,15 @@ def tag(
         some = parts[first : first + _WINDOW]
         start, end = some[0][0], some[-1][1]
         lead = opening if first else question if len(text) <= LONGEST_ANSWER else ""
-        if embedded(start) or _SPEAKS.search(text, start, end):
+        if embedded(start) or speaks_of_oneself(text[start:end]):
             in_parts = tuple(text[a:b] for a, b in some)
             in_window = read(reader if embedded(start) else Reader(), lead, in_parts, text[start:end])
             found += [each._replace(start=start + each.start, end=start + each.end) for each in in_window]
     return found
+
+
+def speaks_of_oneself(text: str) -> bool:
+    return bool(_SPEAKS.search(text))
 
 
 def tags_of(turn: Record) -> list[Tag]:

@@ -18,11 +18,13 @@ from textmemory.scope import Scope, now
 from textmemory.stores.base import Match
 from textmemory.support.vectors import Vectors
 from textmemory.text.dates import spans
+from textmemory.text.terms import vocabulary, words
 from textmemory.write.outcome import Outcome
 from textmemory.write.propose import Proposal
 
 _RIVALS, _OF_ITS_CATEGORY = 8, 6
 _SHARED = "project"
+_WE = vocabulary("we our wir unser unsere nous notre nuestro nuestra nosso nossa nostro nostra")
 _SAME_WORDS = 0.6  # no embedder puts two texts further apart than this for their case and punctuation
 CURRENT = among("replaced_by", [None])
 
@@ -77,7 +79,8 @@ class Reconciler:
 
     def _rivals(self, fact: Record, vector: Vectors, named: set[str]) -> list[Match]:
         """The current or later facts that are near, those of its category, and those that the extractor named."""
-        where = facts_of(fact.speaker, and_shared=fact.category == _SHARED or bookkeeping(fact).by_llm)
+        may_be_shared = fact.category == _SHARED or bookkeeping(fact).by_llm or not _WE.isdisjoint(words(fact.text))
+        where = facts_of(fact.speaker, and_shared=may_be_shared)
         where = all_of(where, any_of(CURRENT, Test(Field("at"), "gt", fact.at)))
         found = self._records.nearest(vector, _RIVALS, where)
         if fact.category and len(found) == _RIVALS:
