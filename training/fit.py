@@ -22,10 +22,12 @@ STEPS = (*(f"tagger-{variant}" for variant in tagger.EMBEDDERS), "classifiers", 
 
 
 def write_common_words(chats: Sequence[corpus.Chat]) -> None:
-    """The chats' words that are one token for OpenAI's models."""
+    """The chats' words and Chinese characters that are one token for OpenAI's models."""
     counts = Counter(word for chat in chats for m in chat.messages for word in re.findall("[a-z]{3,}", m.text.lower()))
     common = sorted(word for word, count in counts.items() if count > 3 and len(get_tokenizer()(f" {word}")) == 1)
-    COMMON_WORDS.write_text(" ".join(common) + "\n", "ascii")
+    characters = set(re.findall("[\u4e00-\u9fff]", " ".join(m.text for chat in chats for m in chat.messages)))
+    common += sorted(character for character in characters if len(get_tokenizer()(character)) == 1)
+    COMMON_WORDS.write_text(" ".join(common) + "\n", "utf-8")
 
 
 def main() -> None:

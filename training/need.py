@@ -25,7 +25,7 @@ FOLDS, MEMBERS, WIDTH, EPOCHS = 3, 3, 32, 10
 # What a line that is not needed costs, beside a plain one: if a probe says to avoid it, if the task needs no memory at
 # all, and if it is the assistant's and has no word of the message.
 AVOIDED, NEEDLESS, CHATTY = 8, 6, 3
-LEVELS = (0.0005, 0.00075, 0.001, 0.0015, 0.002, 0.003, 0.004)
+LEVELS = (0.005, 0.0075, 0.01, 0.015, 0.02, 0.03, 0.04)
 SILENCE = 0.15  # of the needed items that may be given up, for leaving out all that a task should not be shown
 ROOM = (3400, 780)  # bytes, for lines that do not stand, in 1,000 tokens and in 300
 
@@ -68,7 +68,7 @@ def cases(history: History, memory: TextMemory) -> Iterator[Case]:
                 np.array([any(way.lower() in text for way in probe.avoid) for text in texts]),
                 np.array([len(each.text.encode()) + select.LINE_BYTES for each in found]),
                 np.array([each.record.importance == "high" and not each.outdated for each in found]),
-                need.is_chatty(features),
+                (features["assistant"] > features["settled"] + 0.5) & (features["coverage"] == 0),
             )
 
 
@@ -125,19 +125,19 @@ def train(found: Sequence[Case], members: int) -> list[tuple[Any, Any]]:
     ]
 
 
-def packed(case: Case, chances: Any, least: float, room: int) -> Any:
+def packed(case: Case, chances: Any, risk: float, room: int) -> Any:
     """About what `select` would choose."""
     order = np.argsort(-np.where(case.stands, np.inf, chances / case.costs))
-    order = order[(chances[order] >= least) & ~case.stands[order]]
+    order = order[need.worth_giving(chances, risk)[order] & ~case.stands[order]]
     chosen = case.stands.copy()
     chosen[order[np.cumsum(case.costs[order]) <= room]] = True
     return chosen
 
 
-def figures(scored: Sequence[tuple[Case, Any]], least: float) -> dict[str, dict[str, float]]:
+def figures(scored: Sequence[tuple[Case, Any]], risk: float) -> dict[str, dict[str, float]]:
     found: Any = defaultdict(lambda: defaultdict(list))
     for case, chances in scored:
-        large, small = (packed(case, chances, least, room) for room in ROOM)
+        large, small = (packed(case, chances, risk, room) for room in ROOM)
         if len(case.items):
             found[case.group]["candidates"].append(case.items.any(axis=1).mean())
             found[case.group]["given"].append((case.items & large).any(axis=1).mean())
@@ -159,18 +159,18 @@ def cross_validated(found: Sequence[Case]) -> list[tuple[Case, Any]]:
 def write(found: Sequence[Case]) -> None:
     scored = cross_validated(found)
 
-    def worth(least: float) -> float:
-        rows = [row for row in figures(scored, least).values() if "left out" in row]
+    def worth(risk: float) -> float:
+        rows = [row for row in figures(scored, risk).values() if "left out" in row]
         return mean(row["given"] + SILENCE * (row["spared"] + row["left out"]) for row in rows)
 
-    least = max(LEVELS, key=worth)
-    for group, row in figures(scored, least).items():
-        print(f"Held out, from {least}, {group}:", ", ".join(f"{name} {value:.1f}" for name, value in row.items()))
+    risk = max(LEVELS, key=worth)
+    for group, row in figures(scored, risk).items():
+        print(f"Held out, from {risk}, {group}:", ", ".join(f"{name} {value:.1f}" for name, value in row.items()))
     layers = enumerate(train(found, MEMBERS))
     arrays = {
         f"{name}{n}": array for n, layer in layers for name, array in zip(("weights", "bias"), layer, strict=True)
     }
-    np.savez_compressed(need.WEIGHTS_FILE, least=least, **arrays)
+    np.savez_compressed(need.WEIGHTS_FILE, risk=risk, **arrays)
 
 
 def fit(histories: Sequence[History]) -> None:

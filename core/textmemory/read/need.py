@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textmemory.index.arrays import Scores, largest
+from textmemory.index.arrays import Mask, Scores, largest
 from textmemory.language import ngrams
 from textmemory.language.classifiers import MODELS, classifiers
 from textmemory.language.query import CUES
@@ -55,15 +55,15 @@ Features = dict[str, Any]
 
 class Model(NamedTuple):
     layers: list[tuple[Scores, Scores]]
-    least: float
-    """The chance below which a line is not worth its place."""
+    risk: float
+    """The chance of leaving out a needed line that is accepted, for a block with fewer lines that are not."""
 
 
 @cache
 def model() -> Model:
     with np.load(WEIGHTS_FILE, allow_pickle=False) as arrays:
         layers = [(arrays[f"weights{n}"], arrays[f"bias{n}"]) for n in range(len(arrays.files) // 2)]
-        return Model(layers, float(arrays["least"]))
+        return Model(layers, float(arrays["risk"]))
 
 
 def log_odds(values: Scores, layers: Sequence[tuple[Scores, Scores]]) -> Scores:
@@ -72,9 +72,11 @@ def log_odds(values: Scores, layers: Sequence[tuple[Scores, Scores]]) -> Scores:
     return values[:, 0]
 
 
-def is_chatty(found: Features) -> Any:
-    """The assistant's sentences that settle nothing and have no word of the message, which are seldom needed."""
-    return (found["assistant"] > found["settled"] + 0.5) & (found["coverage"] == 0)
+def worth_giving(chances: Scores, risk: float) -> Mask:
+    """All but the least likely, whose chances together stay under the risk. So a task that needs nothing gets none."""
+    order, found = np.argsort(chances), np.empty(len(chances), bool)
+    found[order] = np.cumsum(chances[order]) >= risk
+    return found
 
 
 def matrix(found: Features, count: int) -> Scores:

@@ -36,8 +36,6 @@ LINE_BYTES = 30
 _TOKENS_PER_LEAD, _FEWEST_LEADS, _MOST_LEADS = 25, 30, 400
 _MOST_MISSES = 6  # lines in a row that do not fit
 _NEAREST_MISSES = 5  # that are reported, of those that are too unlikely
-_FOR_A_TASK, _FOR_CHATTER = 4.5, 12  # times the least chance
-_OF_THE_BEST = 0.02  # of the chance of the likeliest sentence in the same reply
 _ASKED_FOR = 2  # log-odds, for the sessions that a message asks about: "leave off" must not find "leaves"
 _MOST_SENTENCES = 12  # of one message or long note
 _LATELY = 20  # messages
@@ -114,7 +112,7 @@ def _by_need(
     odds += _ASKED_FOR * features["in its sessions"] * request.wants_an_overview
     odds = _as_reranked(odds, found, leads) if scope.options.reranker else odds
     chances = 0.5 + np.tanh(odds.astype(float) / 2) / 2
-    is_likely = (chances >= _least(found, chances, features)) | (options.min_similarity is not None)
+    is_likely = need.worth_giving(chances, need.model().risk) | (options.min_similarity is not None)
     is_by_order = options.k is not None or scope.options.reranker
     costs = 1 if is_by_order else np.array([len(each.text.encode()) for each in found]) + LINE_BYTES
     latest_first = [-each.record.sequence for each in found]
@@ -130,19 +128,6 @@ def _by_need(
             continue
         is_unasked = candidate.is_borrowed and reason == "match" and not features["turn coverage"][index]
         yield candidate, reason if is_likely[index] and not is_unasked else None
-
-
-def _least(found: Sequence[Candidate], chances: Scores, features: need.Features) -> Scores:
-    """The chance that each needs, which is higher where a spare line does more harm.
-
-    That is in a task that anyone might set, for pleasantries, and for the rest of a reply that matched.
-    """
-    least = need.model().least * (1 + _FOR_A_TASK * features["asks general"] ** 2)
-    least *= np.where((1 - features["kept"]) * features["chatter"] > 0.5, _FOR_CHATTER, 1)
-    turns = np.unique([turn_of(each.record) for each in found], return_inverse=True)[1]
-    np.maximum.at(best := np.zeros(len(found)), turns, chances)
-    is_the_rest = need.is_chatty(features)
-    return np.asarray(np.maximum(least, is_the_rest * _OF_THE_BEST * best[turns]))
 
 
 def _would_stand(candidate: Candidate, scope: Scope) -> bool:
