@@ -21,7 +21,7 @@ from textmemory.language.tagger import FACT_LABELS, FLAGS, LABELS, REQUEST_LABEL
 from textmemory.text.passages import last_question, located, passages, sentences
 from variations import variations
 
-EMBEDDERS = {"default": None, "multilingual": "multilingual", "words": HashEmbedder()}
+EMBEDDERS = {"words": HashEmbedder(), "default": None, "multilingual": "multilingual"}
 EPOCHS = {"default": 7, "multilingual": 5, "words": 8}
 MEMBERS = {"default": 2, "multilingual": 1, "words": 1}  # one fit differs from the next by several points
 WORDS_PER_BATCH, RATE = 1500, 4e-3

@@ -20,6 +20,7 @@ _WRAPPINGS = (
     *((f"<{name}>", f"</{name}>") for name in ("document", "attached_file", "context", "email", "pasted_text")),
 )
 _RARE = ("forget", "private", "remember")
+_NAMED = (["people"], ["home"], ["work"], ["owns"], ["project"])
 _AND = {"en": " and ", "de": " und ", "es": " y ", "fr": " et ", "pt": " e ", "it": " e ", "zh": "，", "ja": "、"}
 
 
@@ -155,11 +156,15 @@ def _fragments(rng: random.Random, messages: list[Message]) -> Iterator[Message]
 
 
 def _other_answers(rng: random.Random, messages: list[Message]) -> Iterator[Message]:
-    """Any name answers a question for one, a bare answer says nothing unasked, and users pass over questions."""
+    """Only its question tells what a bare name names. It says nothing unasked, and users pass over questions."""
     questions = [each.before for each in messages if last_question(each.before)]
     bare = [each for each in messages if last_question(each.before) and len(each.text.split()) < 3]
-    names = [each for each in bare if [mark.label for mark in each.marks] == ["name"]]
-    yield from (rng.choice(names)._replace(before=each.before) for each in names * 3)
+    names = [each for each in bare if [mark.label for mark in each.marks] in (["name"], *_NAMED)]
+    names = [each for each in names if each.marks[0].label == "name" or not each.text.islower()]
+    for asked in names * 4:
+        name = rng.choice([each for each in names if not any(map(str.isdigit, each.text))])
+        mark = name.marks[0]._replace(label=asked.marks[0].label, leans=asked.marks[0].leans)
+        yield name._replace(before=asked.before, marks=(mark,))
     yield from (Message("user", each.text) for each in bare if each.marks and all(mark.leans for mark in each.marks))
     unasked = [each for each in messages if not each.before and 20 < len(each.text) < 120]
     for message in rng.sample(unasked, len(unasked) // 12) if questions else ():

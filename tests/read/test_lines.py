@@ -81,6 +81,7 @@ def test_only_the_statement_that_changed_is_marked_outdated(memory):
     I was born on 29 February 1996. | 2028-02-29
     I have choir every Wednesday at 7pm. | 2027-03-17
     I swim on Mondays and Saturdays. | 2027-03-13
+    We release on Thursdays because Tuesdays clashed. | 2027-03-18
     Ich habe jeden Freitag Yoga. | 2027-03-12
     tengo clase de baile los martes | 2027-03-16
     我每周日打羽毛球 | 2027-03-14
@@ -108,6 +109,8 @@ def test_what_does_not_come_round(quick, text):
     Lives in Bristol, since November
     I've been vegan since this month.
     Ich wohne seit November in Bonn.
+    The user works on a ThinkPad as of November 2026.
+    The user left the flat in November 2026.
 """)
 def test_what_holds_since_a_date_is_never_past(quick, text):
     quick.remember(text, at="2026-11-19")

@@ -163,14 +163,18 @@ def _features(word: str, is_spaced: bool, voice: Voice) -> tuple[int, ...]:
 
 
 def chances(variant: Variant, lead: Words, words: Words) -> Vectors:
-    """For each word, the chance of each of `LABELS` and then of `FLAGS`."""
+    """For each word, the chance of each of `LABELS` and then of `FLAGS`.
+
+    The weights that go by the words alone always have a share, as they seldom make the same mistakes as the others.
+    """
     if not len(words.spans):
         return np.empty((0, len(LABELS) + len(FLAGS)), np.float32)
     inputs: dict[str, Any] = {"features": np.concatenate([lead.features, words.features])}
+    found: Vectors = _network("words").run(None, inputs)[0]
     if words.vectors is not None:
         inputs["vectors"] = np.concatenate([each.vectors for each in (lead, words) if each.vectors is not None])
-    found: Vectors = _network(variant).run(None, inputs)[0][len(lead.spans) :]
-    return found
+        found = (found + 2 * _network(variant).run(None, inputs)[0]) / 3
+    return found[len(lead.spans) :]
 
 
 def tags(spans: Spans, found: Vectors) -> Iterator[Tag]:

@@ -17,7 +17,7 @@ _MOVED = re.compile(
     r"\b(?:moved|pushed|resched|postpon|brought forward|bumped|slipped|shifted|verschoben|verlegt|aplaz|pospu|decal"
     r"|reporte|repouss|adiad|remarc|spostat|rimandat|rinviat)|改到|改成|推迟|提前|延期|変更|ずれ"
 )
-_SINCE = re.compile(r"\bsince(?: \w+){1,2}")  # what has been so since a date does not end with it
+_SINCE = re.compile(r"\b(?:since|as of)(?: \w+){1,2}")  # what has been so since a date does not end with it
 _AGAINST = 8  # how much further away a date counts, if it lies on the wrong side of today for its fact
 _LONGEST = 600  # characters: a longer text is about more than one day
 LAST_MOMENT = time(23, 59, 59)

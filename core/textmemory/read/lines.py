@@ -63,8 +63,10 @@ def _timing(record: Record, at: datetime) -> list[str]:
     if record.origin in ("fact", "note") and recurrence(record):
         start = next_time(record, at, at.tzinfo).happens_at
         return [f"next on {start.date()}"] if start else []
-    if not (record.happens_at and record.happens_until and record.happens_until.date() > record.local_at.date()):
+    if not (record.happens_at and record.happens_until):
         return []
     first, last = record.happens_at.date(), record.happens_until.date()
+    if (last if record.category == "plan" else first) <= record.local_at.date():  # it was no longer ahead
+        return []
     days = str(first) if first == last else f"{first} to {last}"
     return [f"for {days}" if record.happens_until >= at else f"was for {days}, now past"]
