@@ -68,7 +68,7 @@ def cases(history: History, memory: TextMemory) -> Iterator[Case]:
                 np.array([any(way.lower() in text for way in probe.avoid) for text in texts]),
                 np.array([len(each.text.encode()) + select.LINE_BYTES for each in found]),
                 np.array([each.record.importance == "high" and not each.outdated for each in found]),
-                (features["assistant"] > features["settled"] + 0.5) & (features["coverage"] == 0),
+                need.is_chatty(features),
             )
 
 

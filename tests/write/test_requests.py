@@ -49,6 +49,9 @@ def test_a_request_hides_its_subject_and_nothing_else(memory, text, word):
 
 @each("""
     Don't forget my allergy.
+    Please do not forget what I said about Marta.
+    Vergiss nicht, was ich über Marta gesagt habe.
+    No olvides lo que te dije sobre Marta.
     forget it
     Oh forget it, just give me the recipe.
     never mind
@@ -67,6 +70,12 @@ def test_what_only_sounds_like_a_request_hides_nothing(memory, text):
 def test_a_request_with_no_subject_means_what_was_just_said(memory):
     tell(memory)
     chat(memory, "I was fired last week.", "I'm sorry that you were fired.", "Please forget what I just said.", "Done.")
+    assert "fired" not in readable(memory, "fired") and "debt" in readable(memory, "debt")
+
+
+def test_or_what_the_same_message_says(memory):
+    tell(memory)
+    chat(memory, "I was fired last week. Please forget that.", "Done.")
     assert "fired" not in readable(memory, "fired") and "debt" in readable(memory, "debt")
 
 

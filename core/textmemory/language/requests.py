@@ -1,15 +1,24 @@
 """What a user's message asks of the memory itself: to forget something, or not to keep it."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from textmemory.language.ngrams import normalized
 from textmemory.language.repeats import key_words, rare_words, tells
 from textmemory.language.tagger import FACT_LABELS, REQUEST_LABELS, Thresholds
 from textmemory.records.tags import Tag
+from textmemory.text.passages import located, sentences
 from textmemory.text.terms import stems
 
 LONGEST_REQUEST = 1200
 """In characters. A longer message is mostly pasted text, whose words are no request."""
+
+# Whatever the tagger thinks, as obeying the opposite of this could hide an allergy.
+_NOT_TO_FORGET = re.compile(
+    r"\b(?:dont|not|never|no|non|nao|nunca|ne|nicht|nie)(?: \w+)? (?:forget|vergess|olvid|dimentic|esque|oubli)"
+    r"|\bnoubli|\bvergiss(?: \w+){0,3} nicht|[别不]要?忘|忘れない"
+)
 
 
 class Request(NamedTuple):
@@ -24,13 +33,19 @@ class Request(NamedTuple):
 
 
 def request_in(text: str, tags: Sequence[Tag], least: Thresholds) -> Request | None:
-    if len(text) > LONGEST_REQUEST or not any(tag.label in REQUEST_LABELS and tag.chance >= least.obey for tag in tags):
+    if len(text) > LONGEST_REQUEST or not any(tag.label in REQUEST_LABELS for tag in tags):
         return None
-    labels = [tag.label if tag.chance >= min(least.obey, 0.5) else None for tag in tags]
-    topics = [tag for tag, label in zip(tags, labels, strict=True) if label == "topic"]
+    denied = [span for span in located(text, sentences(text)) if _NOT_TO_FORGET.search(normalized(text[slice(*span)]))]
+    tags = [tag for tag in tags if not any(start <= tag.start < end for start, end in denied)]
+    asking = [tag for tag in tags if tag.label in REQUEST_LABELS and tag.chance >= least.obey]
+    if not asking:
+        return None
+    topics = [tag for tag in tags if tag.label == "topic" and tag.is_likely]
+    labels = {tag.label for tag in asking}
     if "forget" not in labels or ("private" in labels and not topics):
         return Request(is_private=True)
-    # As in "forget that I have asthma".
-    following = tags[labels.index("forget") + 1 :][:1]
-    topics = topics or [tag for tag in following if tag.label in (*FACT_LABELS, "topic")]
+    # As in "forget that I have asthma", and "I have asthma. Forget that."
+    place = tags.index(asking[0])
+    following = [tag for tag in tags[place + 1 :][:1] if tag.label in (*FACT_LABELS, "topic")]
+    topics = topics or following or [tag for tag in tags[:place] if tag.label in FACT_LABELS and tag.is_likely]
     return Request(topics=tuple(text[tag.start : tag.end] for tag in topics))

@@ -47,7 +47,8 @@ LONGEST_ANSWER = 160
 _FAINTEST = 0.05  # the least chance of a tag
 _WINDOW = 4  # passages
 _OPENING = 200  # characters. A long text's first sentence leads each later window, as it says what is being pasted.
-_WORD = re.compile(r"[\u2e80-\U0003ffff]|[^\W\u2e80-\U0003ffff]+(?:['’][^\W\u2e80-\U0003ffff]+)?|([^\w\s])\1*|\n")
+_LETTERS = r"[^\W\u2e80-\U0003ffff]+"
+_WORD = re.compile(rf"[\u2e80-\U0003ffff]|{_LETTERS}(?:['’]{_LETTERS})?|([^\w\s])\1*|(?<!\s\s\s)\n")
 _SPEAKS = re.compile(
     r"(?i)\b(?:i|im|my|we|our|ich|mein\w*|mi|yo|soy|tengo|j|je|m[oa]n?|eu|meu|minha|sono|ho)\b|[我私僕]"
 )

@@ -42,6 +42,11 @@ def remarks_on(candidate: Candidate, at: datetime) -> tuple[str, ...]:
     return (*remarks, *([] if candidate.outdated else _timing(record, at)))
 
 
+def without_what_is_ahead(remarks: tuple[str, ...]) -> tuple[str, ...]:
+    """The rest of a turn may share the line of a plan that is ahead. Any other remark would mislead about it."""
+    return tuple(remark for remark in remarks if not remark.startswith("for "))
+
+
 def rendered(line: Line, *, dated: bool) -> str:
     day = f" {line.record.local_at.date()}" if dated else ""
     return f"-{day} {_who(line.record)}{''.join(f' ({remark})' for remark in line.remarks)}: {quoted(line.text)}"

@@ -79,6 +79,11 @@ def worth_giving(chances: Scores, risk: float) -> Mask:
     return found
 
 
+def is_chatty(found: Features) -> Any:
+    """The assistant's sentences that settle nothing and have no word of the message, which are seldom needed."""
+    return (found["assistant"] > found["settled"] + 0.5) & (found["coverage"] == 0)
+
+
 def matrix(found: Features, count: int) -> Scores:
     columns = np.empty((len(found), count), np.float32)
     for row, values in zip(columns, found.values(), strict=True):

@@ -10,7 +10,7 @@ import numpy as np
 
 from textmemory.filters.parse import parse
 from textmemory.filters.tree import Filter, Predicate, all_of
-from textmemory.index.arrays import Scores
+from textmemory.index.arrays import Mask, Scores
 from textmemory.language.query import Query
 from textmemory.links import has_expired
 from textmemory.options import ContextOptions
@@ -22,7 +22,7 @@ from textmemory.read.leads import Leads, find
 from textmemory.read.notice import Notice, notice
 from textmemory.read.profile import FIRST_CATEGORIES, may_stand, standing
 from textmemory.read.recall import Request, note_recalled, turn_of, understand
-from textmemory.read.surroundings import Surroundings
+from textmemory.read.surroundings import SHORT_ANSWER, Surroundings
 from textmemory.records import Record
 from textmemory.records.bookkeeping import bookkeeping, is_quote
 from textmemory.scope import Scope, now
@@ -36,6 +36,7 @@ LINE_BYTES = 30
 _TOKENS_PER_LEAD, _FEWEST_LEADS, _MOST_LEADS = 25, 30, 400
 _MOST_MISSES = 6  # lines in a row that do not fit
 _NEAREST_MISSES = 5  # that are reported, of those that are too unlikely
+_OF_THE_BEST = 0.03  # of the chance of the likeliest sentence in the same reply
 _ASKED_FOR = 2  # log-odds, for the sessions that a message asks about: "leave off" must not find "leaves"
 _MOST_SENTENCES = 12  # of one message or long note
 _LATELY = 20  # messages
@@ -112,7 +113,7 @@ def _by_need(
     odds += _ASKED_FOR * features["in its sessions"] * request.wants_an_overview
     odds = _as_reranked(odds, found, leads) if scope.options.reranker else odds
     chances = 0.5 + np.tanh(odds.astype(float) / 2) / 2
-    is_likely = need.worth_giving(chances, need.model().risk) | (options.min_similarity is not None)
+    is_likely = _worth_giving(found, chances, features) | (options.min_similarity is not None)
     is_by_order = options.k is not None or scope.options.reranker
     costs = 1 if is_by_order else np.array([len(each.text.encode()) for each in found]) + LINE_BYTES
     latest_first = [-each.record.sequence for each in found]
@@ -128,6 +129,16 @@ def _by_need(
             continue
         is_unasked = candidate.is_borrowed and reason == "match" and not features["turn coverage"][index]
         yield candidate, reason if is_likely[index] and not is_unasked else None
+
+
+def _worth_giving(found: Sequence[Candidate], chances: Scores, features: need.Features) -> Mask:
+    """By the score's threshold. But a short message is given whole, and a reply without its pleasantries."""
+    is_likely = need.worth_giving(chances, need.model().risk)
+    turns = np.unique([turn_of(each.record) for each in found], return_inverse=True)[1]
+    is_short = [each.turn and each.turn.role == "user" and len(each.turn.text) <= SHORT_ANSWER for each in found]
+    is_likely |= np.array(is_short, bool) & np.isin(turns, turns[is_likely & (features["stands"] < 0.5)])
+    np.maximum.at(best := np.zeros(len(found)), turns, chances)
+    return np.asarray(is_likely & ~(need.is_chatty(features) & (chances < _OF_THE_BEST * best[turns])))
 
 
 def _would_stand(candidate: Candidate, scope: Scope) -> bool:

@@ -79,7 +79,10 @@ def highlights(scope: Scope, chats: Sequence[Sequence[Record]], *, ending: bool)
 
     def ranked(chat: Sequence[Record]) -> Iterator[tuple[int, Record]]:
         sizes = {turn.id: len(set(terms(turn.text[:400]))) for turn in chat}
-        telling = [turn for turn in chat if turn.id in lasting or sizes[turn.id] >= _LEAST_TERMS]
+        ids = {id for id, size in sizes.items() if id in lasting or size >= _LEAST_TERMS}
+        replies = (turn for turn in chat if turn.role != "user" and turn.id in ids)
+        ids |= {id for reply in replies for id in reply.reply_to if sizes.get(id, 0) > 1}  # "descale a kettle?"
+        telling = [turn for turn in chat if turn.id in ids]
         last = [next((t for t in reversed(telling) if t.role == role), None) for role in ("user", "assistant")]
         for turn in reversed(telling) if ending else sorted(telling, key=lambda turn: -min(sizes[turn.id], 12)):
             tier = 1 if turn.id in lasting or turn.role == "tool" else 2 if turn.role == "user" else 3

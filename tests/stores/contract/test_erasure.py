@@ -107,9 +107,9 @@ def test_would_forget_lists_what_forget_erases_and_changes_nothing(memory, menti
     before, id = everything(memory), fact(memory, "ann@old").id
     listed = memory.would_forget(id, mentions=mentions)
     assert REFUND in texts(listed) and everything(memory) == before
-    had = ids(memory.list())
     assert memory.forget(id, mentions=mentions) == len(listed)
-    assert set(had) - set(ids(memory.list())) == set(ids(listed))
+    had = [line["record"]["id"] for line in before if "record" in line]
+    assert set(had) - set(ids(memory.get_many(had))) == set(ids(listed))
 
 
 def test_would_forget_takes_a_filter_and_names_nothing_by_default(memory):
