@@ -189,6 +189,13 @@ def test_the_queries_for_a_block_do_not_grow_with_the_history(quick, monkeypatch
     assert counts[1] <= counts[0] + 2 < 70
 
 
+def test_a_true_fact_is_given_however_many_later_ones_may_change_it(memory):
+    people = ["爸爸", "妈妈", "表姐", "舅妈", "同事", "上司", "妹妹", "哥哥", "表弟", "姑姑"]
+    for day, person in enumerate(people, 1):
+        chat(memory, f"我{person}今年{30 + day}岁了。", at=f"2026-01-{day:02}")
+    assert "31岁" in memory.context("我爸爸多大年纪了？")
+
+
 def test_a_message_passes_through_the_model_once(memory, monkeypatch):
     memory.check()
     passed = []

@@ -49,14 +49,17 @@ class Surroundings:
         return [fact for fact in self.facts.get(turn.id, ()) if is_outdated(fact, time)]
 
     def updates(self, fact: Record) -> list[Record] | None:
-        """The current facts that replace or probably update one. None if that trail is too long to follow."""
+        """The current facts that replace or probably update one.
+
+        If the trail is too long to follow: None for an outdated fact and, as any other may be true, its first updates.
+        """
         found: list[Record] = []
         waiting, passed = list(_later(fact)), {fact.id}
         while waiting:
             if (id := waiting.pop(0)) in passed:
                 continue
             if (later := self._linked.get(id)) is None or len(found) == _MOST_UPDATES:
-                return None
+                return found[:2] if found and not is_outdated(fact, now()) else None
             passed.add(id)
             waiting += _later(later)
             found += [] if later.replaced_by or has_expired(later, now()) else [later]
