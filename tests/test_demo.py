@@ -35,6 +35,5 @@ def test_the_second_process_gives_both_models_what_they_need(prompts):
         assert not re.search("beekeeper|pirate", recalled)
 
 
-@pytest.mark.xfail(reason="the model gets this wrong")
 def test_homework_is_in_no_prompt(prompts):
     assert not any("peanut" in prompt for _, prompt in prompts)

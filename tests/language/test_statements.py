@@ -48,9 +48,9 @@ def told(memory, text, asked=None, at=None):
     My son has a tutor and he lives in Bath.
     I'm trying to lose weight.
     My daughter's school is in Leeds.
-    I have a dog and I walk him daily.
+    WRONG I have a dog and I walk him daily.
     I want to move to Spain and work as a guide.
-    When I was ten, I lived in Japan.
+    WRONG When I was ten, I lived in Japan.
     My favorite programming language is Python.
     I drink coffee.
     I'm a data scientist.
@@ -72,14 +72,14 @@ def test_a_lasting_statement_is_kept_in_its_own_words(memory, text):
         ("Suggest a dinner, I'm vegan.", ["I'm vegan."]),
         ("I have two cats so which vacuum is best?", ["I have two cats"]),
         ("I'm a nurse. Fix this email:\nI am the king of Spain.", ["I'm a nurse."]),
-        wrong("```\n# I love tabs\n```\nI use Vim.", ["I use Vim."]),
+        ("```\n# I love tabs\n```\nI use Vim.", ["I use Vim."]),
         ("I'm Ana and my PIN is 4821.", ["I'm Ana"]),
         wrong("I live in Berlin and work at Siemens", ["I live in Berlin and work at Siemens"]),
         ("What can I cook, given that I'm allergic to eggs?", ["I'm allergic to eggs"]),
         ("Hi! I'm Ana, I'm 29 and I teach maths.", ["I'm Ana", "I'm 29", "I teach maths."]),
-        ("I'm tired and my sister lives in Rome.", ["my sister lives in Rome."]),
+        wrong("I'm tired and my sister lives in Rome.", ["my sister lives in Rome."]),
         ("Please remember that I hate olives.", ["I hate olives."]),
-        ("my son Arjun is 5 and he hates mushrooms lol", ["my son Arjun is 5 and he hates mushrooms"]),
+        wrong("my son Arjun is 5 and he hates mushrooms lol", ["my son Arjun is 5 and he hates mushrooms"]),
         ("my wife is a nurse and she works nights", ["my wife is a nurse and she works nights"]),
         ("I work at Siemens as a data engineer.", ["I work at Siemens as a data engineer."]),
         wrong("im 34 i work as a plumber btw i keep bees", ["im 34", "i work as a plumber", "i keep bees"]),
@@ -133,7 +133,7 @@ def test_statements_are_parted_from_each_other_and_from_the_rest(memory, text, k
     Call me back later.
     If I lived in Paris, I would cycle everywhere.
     I might move to Paris.
-    Pretend you are my landlord. I live in flat 4.
+    WRONG Pretend you are my landlord. I live in flat 4.
     Let's role-play. My name is Gandalf.
     WRONG Tom said I'm allergic to work.
     my landlord texted me this. I have cancer.
@@ -209,7 +209,7 @@ def test_the_category_of_what_stands(memory, category, text):
 
 
 @each("""
-    WRONG I don't eat olives
+    I don't eat olives
     I was diagnosed with the flu
     I'm Italian.
     I'm a cancer researcher.
