@@ -26,7 +26,7 @@ EPOCHS = {"default": 7, "multilingual": 5, "words": 8}
 MEMBERS = {"default": 2, "multilingual": 1, "words": 1}  # one fit differs from the next by several points
 WORDS_PER_BATCH, RATE = 1500, 4e-3
 LONGEST = 1800  # characters of a message
-ASKED_SHARE = 0.96  # of the lasting messages, for which `ask_llm="likely"` must call the LLM
+ASKED_SHARE = 0.98  # of the lasting messages, for which `ask_llm="likely"` must call the LLM
 LASTING_SHARE = 1 / 3  # the thresholds are chosen as if this many of the messages held a fact
 # What a miss costs beside a false find. The block can pass over a spare fact, unless it stands,
 # and a request that was never made takes something away.

@@ -116,7 +116,7 @@ def _by_need(
     is_likely = _worth_giving(found, chances, features) | (options.min_similarity is not None)
     is_by_order = options.k is not None or scope.options.reranker
     costs = 1 if is_by_order else np.array([len(each.text.encode()) for each in found]) + LINE_BYTES
-    latest_first = [-each.record.sequence for each in found]
+    latest_first = np.array([-each.record.sequence for each in found])
     for index in np.lexsort((latest_first, -np.round(np.log(chances / costs + 1e-12), 3), ~is_likely)).tolist():
         candidate, reason = found[index], _reason(found[index], request, features, index)
         before = around.before.get(candidate.record.id)
