@@ -65,7 +65,8 @@ class Block:
             key = source.id, candidate.record.at, without_what_is_ahead(remarks), reason == "standing"
             old = rows.get(key) or self._rows.get(key)
             parts = sorted([*(old.parts if old else ()), candidate], key=lambda part: part.span or ())
-            remarks = tuple(dict.fromkeys([*(old.line.remarks if old else ()), *remarks]))
+            if old:
+                remarks = tuple(dict.fromkeys(each for part in parts for each in remarks_on(part, self._at)))
             line = line_of(parts, old.line.reason if old else reason, remarks)
             rows[key] = _Row(parts, line, self._count(f"{rendered(line, dated=False)}\n"))
         days = {row.line.record.local_at.date() for row in rows.values()} - self._days
