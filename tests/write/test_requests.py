@@ -67,6 +67,12 @@ def test_what_only_sounds_like_a_request_hides_nothing(memory, text):
     assert chat(memory, text, "Very well.").hidden == memory.hidden() == []
 
 
+def test_a_later_reply_that_brings_it_up_is_hidden_too(memory):
+    chat(memory, "I take Eliquis for my heart since the operation.", "Noted.", "any cake ideas?", "Try a lemon cake.")
+    chat(memory, "can I have a beer?", "One is fine with Eliquis.", "Forget what I said about my heart.", "Done.")
+    assert "Eliquis" not in readable(memory, "Eliquis") and "lemon cake" in readable(memory, "cake")
+
+
 def test_a_request_with_no_subject_means_what_was_just_said(memory):
     tell(memory)
     chat(memory, "I was fired last week.", "I'm sorry that you were fired.", "Please forget what I just said.", "Done.")

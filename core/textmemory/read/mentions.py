@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from textmemory.filters.tree import Field, Filter, Test, all_of, among, any_of
-from textmemory.language.repeats import echoes, key_words, tells
+from textmemory.language.repeats import echoes, key_words, rare_words, tells
 from textmemory.language.requests import Request
 from textmemory.links import Links, said_in
 from textmemory.read.profile import LASTING
@@ -13,7 +13,7 @@ from textmemory.records.bookkeeping import bookkeeping, text_of
 from textmemory.records.origins import Can, origins_that
 from textmemory.scope import Scope
 from textmemory.stores.collection import Records
-from textmemory.text.terms import terms
+from textmemory.text.terms import stems, terms
 
 _ALL = 1_000_000
 _SPOKEN = among("origin", origins_that(Can.BE_ERASED_BY_A_MODEL))
@@ -60,6 +60,9 @@ def asked_to_forget(
     said = [each.text for each in facts] or [each.text for each in found if each.role == "user"]
     replies = links.replies({*said_in(facts), *(each.id for each in found if each.origin == "turn")})
     found += [reply for reply in replies if any(echoes(reply.text, text) for text in said)]
+    for fact in facts:  # any later reply that has a name, or another rare word, of it
+        later = all_of(where, among("role", ["assistant"]), Test(Field("at"), "gte", fact.at))
+        found += [each for each in _with_a_word(records, fact.text, later) if rare_words(fact.text) & stems(each.text)]
     turns = {each.id for each in found if each.origin == "turn"}
     found += [
         each for each in links.dependants(turns) if each.origin == "summary" or bookkeeping(each).asked_in in turns
