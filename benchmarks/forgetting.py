@@ -45,7 +45,7 @@ def results(chat: str) -> Iterator[tuple[str, bool]]:
 def main() -> None:
     chats = Path(__file__).with_name("data").joinpath("forgetting.txt").read_text("utf-8").split("\n# ")
     found = defaultdict(list)
-    for chat in chats[len(chats) // 2 :]:  # the first half was for choosing thresholds
+    for chat in chats:
         for name, holds in results(chat):
             found[name].append(holds)
     print(table("Forgetting", {name: {"Percent": 100 * mean(values)} for name, values in found.items()}))

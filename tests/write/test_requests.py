@@ -35,6 +35,7 @@ def readable(memory, words):
     can you delete everything I told you about Marta | Marta
     Please forget where I work. | Siemens
     I'd rather you didn't keep the stuff about my debt, please erase it from your memory | debt
+    forget the debt thing | debt
     Bitte vergiss, was ich über Marta gesagt habe. | Marta
     Olvida lo que te dije sobre Marta. | Marta
     """,
@@ -52,6 +53,7 @@ def test_a_request_hides_its_subject_and_nothing_else(memory, text, word):
     Please do not forget what I said about Marta.
     Vergiss nicht, was ich über Marta gesagt habe.
     No olvides lo que te dije sobre Marta.
+    dont delete anything about Marta, i need it
     forget it
     Oh forget it, just give me the recipe.
     never mind
@@ -71,6 +73,15 @@ def test_a_later_reply_that_brings_it_up_is_hidden_too(memory):
     chat(memory, "I take Eliquis for my heart since the operation.", "Noted.", "any cake ideas?", "Try a lemon cake.")
     chat(memory, "can I have a beer?", "One is fine with Eliquis.", "Forget what I said about my heart.", "Done.")
     assert "Eliquis" not in readable(memory, "Eliquis") and "lemon cake" in readable(memory, "cake")
+
+
+def test_a_message_that_is_found_by_its_meaning_takes_its_fact_along(memory):
+    chat(
+        memory,
+        "Well they put me on Eliquis after my heart went out of rhythm... can I still take aspirin for a headache",
+    )
+    chat(memory, "You don't need to be remembering my blood thinner, get rid of that", "Done.")
+    assert "Eliquis" not in readable(memory, "Eliquis")
 
 
 def test_a_request_with_no_subject_means_what_was_just_said(memory):

@@ -16,9 +16,10 @@ _LONGEST = 1000  # characters of a statement that are read
 _TOKEN = re.compile(r"\w+(?:[-.@/:+]\w+)*")
 _NAME = re.compile(r"(?<=\w )[A-Z][a-z]{2,}")
 _UNSPACED = "\u0e00"  # from here on, scripts are cut into pairs of characters
-# Articles, possessives and the like in the other languages. Search terms leave out only the English ones.
+# Words that name nothing, and the articles and the like of other languages, which search terms do not leave out.
 _SMALL_WORDS = stems(
-    """der die das den dem ein eine einen ich bin habe mein meine meinen meiner meinem und mit von zu über dass
+    """thing stuff bit anything everything
+    der die das den dem ein eine einen ich bin habe mein meine meinen meiner meinem und mit von zu über dass
     el la los las un una mi mis yo soy tengo de del en que con sobre le les une je ai suis mon ma mes du des et sur
     os um uma eu sou tenho meu minha meus minhas da em il lo io sono ho mio mia miei di che 我的 私の のこ こと"""
 )

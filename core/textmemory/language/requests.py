@@ -16,7 +16,8 @@ LONGEST_REQUEST = 1200
 
 # Whatever the tagger thinks, as obeying the opposite of this could hide an allergy.
 _NOT_TO_FORGET = re.compile(
-    r"\b(?:dont|not|never|no|non|nao|nunca|ne|nicht|nie)(?: \w+)? (?:forget|vergess|olvid|dimentic|esque|oubli)"
+    r"\b(?:dont|not|never|no|non|nao|nunca|ne|nicht|nie)(?: \w+)? "
+    r"(?:forget|delete|erase|remove|vergess|losch|olvid|borr|dimentic|cancell|esque|apag|oubli|supprim)"
     r"|\bnoubli|\bvergiss(?: \w+){0,3} nicht|[别不]要?忘|忘れない"
 )
 

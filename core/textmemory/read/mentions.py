@@ -85,4 +85,6 @@ def _by_meaning(scope: Scope, topic: str, where: Filter) -> list[Record]:
     named = {name for name, cosine in zip(categories, cosines, strict=True) if nearness(cosine) >= _NAMES_IT}
     scores = [nearness(cosine) + _BY_CATEGORY * (record.category in named) for record, cosine in matches]
     least = max(_ON_TOPIC, _AS_NEAR * max(scores, default=0))
-    return [match.record for match, score in zip(matches, scores, strict=True) if score >= least]
+    found = [match.record for match, score in zip(matches, scores, strict=True) if score >= least]
+    nearest_fact = {id: record for record, _ in reversed(matches) for id in record.sources}
+    return found + [nearest_fact[turn.id] for turn in found if turn.id in nearest_fact]
