@@ -34,7 +34,7 @@ def told(memory, text, asked=None, at=None):
     I use a password manager.
     My flight is on 3 May at 10:30.
     I write novels for a living.
-    quit coffee
+    WRONG quit coffee
     switched to iphone
     we use Postgres 16
     I switched to tea.

@@ -63,7 +63,7 @@ def brief(
     told = notice(scope, text, at, recent) if will_observe else Notice()
     where, block = parse(options.filter), Block(options, at, told.text)
     if told.forgotten is not None:  # it is given only what stands, as all that matches it is to be forgotten
-        ids = {record.id for record in told.forgotten}
+        ids = {record.id for record in told.forgotten if record.origin != "note"}  # a tool may be about to erase one
         where, text = all_of(where, Predicate(lambda record: record.id not in ids)), ""
     request = understand(scope, text, where, at, earlier=subject(recent), seen=set(seen)) if text.strip() else None
     stands = standing(scope, where, request.query.terms if request else ())[: _depth(options)]

@@ -92,15 +92,13 @@ def test_a_newer_format_is_refused(memory, url, sql):
     assert "newer textmemory" in refusal(url, StoreError)
 
 
-def test_a_later_migration_runs_once(memory, url, sql, monkeypatch):
-    from textmemory.stores.postgres import schema
-
-    memory.remember("oak")
-    monkeypatch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, "CREATE TABLE later ()"))
+def test_a_migration_that_several_start_at_once_runs_whole(memory, url, sql):
+    memory.observe([say("oak", "u1"), say("elm", "a1", "assistant")])
+    sql("UPDATE store SET format = 2")
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: opened(url).close(), range(4)))
-    assert sql("SELECT format FROM store").fetchone() == (len(schema.MIGRATIONS),)
-    assert memory.count() == 1
+    assert sql("SELECT format FROM store").fetchone() == (3,)
+    assert [turn.reply_to for turn in memory.list()] == [(), ("u1",)]
 
 
 def test_only_an_empty_schema_becomes_a_store_and_only_if_asked(url, sql):
