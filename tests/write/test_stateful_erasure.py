@@ -164,8 +164,9 @@ class Machine(RuleBasedStateMachine):
 
     @rule(pick=picks, session=sessions)
     def hide(self, pick, session):
-        for word in (word for fact in self.some(FACTS, pick) for word in WORD.findall(fact.text)):
-            self.observe(say(f"Please forget what I said about {word}."), self.reply(), session=session)
+        for fact, word in ((fact, word) for fact in self.some(FACTS, pick) for word in WORD.findall(fact.text)):
+            request = say(f"Please forget what I said about {word}.", name=fact.speaker)
+            self.observe(request, self.reply(), session=session)
             assert word.lower() not in words_in(self.memory.list(), self.memory.context(f"Tell me about {word}"))
 
     @rule(pick=picks)
