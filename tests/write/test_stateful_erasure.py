@@ -164,7 +164,7 @@ class Machine(RuleBasedStateMachine):
 
     @rule(pick=picks, session=sessions)
     def hide(self, pick, session):
-        for fact, word in ((fact, word) for fact in self.some(FACTS, pick) for word in WORD.findall(fact.text)):
+        for fact, word in [(each, word) for each in self.some(FACTS, pick) for word in WORD.findall(each.text)]:
             request = say(f"Please forget what I said about {word}.", name=fact.speaker)
             self.observe(request, self.reply(), session=session)
             assert word.lower() not in words_in(self.memory.list(), self.memory.context(f"Tell me about {word}"))
