@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from textmemory.cli.console import CommandError, Console, counted
@@ -58,11 +57,13 @@ def list_records(args: Namespace, console: Console) -> None:
 
 
 def history(args: Namespace, console: Console) -> None:
+    from textmemory.records.bookkeeping import state_of  # here, so that --help loads no pydantic
+
     with opened(args) as memory:
         _require(memory, [args.id])
         versions = memory.history(args.id)
     console.result(versions)
-    console.table(("STATE", *COLUMNS), [Row((_state(record), *cells(record))) for record in versions])
+    console.table(("STATE", *COLUMNS), [Row((state_of(record) or "current", *cells(record))) for record in versions])
 
 
 def forget(args: Namespace, console: Console) -> None:
@@ -142,14 +143,9 @@ def _require(memory: TextMemory, ids: Sequence[str]) -> None:
 
 
 def cells(record: Record) -> tuple[str, ...]:
+
     who = record.speaker or (record.role if record.origin == "turn" else None)
     return record.id, record.local_at.date().isoformat(), record.origin, f"{who}: {record.text}" if who else record.text
-
-
-def _state(record: Record) -> str:
-    if record.replaced_by or record.hidden_at:
-        return "hidden" if record.hidden_at else "replaced"
-    return "expired" if record.expires_at and record.expires_at <= datetime.now(UTC) else "current"
 
 
 def _why(similarity: float, explanation: Mapping[str, float] | None) -> str:

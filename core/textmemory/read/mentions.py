@@ -62,7 +62,8 @@ def asked_to_forget(
     found += [reply for reply in replies if any(echoes(reply.text, text) for text in said)]
     for fact in facts:  # any later reply that has a name, or another rare word, of it
         later = all_of(where, among("role", ["assistant"]), Test(Field("at"), "gte", fact.at))
-        found += [each for each in _with_a_word(records, fact.text, later) if rare_words(fact.text) & stems(each.text)]
+        if rare := rare_words(fact.text):
+            found += [each for each in _with_a_word(records, fact.text, later) if rare & stems(each.text)]
     turns = {each.id for each in found if each.origin == "turn"}
     found += [
         each for each in links.dependants(turns) if each.origin == "summary" or bookkeeping(each).asked_in in turns

@@ -1,7 +1,7 @@
 """What the core notes on a fact or a note. It is stored in `Record.extra`."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from textmemory.records import Record
@@ -95,6 +95,12 @@ def changed(record: Record, **fields: Any) -> Record:
         if value := fields.pop(field):
             extra[key_of(field)] = _as_json(value)
     return record.model_copy(update={**fields, "extra": extra})
+
+
+def state_of(record: Record) -> str:
+    """Why a record is not current, or nothing."""
+    has_expired = record.expires_at and record.expires_at <= datetime.now(UTC)
+    return "hidden" if record.hidden_at else "replaced" if record.replaced_by else "expired" if has_expired else ""
 
 
 def hidden(record: Record, at: datetime) -> Record:

@@ -1,6 +1,5 @@
 """One request: what it asks for, and the ways to answer it."""
 
-from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -11,6 +10,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from textmemory import Record, TextMemory
 from textmemory.errors import InvalidInputError, NotFoundError
+from textmemory.records.bookkeeping import state_of
 from textmemory.records.origins import Can, can
 
 HEADERS = {
@@ -58,15 +58,9 @@ class Visit:
         return RedirectResponse(self.link(page, **fields), 303, HEADERS)
 
 
-def state(record: Record) -> str:
-    """Why a record is not current, or nothing."""
-    has_expired = record.expires_at and record.expires_at <= datetime.now(UTC)
-    return "hidden" if record.hidden_at else "replaced" if record.replaced_by else "expired" if has_expired else ""
-
-
 def is_editable(record: Record) -> bool:
     """Messages stay as they were said, and documents belong to the program that stored them."""
-    return can(record, Can.STAND) and not state(record)
+    return can(record, Can.STAND) and not state_of(record)
 
 
 @cache
@@ -74,7 +68,7 @@ def _templates() -> Environment:
     templates = Environment(loader=PackageLoader("textmemory.web"), autoescape=True, trim_blocks=True)
     templates.tests["editable"] = is_editable
     templates.filters |= {
-        "state": state,
+        "state": state_of,
         "cut": lambda text, size: text.strip() if len(text) <= size else f"{text[:size].strip()}…",
         "day": lambda time: f"{time.day} {time:%b %Y}",
         "counted": lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}",
