@@ -64,7 +64,8 @@ def test_every_module_has_a_layer():
 
 @pytest.mark.parametrize("layer", ["adapters", "web", "cli"])
 def test_the_front_ends_reach_the_store_only_through_the_public_api(layer):
-    assert layers_used(files(layer)) <= {*KNOW_NO_STORE, "memory", "adapters", "web", "evaluation", layer}
+    started = {"web", "evaluation"} if layer == "cli" else set()
+    assert layers_used(files(layer)) <= {*KNOW_NO_STORE, "memory", "adapters", *started, layer}
 
 
 @pytest.mark.parametrize("package", ["langchain_textmemory", "llamaindex_textmemory"])

@@ -137,10 +137,7 @@ def test_a_migration_runs_once_and_keeps_the_records(older):
 
 def test_a_failed_migration_changes_nothing(older):
     older.write_bytes(older.read_bytes().replace(b'"origin":"turn"', b'"origin":"tarn"'))
-    before = execute(older, "SELECT * FROM records"), execute(older, "SELECT * FROM marks")
-    with pytest.raises(StoreError, match="damaged"):
-        TextMemory(older)
-    assert (execute(older, "SELECT * FROM records"), execute(older, "SELECT * FROM marks")) == before
+    assert_refused(older, "damaged")
     assert execute(older, "PRAGMA user_version") == [(2,)]
 
 

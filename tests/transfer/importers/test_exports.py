@@ -130,6 +130,7 @@ def test_bad_exports_change_nothing(refused, save, tmp_path, monkeypatch):
     [
         {**chatgpt("c0"), "current_node": "lost"},
         {**chatgpt("c0"), "mapping": None},
+        {**chatgpt("c0"), "mapping": 3},
         {**chatgpt("c0"), "create_time": -7},
         {"chat": {"history": {"messages": openwebui()["chat"]["history"]["messages"], "currentId": "lost"}}},
         {"chat_messages": [{"sender": "narrator", "text": "Hi"}]},
