@@ -60,7 +60,7 @@ def test_lines_of_chats_are_read_as_people_save_them(evaluate, save):
     [
         (b"", "no probes"),
         (b"{broken", "Line 1"),
-        (gzip.compress(b"{}")[:-4], "cannot be read"),
+        (gzip.compress(b"{}", mtime=0)[:-4], "cannot be read"),
         (["hello"], "must be an object"),
         ({"probes": []}, "chat.turns"),
         ({**CHAT, "turns": [{"role": "user", "text": "Hi", "time": "Monday"}]}, "turns[0].time"),
