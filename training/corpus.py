@@ -35,6 +35,8 @@ class Message(NamedTuple):
     """The assistant's message that it follows."""
     session: int = 0
     at: datetime | None = None
+    borrowed: str = ""
+    """The user's message before it, if that has quoted words."""
 
 
 class Probe(NamedTuple):
@@ -122,7 +124,9 @@ def _chat(file: Path, block: str) -> Chat:
         else:
             last, at = chat.messages[-1:], at and at + timedelta(seconds=40)
             before = last[0].text if last and (last[0].role, last[0].session) == ("assistant", session) else ""
-            chat.messages.append(Message(_ROLES[kind], *_unmarked(text), before, session, at))
+            earlier = [each for each in chat.messages[-2:] if (each.role, each.session) == ("user", session)][-1:]
+            borrowed = "".join(each.text for each in earlier if any(mark.label == "quoted" for mark in each.marks))
+            chat.messages.append(Message(_ROLES[kind], *_unmarked(text), before, session, at, borrowed))
     return chat
 
 

@@ -100,10 +100,14 @@ def readers(variant: Variant, messages: Sequence[Message]) -> Iterator[tuple[Mes
                 yield from ((message, reader) for message in page)
 
 
+def lead_of(message: Message) -> str:
+    is_users = message.role == "user"
+    return tagger.lead_for(message.text, last_question(message.before), message.borrowed) if is_users else ""
+
+
 def example(message: Message, reader: Reader) -> Example:
     text, is_users = message.text[:LONGEST], message.role == "user"
-    question = last_question(message.before) if is_users and len(text) <= tagger.LONGEST_ANSWER else ""
-    lead = tagger.words_of(question, "lead", reader)
+    lead = tagger.words_of(lead_of(message), "lead", reader)
     words = tagger.words_of(text, "user" if is_users else "assistant", reader, tuple(passages(text)))
     starts, count = words.spans[:, 0], len(words.spans)
     labels, flags, weights = np.zeros(count, np.int64), np.zeros((count, 3)), np.zeros((count, 4))
@@ -182,7 +186,7 @@ def choose_thresholds(variant: Variant, chats: Sequence[Chat]) -> dict[str, floa
     files = [chat.file for chat in chats for message in chat.messages if message.role == "user"]
     rows = []
     for message, reader in readers(variant, [m for chat in chats for m in chat.messages if m.role == "user"]):
-        tags = tagger.tag(message.text, "user", last_question(message.before), reader)
+        tags = tagger.tag(message.text, "user", lead_of(message), reader)
         found, labels = [tag for tag in tags if tag.label in FACT_LABELS], {mark.label for mark in message.marks}
         best = [max([0, *(getattr(tag, field) for tag in found)]) for field in ("chance", "stands")]
         best.append(max([0, *(tag.chance for tag in tags if tag.label in REQUEST_LABELS)]))

@@ -20,6 +20,7 @@ _WRAPPINGS = (
     *((f"<{name}>", f"</{name}>") for name in ("document", "attached_file", "context", "email", "pasted_text")),
 )
 _RARE = ("forget", "private", "remember")
+_PLAY = "play"
 _NAMED = (["people"], ["home"], ["work"], ["owns"], ["project"])
 _AND = {"en": " and ", "de": " und ", "es": " y ", "fr": " et ", "pt": " e ", "it": " e ", "zh": "，", "ja": "、"}
 
@@ -37,6 +38,7 @@ def variations(chats: Sequence[Chat]) -> Iterator[Message]:
         ]
         if statements:
             yield from _other_pastes(rng, messages, statements)
+            yield from _other_sequels(rng, messages, statements)
             yield from _joined_messages(rng, messages, statements)
             yield from _joined_statements(rng, messages, statements, _AND[language])
             yield from _other_statements(rng, messages, statements)
@@ -53,7 +55,7 @@ def variations(chats: Sequence[Chat]) -> Iterator[Message]:
 def _other_pastes(rng: random.Random, messages: list[Message], statements: list[Message]) -> Iterator[Message]:
     """True statements in the place of pasted text. They read the same, so only the words around them tell."""
     for message in messages:
-        pastes = [mark for mark in message.marks if mark.label == "quoted"]
+        pastes = [mark for mark in message.marks if mark.label == "quoted" and mark.key != _PLAY]
         if len(pastes) == len(message.marks) == 1 and not message.text[pastes[0].start :].startswith("```"):
             head, tail = message.text[: pastes[0].start], message.text[pastes[0].end :]
             is_set_apart = re.search(r"[:：\n\"“„«「]\s*$|[.!] $", head) or (not head and len(tail) > 8)
@@ -64,6 +66,17 @@ def _other_pastes(rng: random.Random, messages: list[Message], statements: list[
         opening, closing = rng.choice(_WRAPPINGS)
         parts = [_as_paste(opening, _several(rng, statements, 2).text, closing), rng.choice(plain + statements)]
         yield _joined(rng.sample(parts, 2), "\n")
+
+
+def _other_sequels(rng: random.Random, messages: list[Message], statements: list[Message]) -> Iterator[Message]:
+    """True statements are played if they follow the start of a role-play, and true if they follow anything else."""
+    vital = [each for each in statements if each.marks[0].label in ("limit", "diet", "name")]
+    playing = [each for each in messages if any(mark.key == _PLAY for mark in each.marks)]
+    pasting = [each for each in messages if any(mark.label == "quoted" and mark.key != _PLAY for mark in each.marks)]
+    for start in [each for each in playing if not each.borrowed] * 3:
+        yield _as_paste("", _several(rng, rng.choice([vital, statements]), 3).text, "")._replace(borrowed=start.text)
+    for other in (*rng.sample(pasting, len(pasting) // 2), *rng.sample(messages, len(messages) // 50)):
+        yield _several(rng, rng.choice([vital, statements]), 2)._replace(borrowed=other.text)
 
 
 def _joined_messages(rng: random.Random, messages: list[Message], statements: list[Message]) -> Iterator[Message]:

@@ -82,6 +82,8 @@ def test_only_the_statement_that_changed_is_marked_outdated(memory):
     I have choir every Wednesday at 7pm. | 2027-03-17
     I swim on Mondays and Saturdays. | 2027-03-13
     We release on Thursdays because Tuesdays clashed. | 2027-03-18
+    Releases go out on Thursdays, as Tuesdays clash with payroll. | 2027-03-18
+    As a rule, I swim on Mondays, Thursdays and Saturdays. | 2027-03-13
     Ich habe jeden Freitag Yoga. | 2027-03-12
     tengo clase de baile los martes | 2027-03-16
     我每周日打羽毛球 | 2027-03-14
@@ -99,6 +101,8 @@ def test_what_comes_round_is_always_ahead(quick, text, day):
     I used to swim every Monday.
     My birthday party is on March 14.
     I had a meeting on Wednesday.
+    I can do any day but Wednesdays.
+    My office day is Thursday; Wednesdays are fine.
 """)
 def test_what_does_not_come_round(quick, text):
     quick.remember(text, at="2026-02-01")
@@ -115,6 +119,33 @@ def test_what_does_not_come_round(quick, text):
 def test_what_holds_since_a_date_is_never_past(quick, text):
     quick.remember(text, at="2026-11-19")
     assert text in (block := quick.context(text, at="2027-01-05")) and "past)" not in block
+
+
+@pytest.mark.parametrize(
+    ("text", "category"),
+    [("Sam owns billing from 2026-12-01.", "project"), ("Pays on the 28th of each month from 28 November.", "other")],
+)
+def test_what_began_on_a_date_is_not_over(quick, text, category):
+    quick.remember(text, at="2026-11-19", category=category)
+    assert text in (block := quick.context(text, at="2027-01-05")) and "past)" not in block
+
+
+def test_small_words_between_two_parts_are_kept(memory):
+    chat(memory, "Dan moved his stuff out today. its over. I am keeping the flat and the cat", at="2026-03-14")
+    assert "its over" in memory.context("is Dan still in the flat, and who keeps the cat?")
+
+
+@each("""
+    dont need the disc thing any more its a bungalow. cancel that
+    cant eat at the canteen since i moved desks
+    never use the north gate now, we live by the south one
+""")
+def test_a_denial_stays_with_what_it_denies(memory, text):
+    chat(memory, text)
+    denial, denied = text.split()[0], " ".join(text.split()[1:3])
+    shown = [*texts(memory.profile()), *(line.text for line in memory.brief(f"what about: {denied}?").lines)]
+    assert any(denied in each for each in shown)
+    assert all(f"{denial} {denied}" in each for each in shown if denied in each)
 
 
 def test_a_birthday_is_on_the_agenda_of_its_week(memory):

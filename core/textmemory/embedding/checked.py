@@ -15,6 +15,7 @@ from textmemory.embedding.sentence_transformers import SentenceTransformerEmbedd
 from textmemory.embedding.tokens import Encoding
 from textmemory.errors import InvalidInputError, ModelError, ModelMismatchError, TextMemoryError
 from textmemory.language.tagger import Variant
+from textmemory.records.tags import Tag
 from textmemory.stores.base import Model, Store
 from textmemory.support.vectors import Vectors, unit_rows
 from textmemory.text.passages import PASSAGE_BYTES
@@ -40,6 +41,8 @@ class CheckedEmbedder:
         self._scale: CosineScale | None = None
         self._agreed: tuple[Model, Model] | None = None
         self._asked: deque[tuple[str, Encoding]] = deque(maxlen=_LATELY)
+        self.lately_tagged: deque[tuple[tuple[str, str], list[Tag]]] = deque(maxlen=_LATELY)
+        """The tags of the messages that blocks were made for, by their text and its lead."""
 
     @property
     def name(self) -> str:

@@ -44,34 +44,34 @@ class Passes:
     """Passes each text through the embedder once, for as long as one write takes."""
 
     def __init__(self, embedder: CheckedEmbedder) -> None:
-        self._embedder = embedder
+        self.embedder = embedder
         self._vectors = {text: encoding.vector for text, encoding in embedder.lately_asked().items()}
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         if new := [text for text in dict.fromkeys(texts) if text not in self._vectors]:
-            self._vectors.update(zip(new, self._embedder.embed(new), strict=True))
+            self._vectors.update(zip(new, self.embedder.embed(new), strict=True))
         return np.array([self._vectors[text] for text in texts])
 
     @contextmanager
     def reader(self, texts: Sequence[str], *, keep: bool = False) -> Iterator[Reader]:
         """For the tagger, with these texts embedded side by side. `keep` is for a message that will soon be stored."""
-        encodings = self._embedder.lately_asked()
+        encodings = self.embedder.lately_asked()
 
         def encode(wanted: Sequence[str]) -> None:
             if new := [text for text in dict.fromkeys(wanted) if text not in encodings]:
-                encodings.update(zip(new, self._embedder.encode(new), strict=True))
+                encodings.update(zip(new, self.embedder.encode(new), strict=True))
 
         def pooled(text: str, spans: Spans) -> Vectors:
             encode([text])
             return encodings[text].pooled(text, spans)
 
-        if self._embedder.variant == "words":
+        if self.embedder.variant == "words":
             yield Reader()
             return
         encode(texts)
         for text in texts if keep else ():
-            self._embedder.keep(text, encodings[text])
-        yield Reader(self._embedder.variant, pooled)
+            self.embedder.keep(text, encodings[text])
+        yield Reader(self.embedder.variant, pooled)
         self._vectors |= {text: encoding.vector for text, encoding in encodings.items()}
 
 

@@ -20,7 +20,9 @@ _YEARLY = re.compile(
 )
 _ONCE = re.compile(r"party|dinner|lunch|meal|trip|feier|fiesta|fete|festa|派对|パーティ")
 _ENDED = re.compile(r"used to|no longer|any ?more|stopped|quit|gave up|nicht mehr|ya no|\bne .*\bplus\b|ja nao|不再")
-_OTHERWISE = re.compile(r"\b(?:because|instead of|rather than|, not)\b")  # the days after it are not its own
+# Only the first clause that names a day counts: "on Thursdays, as Tuesdays clash".
+_CLAUSE = re.compile(rf"(?=\b(?:because|as|since|but|except|instead|rather|not)\b)|;|,(?! (?:and )?{_DAY})")
+_EXCEPTED = re.compile(rf"(?:but|except|not|never)(?: on)? {_DAY}")
 _LONGEST = 600  # characters
 
 
@@ -33,9 +35,9 @@ def recurrence(record: Record) -> rrule | None:
 @lru_cache(maxsize=1024)
 def _rule(text: str, said: date) -> rrule | None:
     english, start = in_english(text), datetime.combine(said, clock(text) or time())
-    if (weekly := " ".join(_WEEKLY.findall(_OTHERWISE.split(english)[0]))) and not _ENDED.search(
-        ngrams.normalized(text)
-    ):
+    clause = next((clause for clause in _CLAUSE.split(english) if re.search(_DAY, clause)), "")
+    weekly = " ".join(_WEEKLY.findall(clause))
+    if weekly and not _EXCEPTED.search(clause) and not _ENDED.search(ngrams.normalized(text)):
         return rrule(WEEKLY, start, byweekday=[number for number, day in enumerate(WEEKDAYS) if day in weekly])
     if _YEARLY.search(english) and not _ONCE.search(english):
         # A day that is named by its weekday may be that of the celebration.

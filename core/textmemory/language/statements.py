@@ -29,7 +29,7 @@ _LONGEST = 500  # characters in a statement
 _REACH = 240  # characters: how far back in its message a statement takes the words that it leans on
 _LINK = r"[\s,;:，、]|\b(?:and|but|btw|und|et|y|e)(?!\S)"
 _LOOSE_ENDS = re.compile(rf"\A(?:{_LINK})+|(?:[\s,;:，、]| (?:and|but|und|et)\b){{1,6}}\Z")
-_THIRD_PERSON = vocabulary("she he her his him they their sie er ella él elle il ela ele lei lui")
+_THIRD_PERSON = vocabulary("she he shes hes her his him they theyre their sie er ella él elle il ela ele lei lui")
 
 
 def extract(exchange: Exchange, least: Thresholds) -> list[Claim | Skipped]:

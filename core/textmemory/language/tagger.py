@@ -23,6 +23,7 @@ from textmemory.records.tags import Tag, stored_tags
 from textmemory.support.runtime import load_session
 from textmemory.support.vectors import Vectors
 from textmemory.text.passages import located, passages, sentences
+from textmemory.text.terms import vocabulary
 
 Variant = Literal["default", "multilingual", "words"]
 """Whose token vectors the weights read. "words" reads none."""
@@ -41,9 +42,8 @@ STANDING_LABELS = (("name",), ("limit", "diet"), ("rule",))
 REQUEST_LABELS = ("forget", "private")
 FLAGS = ("starts", "leans", "changes")
 BUCKETS, FEATURES_PER_WORD = 1 << 14, 6
-LONGEST_ANSWER = 160
-"""In characters. A message up to this long has the question before it as its lead."""
 
+_LONGEST_ANSWER = 160  # characters
 _FAINTEST = 0.05  # the least chance of a tag
 _WINDOW = 4  # passages
 _OPENING = 200  # characters. A long text's first sentence leads each later window, as it says what is being pasted.
@@ -52,6 +52,7 @@ _WORD = re.compile(rf"[\u2e80-\U0003ffff]|{_LETTERS}(?:['’]{_LETTERS})?|([^\w\
 _SPEAKS = re.compile(
     r"(?i)\b(?:i|im|my|we|our|ich|mein\w*|mi|yo|soy|tengo|j|je|m[oa]n?|eu|meu|minha|sono|ho)\b|[我私僕]"
 )
+_DENIALS = vocabulary("not never dont doesnt didnt cant cannot wont isnt arent 不 没")
 _FACTS = slice(1, 1 + len(FACT_LABELS))
 _REQUESTS = slice(LABELS.index("remember"), LABELS.index("private") + 1)
 _STANDING = np.array([[label in group for label in LABELS] for group in STANDING_LABELS], np.float32)
@@ -96,8 +97,16 @@ def load_models(variant: Variant) -> None:
     _network(variant), _network("words"), classifiers()
 
 
+def lead_for(text: str, question: str, borrowed: str = "") -> str:
+    """What is read before a user's message: the question that it may answer, if it is short.
+
+    `borrowed` is their last message, if its words were not all their own, as a role-play or a paste may go on.
+    """
+    return f"{borrowed[:_OPENING]} {question if len(text) <= _LONGEST_ANSWER else ''}".strip()
+
+
 def tag(
-    text: str, voice: Voice, question: str, reader: Reader, embedded: Callable[[int], bool] = lambda _: True
+    text: str, voice: Voice, lead: str, reader: Reader, embedded: Callable[[int], bool] = lambda _: True
 ) -> list[Tag]:
     """A text of any length, a window at a time.
 
@@ -107,14 +116,14 @@ def tag(
     @cache  # a long text is often a log that repeats itself
     def read(reader: Reader, lead: str, parts: tuple[str, ...], window: str) -> list[Tag]:
         words = words_of(window, voice, reader, parts)
-        return list(tags(words.spans, chances(reader.variant, words_of(lead, "lead", reader), words)))
+        return list(_tags(window, words.spans, chances(reader.variant, words_of(lead, "lead", reader), words)))
 
     found, parts = [], list(located(text, passages(text)))
     opening = "".join(sentences(text[parts[0][0] :][:_OPENING])[:1])
     for first in range(0, len(parts), _WINDOW):
         some = parts[first : first + _WINDOW]
         start, end = some[0][0], some[-1][1]
-        lead = opening if first else question if len(text) <= LONGEST_ANSWER else ""
+        lead = opening if first else lead
         if embedded(start) or speaks_of_oneself(text[start:end]):
             in_parts = tuple(text[a:b] for a, b in some)
             in_window = read(reader if embedded(start) else Reader(), lead, in_parts, text[start:end])
@@ -178,7 +187,7 @@ def chances(variant: Variant, lead: Words, words: Words) -> Vectors:
     return found[len(lead.spans) :]
 
 
-def tags(spans: Spans, found: Vectors) -> Iterator[Tag]:
+def _tags(text: str, spans: Spans, found: Vectors) -> Iterator[Tag]:
     """Cut the words where spans start, and judge each piece as a whole, so that no statement is kept in part."""
     if not len(spans):
         return
@@ -186,8 +195,10 @@ def tags(spans: Spans, found: Vectors) -> Iterator[Tag]:
     # A cut between two lasting words needs more evidence, as a fragment is worse than two statements in one.
     is_start = starting > 0.5 + 0.3 * np.minimum(lasting[:-1], lasting[1:])
     part_of_request = np.where(found[:, _REQUESTS].sum(axis=1) > 0.5, 1 + (found[:, LABELS.index("topic")] > 0.5), 0)
-    starts = np.flatnonzero(is_start | (np.diff(part_of_request) != 0)) + 1
-    for first, last in pairwise([0, *starts.tolist(), len(spans)]):
+    starts = (np.flatnonzero(is_start | (np.diff(part_of_request) != 0)) + 1).tolist()
+    # Cut off from the word that denies it, a statement would say the opposite.
+    starts = [start - (normalized(text[slice(*spans[start - 1])]) in _DENIALS) for start in starts]
+    for first, last in pairwise(sorted({0, *starts, len(spans)})):
         mean = np.average(found[first:last], axis=0, weights=lasting[first:last] + 0.1)
         labels, (_, leans, changes) = mean[: len(LABELS)], mean[len(LABELS) :]
         lasts, standing = labels[_FACTS].sum(), _STANDING @ labels

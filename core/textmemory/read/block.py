@@ -7,7 +7,7 @@ from typing import NamedTuple
 from textmemory.options import ContextOptions
 from textmemory.read.briefing import Briefing, Excuse, LeftOut, Line, Reason
 from textmemory.read.candidates import Candidate
-from textmemory.read.lines import line_of, remarks_on, rendered, without_what_is_ahead
+from textmemory.read.lines import line_of, not_shared, remarks_on, rendered
 from textmemory.records import Record
 from textmemory.text.date_words import WEEKDAYS
 from textmemory.text.quoting import CLOSING, IN_ORDER, OPENING
@@ -62,7 +62,7 @@ class Block:
         for candidate, reason in {each.candidate.wording: each for each in group if not self.says(each[0])}.values():
             remarks = remarks_on(candidate, self._at)
             source = candidate.turn if candidate.turn and candidate.span else candidate.record
-            key = source.id, candidate.record.at, without_what_is_ahead(remarks), reason == "standing"
+            key = source.id, candidate.record.at, not_shared(remarks), reason == "standing"
             old = rows.get(key) or self._rows.get(key)
             parts = sorted([*(old.parts if old else ()), candidate], key=lambda part: part.span or ())
             if old:

@@ -57,9 +57,7 @@ class Candidate:
 
     @property
     def is_borrowed(self) -> bool:
-        """Between people who have names, few words are pasted, and the tagger's doubts would only mislead."""
-        is_users = self.record.origin == "turn" and not self.record.speaker
-        return is_users and any(tag.label == "quoted" and tag.is_likely for tag in self.tags)
+        return self.record.origin == "turn" and any(tag.is_borrowed for tag in self.tags)
 
 
 def candidates(around: Surroundings, where: Filter, request: Request) -> Iterator[Candidate]:

@@ -56,8 +56,9 @@ def _replies(scope: Scope, hits: list[Recalled], allowed: Filter) -> list[Record
     evidence = hits[0].evidence
     replies = np.flatnonzero(evidence.by_assistant)
     found = evidence.pool.records(replies[largest(evidence.match[replies], _FEW)])
-    responses = Links(scope.records).responses([turn_of(each.hit.record) for each in hits[:_FEW]])
-    responses += Links(scope.records).responses([turn.id for turn in responses])
+    links = Links(scope.records)
+    responses = links.responses([turn_of(each.hit.record) for each in hits[:_FEW]])[-2 * _FEW :]
+    responses += links.responses([turn.id for turn in responses])[-2 * _FEW :]
     return [record for record in (*found, *responses) if record and allowed.matches(record)]
 
 

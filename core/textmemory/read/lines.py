@@ -14,10 +14,12 @@ from textmemory.records import Record
 from textmemory.records.bookkeeping import bookkeeping, is_quote, question_of
 from textmemory.text.quoting import on_one_line, quoted
 from textmemory.text.secrets import masked
+from textmemory.text.terms import terms
 
 _PLAIN_NAME = re.compile(r"[^\W_][\w .'@-]{0,39}")
 _ROLES = re.compile(r"\b(?:system|developer|assistant|admin\w*|tool|user|note|fact|inferred|summary|document)\b")
-_SHORT_GAP = 8  # characters between two parts, which are kept and not marked as left out
+_SHORT_GAP = 8  # characters between two parts that are kept, or twice as many if all are small words: "its over"
+_ONE_OFF = ("plan", "event", "people", "health", "commitment", None)  # in the others, a date may be a beginning
 
 
 def line_of(parts: Sequence[Candidate], reason: Reason, remarks: tuple[str, ...]) -> Line:
@@ -25,10 +27,9 @@ def line_of(parts: Sequence[Candidate], reason: Reason, remarks: tuple[str, ...]
     first, text = parts[0], parts[0].text
     source = first.turn or first.record
     for one, other in pairwise(parts):
-        is_next = one.span and other.span and 0 <= other.span[0] - one.span[1] <= _SHORT_GAP
-        text += (
-            source.text[one.span[1] : other.span[0]] if is_next and one.span and other.span else " … "
-        ) + other.text
+        gap = source.text[one.span[1] : other.span[0]] if one.span and other.span else None
+        is_next = gap is not None and len(gap) <= (_SHORT_GAP if terms(gap) else 2 * _SHORT_GAP)
+        text += f"{gap if is_next else ' … '}{other.text}"
     return Line(first.record if len(parts) == 1 else source, on_one_line(text), reason, remarks)
 
 
@@ -42,9 +43,9 @@ def remarks_on(candidate: Candidate, at: datetime) -> tuple[str, ...]:
     return (*remarks, *([] if candidate.outdated else _timing(record, at)))
 
 
-def without_what_is_ahead(remarks: tuple[str, ...]) -> tuple[str, ...]:
-    """The rest of a turn may share the line of a plan that is ahead. Any other remark would mislead about it."""
-    return tuple(remark for remark in remarks if not remark.startswith("for "))
+def not_shared(remarks: tuple[str, ...]) -> tuple[str, ...]:
+    """Those that would mislead about the rest of a turn, which therefore gets a line of its own."""
+    return tuple(remark for remark in remarks if not remark.startswith(("for ", "may quote")))
 
 
 def rendered(line: Line, *, dated: bool) -> str:
@@ -74,4 +75,5 @@ def _timing(record: Record, at: datetime) -> list[str]:
     if (last if record.category == "plan" else first) <= record.local_at.date():  # it was no longer ahead
         return []
     days = str(first) if first == last else f"{first} to {last}"
-    return [f"for {days}" if record.happens_until >= at else f"was for {days}, now past"]
+    is_over = record.happens_until < at and record.category in _ONE_OFF
+    return [f"was for {days}, now past" if is_over else f"for {days}"]

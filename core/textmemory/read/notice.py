@@ -7,11 +7,11 @@ from typing import NamedTuple
 from textmemory.embedding.records import Passes
 from textmemory.filters.tree import among
 from textmemory.language.requests import LONGEST_REQUEST, request_in
-from textmemory.language.tagger import tag, thresholds
+from textmemory.language.tagger import lead_for, tag, thresholds
 from textmemory.read.mentions import asked_to_forget
 from textmemory.records import Record
 from textmemory.scope import Scope
-from textmemory.text.passages import passages
+from textmemory.text.passages import last_question, passages
 
 _PRIVATE = "The user asks that this message is not remembered. It and your reply will not be stored."
 _FORGOTTEN = {
@@ -34,8 +34,11 @@ def notice(scope: Scope, text: str, at: datetime, recent: Sequence[tuple[str, st
     if policy == "ignore" or not text.strip() or len(text) > LONGEST_REQUEST:
         return Notice()
     scope.embedder.check_embedder()
+    lead = lead_for(text, last_question(recent[-1][1]) if recent and recent[-1][0] != "user" else "")
     with Passes(scope.embedder).reader(passages(text), keep=True) as reader:
-        request = request_in(text, tag(text, "user", "", reader), thresholds(reader.variant))
+        tags = tag(text, "user", lead, reader)
+    scope.embedder.lately_tagged.append(((text, lead), tags))
+    request = request_in(text, tags, thresholds(reader.variant))
     if request is None or request.is_private:
         return Notice(_PRIVATE if request else "")
     latest = scope.records.select(among("origin", ["turn"]), limit=_LATEST, newest_first=True)

@@ -127,7 +127,10 @@ def _by_need(
             continue
         if not features["coverage"][index] and _would_stand(candidate, scope):
             continue
-        is_unasked = candidate.is_borrowed and reason == "match" and not features["turn coverage"][index]
+        is_pasted = (
+            candidate.is_borrowed and not candidate.record.speaker
+        )  # people seldom paste in talk with each other
+        is_unasked = is_pasted and reason == "match" and not features["turn coverage"][index]
         yield candidate, reason if is_likely[index] and not is_unasked else None
 
 

@@ -14,6 +14,7 @@ ZONE = f"{RESERVED}zone"
 FORMERLY = f"{RESERVED}formerly"
 """The key for a checksum of the text that a turn had before `update` changed it."""
 _OWN_EXPIRY = f"{RESERVED}expires_at"
+_UPDATED_BY = f"{RESERVED}updated_by"
 _FORMAT_1_KEYS = ("quote", "merged")
 
 
@@ -63,7 +64,8 @@ def is_corrected(record: Record) -> bool:
 
 
 def updates_of(record: Record) -> tuple[str, ...]:
-    return tuple(record.extra.get(key_of("updated_by"), ())) if can(record, Can.RECONCILE) else ()
+    ids = record.extra.get(_UPDATED_BY)
+    return tuple(ids) if ids and can(record, Can.RECONCILE) else ()
 
 
 def text_of(fact: Record) -> str:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from textmemory.records import Record
@@ -29,11 +30,21 @@ class Tag(NamedTuple):
     def is_likely(self) -> bool:
         return self.chance > 0.5
 
+    @property
+    def is_borrowed(self) -> bool:
+        """Whether its words are pasted, quoted or played, and so not the speaker's own."""
+        return self.label == "quoted" and self.is_likely
+
 
 def stored_tags(turn: Record) -> list[Tag] | None:
     """None for a turn that has not been tagged since it got its text."""
     stored = turn.extra.get(_KEY)
-    return None if stored is None else [Tag(*fields) for fields in json.loads(stored)]
+    return None if stored is None else list(_parsed(stored))
+
+
+@lru_cache(maxsize=1024)
+def _parsed(stored: str) -> tuple[Tag, ...]:
+    return tuple(Tag(*fields) for fields in json.loads(stored))
 
 
 def with_tags(turn: Record, tags: Iterable[Tag] | None) -> Record:

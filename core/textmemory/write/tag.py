@@ -1,12 +1,13 @@
 """Tagging turns, with the pass of the embedder that their vectors need anyway."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from textmemory.embedding.records import HEAD, TAIL, Passes, embedded_part
+from textmemory.language.claims import Exchange
 from textmemory.language.statements import COMMITMENT, question_before
-from textmemory.language.tagger import Reader, tag
+from textmemory.language.tagger import Reader, lead_for, tag, tags_of
 from textmemory.records import Record
-from textmemory.records.tags import with_tags
+from textmemory.records.tags import Tag, with_tags
 from textmemory.stores.collection import Records
 from textmemory.text.passages import passages
 from textmemory.write.turns import exchanges
@@ -15,23 +16,35 @@ _PAGE = 32  # turns whose token vectors are held at once
 
 
 def tagged(passes: Passes, records: Records, turns: Sequence[Record]) -> list[Record]:
-    before = {exchange.turn.id: exchange.before for exchange in exchanges(records, turns)}
-    found: list[Record] = []
+    said = {exchange.turn.id: exchange for exchange in exchanges(records, turns)}
+    known, done = dict(passes.embedder.lately_tagged.copy()), dict[str, Record]()
     for start in range(0, len(turns), _PAGE):
         page = turns[start : start + _PAGE]
         with passes.reader([part for turn in page for part in passages(embedded_part(turn))]) as reader:
-            found += [_tagged(reader, turn, before.get(turn.id)) for turn in page]
-    return found
+            for turn in page:
+                lead = _lead(said[turn.id], done) if turn.role == "user" else ""
+                tags = known.get((turn.text, lead)) if turn.role == "user" else None
+                done[turn.id] = _marked(turn, _tags(turn, lead, reader) if tags is None else tags)
+    return list(done.values())
 
 
-def _tagged(reader: Reader, turn: Record, before: Record | None) -> Record:
-    def embedded(start: int) -> bool:
+def _lead(exchange: Exchange, done: Mapping[str, Record]) -> str:
+    earlier = exchange.earlier and done.get(exchange.earlier.id, exchange.earlier)
+    borrowed = earlier.text if earlier and any(tag.is_borrowed for tag in tags_of(earlier)) else ""
+    return lead_for(exchange.turn.text, question_before(exchange.turn, exchange.before), borrowed)
+
+
+def _tags(turn: Record, lead: str, reader: Reader) -> list[Tag]:
+    def is_embedded(start: int) -> bool:
         return not HEAD <= start < len(turn.text) - TAIL
 
-    if turn.role == "user":
-        found = tag(turn.text, "user", question_before(turn, before), reader, embedded)
-        return with_tags(turn, [each for each in found if each.label != "settled"])
-    found = tag(turn.text, "assistant", "", reader, embedded) if turn.role == "assistant" else []
-    settled = [each for each in found if each.label == "settled"]
-    category = turn.category or (COMMITMENT if any(each.is_likely for each in settled) else None)
-    return with_tags(turn.model_copy(update={"category": category}), settled)
+    if turn.role not in ("user", "assistant"):
+        return []
+    return tag(turn.text, "user" if turn.role == "user" else "assistant", lead, reader, is_embedded)
+
+
+def _marked(turn: Record, tags: Sequence[Tag]) -> Record:
+    """Only a reply can settle something, and it can do nothing else."""
+    own = [each for each in tags if (each.label == "settled") != (turn.role == "user")]
+    settles = any(each.label == "settled" and each.is_likely for each in own)
+    return with_tags(turn.model_copy(update={"category": turn.category or (COMMITMENT if settles else None)}), own)
