@@ -7,8 +7,8 @@ from typing import Any
 from llama_index.core.base.llms.types import ToolCallBlock
 from llama_index.core.llms import ChatMessage, MessageRole, TextBlock
 
-from llamaindex_textmemory._speakers import PRINTED, is_reply, is_user, speaker
-from textmemory.adapters import FORGOTTEN, react_answer, storable
+from llamaindex_textmemory._speakers import is_reply, is_user, speaker
+from textmemory.adapters import CODE_OUTPUT, FORGOTTEN, react_answer, storable
 
 _GAP = "\n\n"  # some providers join a message's blocks with nothing between them
 _STEP = re.compile(r"\nAction: (\S+)\nAction Input: [^\n]*\nObservation: (.*?)(?=\nThought: |\Z)", re.DOTALL)
@@ -34,8 +34,8 @@ def as_turns(messages: Sequence[ChatMessage]) -> Iterator[dict[str, Any]]:
         more, text = message.additional_kwargs, message.content or ""
         tools |= {each.tool_call_id: each.tool_name for each in message.blocks if isinstance(each, ToolCallBlock)}
         if speaker(message) == "tool":
-            name = "execute" if text.startswith(PRINTED) else tools.get(more.get("tool_call_id"), more.get("name"))
-            yield {"role": "tool", "name": name, "content": storable(text.removeprefix(PRINTED))}
+            name = "execute" if text.startswith(CODE_OUTPUT) else tools.get(more.get("tool_call_id"), more.get("name"))
+            yield {"role": "tool", "name": name, "content": storable(text.removeprefix(CODE_OUTPUT))}
         elif is_reply(message) and text.startswith("Thought: "):
             yield from ({"role": "tool", "name": name, "content": storable(seen)} for name, seen in _STEP.findall(text))
         if (said := words(message)).strip():
@@ -46,7 +46,7 @@ def reports_forgetting(message: ChatMessage) -> bool:
     """Whether it is the `forget` tool's report of success, or a ReAct agent's log that holds one."""
     text = message.content or ""
     if speaker(message) == "tool":
-        return text.removeprefix(PRINTED).partition("\n")[0] == FORGOTTEN
+        return text.removeprefix(CODE_OUTPUT).partition("\n")[0] == FORGOTTEN
     return is_reply(message) and f"\nObservation: {FORGOTTEN}\n" in text
 
 

@@ -10,8 +10,7 @@ from llama_index_instrumentation import root_dispatcher
 from llama_index_instrumentation.span import active_span_id
 from llama_index_instrumentation.span_handlers import NullSpanHandler
 
-PRINTED = "Result of executing the code given:\n\n"
-"""How `CodeActAgent` begins a message with the output of its `execute` tool."""
+from textmemory.adapters import CODE_OUTPUT
 
 _ASSISTANT = (MessageRole.ASSISTANT, MessageRole.MODEL, MessageRole.CHATBOT)
 _TOOL_CALL: ContextVar[str | None] = ContextVar("textmemory_tool_call", default=None)
@@ -20,7 +19,7 @@ _TOOL_CALL: ContextVar[str | None] = ContextVar("textmemory_tool_call", default=
 
 def speaker(message: ChatMessage) -> Literal["user", "assistant", "tool"] | None:
     if message.role == MessageRole.USER:
-        return "tool" if (message.content or "").startswith(PRINTED) else "user"
+        return "tool" if (message.content or "").startswith(CODE_OUTPUT) else "user"
     return "tool" if message.role == MessageRole.TOOL else "assistant" if message.role in _ASSISTANT else None
 
 

@@ -18,7 +18,7 @@ from textmemory import Failure, Hit, TextMemory
 from textmemory.errors import InvalidInputError
 from textmemory.text.quoting import quoted
 from textmemory.text.tokens import estimate_tokens
-from textmemory.transfer.importers.input_file import FILE_BYTES, blaming, check_size, read_bytes
+from textmemory.transfer.importers.input_file import FILE_BYTES, InputFile, blaming, check_size
 from textmemory.transfer.importers.json_values import values
 
 OURS, FILLED, TOP_4 = "textmemory", "vector store", "vector store, top 4"
@@ -85,7 +85,7 @@ class Score:
 
 def read_chats(path: Path) -> list[Chat]:
     """From JSON or JSON Lines, gzipped or not. A chat with no id is named by its place."""
-    data = read_bytes(path)
+    data = InputFile(path).read_bytes()
     chats: list[Chat] = []
     with blaming(path.name):
         try:

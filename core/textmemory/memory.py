@@ -621,7 +621,7 @@ class TextMemory:
     def load(self, path: FilePath, *, progress: Progress | None = None) -> int:
         """Read an export, all or nothing: into the collections that it names or, on a handle, into that one."""
         file = checks.path(path, "path")
-        return archive.load(self._scope, file, rename=not self._is_root, progress=_progress(progress)).counts.total()
+        return archive.load(self._scope, file, rename=not self._is_root, progress=_progress(progress)).total()
 
     def copy_to(self, target: TextMemory, *, progress: Progress | None = None) -> int:
         """Do what `export` here and `load` there would, with no file. After an interruption, call it again."""

@@ -14,7 +14,7 @@ def archive(tmp_path):
     return tmp_path / "a.jsonl"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 def test_an_export_that_an_editor_saved_again_loads(archive, encoding):
     archive.write_text(archive.read_text("utf-8").replace("\n", "\n\n"), encoding, newline="\r\n")
     with TextMemory() as memory:

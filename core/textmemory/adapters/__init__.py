@@ -9,10 +9,11 @@ from textmemory.records.bookkeeping import is_corrected
 from textmemory.records.origins import Can, origins_that
 from textmemory.support.asynchrony import in_thread
 from textmemory.support.checks import zone
-from textmemory.text.cleaning import react_answer, spoken, storable, words_of
+from textmemory.text.cleaning import CODE_OUTPUT, react_answer, spoken, storable, words_of
 from textmemory.text.tokens import estimate_tokens
 
 __all__ = [
+    "CODE_OUTPUT",
     "FORGOTTEN",
     "VECTOR_STORE_ORIGINS",
     "Connection",

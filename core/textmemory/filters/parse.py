@@ -112,7 +112,6 @@ def _comparison(field: Field, operator: Any, operand: Any) -> Filter:
 
 
 def _ordering(field: Field, operator: Any, operand: Any) -> Filter:
-    assert operator in ORDERINGS
     if field.name in _CHOICES:
         ranks = _CHOICES[field.name]
         rank = ranks.index(_value(field, operand) or checks.choice(operand, f"@{field.name}", ranks))

@@ -42,8 +42,7 @@ class Test:
     operand: Any = None
 
     def matches(self, record: Record) -> bool:
-        value = self.field.read(record)
-        return value is not MISSING and self.accepts(value)
+        return self.accepts(self.field.read(record))
 
     def accepts(self, value: Any) -> bool:
         if value is MISSING or self.operator == "exists":

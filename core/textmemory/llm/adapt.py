@@ -3,7 +3,6 @@
 import inspect
 import math
 import sys
-from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from contextvars import copy_context
 from typing import Any, Protocol, TypeAlias
@@ -47,11 +46,11 @@ def as_llm(source: object) -> LLM:
         )
     if inspect.iscoroutinefunction(source) or inspect.iscoroutinefunction(type(source).__call__):
         raise InvalidInputError("The llm is an async function. Pass one that returns the reply itself.")
-    return _Function(source)
+    return _Wrapped(source)
 
 
-class _Foreign(LLM):
-    """Someone else's model. Its failures become `ModelError`, and a graph that is running does not see its calls."""
+class _Wrapped(LLM):
+    """A function or, in a subclass, a framework's model. It fails with `ModelError`, and no running graph sees it."""
 
     def __init__(self, model: Any) -> None:
         self._model = model
@@ -75,8 +74,8 @@ class _Foreign(LLM):
             said = "".join(char if char.isprintable() else " " for char in str(error)[:_ERROR_CHARS])
             raise ModelError(f"The llm failed with {type(error).__name__}: {said}") from error
 
-    @abstractmethod
-    def _complete(self, messages: list[dict[str, str]], shape: Shape | None) -> Reply: ...
+    def _complete(self, messages: list[dict[str, str]], shape: Shape | None) -> Reply:
+        return Reply(_text(self._model(messages)))
 
     def _comes_from(self, package: str) -> bool:
         return any(f"{base.__module__}.".startswith(f"{package}.") for base in type(self._model).__mro__)
@@ -99,19 +98,14 @@ class _Foreign(LLM):
         return {"temperature": 0} | ({"num_predict": shape.max_tokens} if is_lower else {})
 
 
-class _Function(_Foreign):
+class _LangChain(_Wrapped):
     def _complete(self, messages: list[dict[str, str]], shape: Shape | None) -> Reply:
-        return Reply(_text(self._model(messages)))
-
-
-class _LangChain(_Foreign):
-    def _complete(self, messages: list[dict[str, str]], shape: Shape | None) -> Reply:
-        model, wanted = self._held_to(shape) if shape else (self._model, {})
+        model, wanted = self._constrained(shape) if shape else (self._model, {})
         reply = self._negotiator.send(lambda options: model.invoke(messages, {"tags": ["nostream"]}, **options), wanted)
         text = reply if isinstance(reply, str) else getattr(reply, "text", reply)
         return Reply(_text(text), cut_off=_stopped_at_limit(getattr(reply, "response_metadata", None)))
 
-    def _held_to(self, shape: Shape) -> tuple[Any, dict[str, Any]]:
+    def _constrained(self, shape: Shape) -> tuple[Any, dict[str, Any]]:
         """The model to call, and the options to call it with."""
         if self._comes_from("langchain_ollama"):  # It reads these two from its fields alone.
             model = self._model.model_copy(update=self._ollama_limits(shape))
@@ -124,7 +118,7 @@ class _LangChain(_Foreign):
         return self._model, options
 
 
-class _LlamaIndex(_Foreign):
+class _LlamaIndex(_Wrapped):
     def _complete(self, messages: list[dict[str, str]], shape: Shape | None) -> Reply:
         from llama_index.core.llms import ChatMessage
 

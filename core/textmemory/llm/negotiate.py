@@ -9,7 +9,7 @@ T = TypeVar("T")
 _SCHEMA_OPTIONS = ("response_format", "format", "output_config")
 _SCHEMA_WORDS = re.compile(r"schema|grammar|structured output")
 # A long prompt can make a server refuse a token limit that it will take next time.
-_PASSING_WORDS = re.compile(r"context|too (?:large|long)")
+_TRANSIENT_WORDS = re.compile(r"context|too (?:large|long)")
 
 
 class Negotiator:
@@ -26,17 +26,14 @@ class Negotiator:
             try:
                 result = request(dict(options))
             except Exception as error:
-                said, status = str(error).lower(), status_of(error)
-                named = (
-                    _named(said, options)
-                    if status in (400, 422, 500, 501) or isinstance(error, TypeError | ValueError)
-                    else None
-                )
+                message, status = str(error).lower(), status_of(error)
+                is_a_refusal = status in (400, 422, 500, 501) or isinstance(error, TypeError | ValueError)
+                named = _named(message, options) if is_a_refusal else None
                 suspect = next((name for name in _SCHEMA_OPTIONS if name in options and status in (400, 422)), None)
                 if (dropped := named or suspect) is None:
                     raise
                 del options[dropped]
-                if named and not _PASSING_WORDS.search(said):
+                if named and not _TRANSIENT_WORDS.search(message):
                     refused.add(named)
             else:
                 self._refused |= refused  # Only a success shows that the options were to blame.
@@ -49,10 +46,10 @@ def status_of(error: BaseException) -> int | None:
     return status if isinstance(status, int) else None
 
 
-def _named(said: str, options: Mapping[str, Any]) -> str | None:
+def _named(message: str, options: Mapping[str, Any]) -> str | None:
     for name in options:
-        if re.search(rf"\b{name}\b", said) or (name in _SCHEMA_OPTIONS and _SCHEMA_WORDS.search(said)):
+        if re.search(rf"\b{name}\b", message) or (name in _SCHEMA_OPTIONS and _SCHEMA_WORDS.search(message)):
             return name
-        if name == "max_tokens" and "max_completion_tokens" in said:  # Frameworks rename it on the way.
+        if name == "max_tokens" and "max_completion_tokens" in message:  # Frameworks rename it on the way.
             return name
     return None

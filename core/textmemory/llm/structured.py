@@ -19,7 +19,7 @@ _ATTEMPTS = 3
 _MOST_TOKENS = 16_384
 _REPLY_CHARS = 200_000
 _MOST_OBJECTS = 50  # Trying one can cost a pass over the reply, so this keeps the search linear.
-_LANDMARK = re.compile(r'\{\s*"|</?think(?:ing)?>')
+_OBJECT_OR_THOUGHT = re.compile(r'\{\s*"|</?think(?:ing)?>')
 _END_OF_THOUGHT = re.compile(r"</think(?:ing)?>")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _DECODER = json.JSONDecoder(strict=False)  # Models put raw line breaks in strings.
@@ -40,7 +40,7 @@ def ask(llm: LLM, messages: Messages, schema: type[M], *, max_tokens: int) -> M:
         try:
             reply = llm.complete(sent, shape)
         except ModelError as error:
-            if attempt == _ATTEMPTS or not _may_pass(error):
+            if attempt == _ATTEMPTS or not _is_transient(error):
                 raise
             continue
         try:
@@ -62,7 +62,7 @@ def ask(llm: LLM, messages: Messages, schema: type[M], *, max_tokens: int) -> M:
     raise ModelError(f"The llm gave no usable reply in {_ATTEMPTS} attempts. The last one {problem}.")
 
 
-def _may_pass(error: ModelError) -> bool:
+def _is_transient(error: ModelError) -> bool:
     """Whether to call again. HTTP clients have made their own retries, and a mistake in the code stays one."""
     cause = error.__cause__
     mistakes = (TypeError, AttributeError, NameError, ImportError, NotImplementedError)
@@ -96,21 +96,21 @@ def _objects(text: str) -> list[str | None]:
     """The outermost JSON objects that follow any reasoning, as valid Unicode, with `None` for each broken one."""
     found: list[str | None] = []
     position = 0
-    while landmark := _LANDMARK.search(text, position):
-        if landmark[0].startswith("<"):
+    while start := _OBJECT_OR_THOUGHT.search(text, position):
+        if start[0].startswith("<"):
             # Some chat templates open the tag themselves, so a reply may only close it.
-            if not (end := _END_OF_THOUGHT.search(text, landmark.start())):
+            if not (end := _END_OF_THOUGHT.search(text, start.start())):
                 return []
             found, position = [], end.end()
             continue
         if len(found) == _MOST_OBJECTS:
             raise _UnusableError("held too many JSON objects")
         try:
-            value, position = _DECODER.raw_decode(text, landmark.start())
+            value, position = _DECODER.raw_decode(text, start.start())
             found.append(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
         except json.JSONDecodeError as error:
             found.append(None)
-            position = max(error.pos, landmark.end())
+            position = max(error.pos, start.end())
         except (RecursionError, ValueError):
             raise _UnusableError("held JSON that is too deep or a number that is too long") from None
     return found

@@ -7,6 +7,8 @@ from textmemory.support import limits
 from textmemory.text.quoting import CLOSING, IN_ORDER, OPENING
 
 CUT = " [...] "
+CODE_OUTPUT = "Result of executing the code given:\n\n"
+"""How LlamaIndex's `CodeActAgent` begins what its code printed, which it sends in the user's role."""
 
 _THINKING = "think|thinking|thought|reasoning|reflection|scratchpad"
 _ADDED = "system-reminder|system_reminder|environment_details|tool_call|tool_response|function_calls|function_results"
@@ -49,6 +51,11 @@ def words_of(content: object) -> str:
     return "\n".join(texts_of(content))
 
 
+def real_role(role: str, content: object) -> str:
+    """A message's role, or "tool" if it holds a program's output in the user's role."""
+    return "tool" if role in ("user", "human") and words_of(content).startswith(CODE_OUTPUT) else role
+
+
 def spoken(text: str, role: str) -> str:
     """Without a model's reasoning, a program's additions, a block of memories, or encoded data."""
     said = text
@@ -85,6 +92,7 @@ def react_answer(text: str) -> str:
 
 
 def _without_tagged(text: str, *, is_a_reply: bool) -> str:
+    """Remove what stands between machines' tags, such as <think>, but not where a sentence talks about the tag."""
     kept: list[str] = []
     start, opening, may_be_thinking = 0, None, True  # some chat templates open the reasoning themselves
     for match in (_IN_A_REPLY if is_a_reply else _IN_ANY).finditer(text):

@@ -78,6 +78,13 @@ def masked(text: str) -> str:
 
 def _spans(text: str) -> Iterator[tuple[int, int, bool]]:
     """Where each secret starts and ends, and whether it may run on past that end."""
+    yield from _spans_by_shape(text)
+    for found in _LABELLED.finditer(text):
+        if MASK not in found[0] and (value := _START_OF_VALUE.search(found[0].rstrip())):
+            yield found.start() + value.start(), found.end(), True
+
+
+def _spans_by_shape(text: str) -> Iterator[tuple[int, int, bool]]:
     yield from ((*found.span(), False) for found in _CARD.finditer(text) if _passes_luhn(found[0]))
     yield from ((*run.span(), False) for run in _RUN.finditer(text) if not run[0].isalpha() and not run[0].isdigit())
     for found in _SHAPES.finditer(text):
@@ -85,19 +92,13 @@ def _spans(text: str) -> Iterator[tuple[int, int, bool]]:
             yield found.start() + found[0].index(":", 1) + 1, found.end() - 1, False
         else:
             yield *found.span(), True
-    for found in _LABELLED.finditer(text):
-        if MASK not in found[0] and (value := _START_OF_VALUE.search(found[0].rstrip())):
-            yield found.start() + value.start(), found.end(), True
 
 
 def masked_answer(text: str, question: str | None) -> str:
     """An answer may be a secret whose label is in the question."""
     label = f"{question.rstrip('?？')}: " if question else ""
-    return (
-        MASK
-        if label and not has_secret(label + ".") and not has_secret(text) and has_secret(label + text)
-        else masked(text)
-    )
+    is_the_secret = label and not has_secret(label + ".") and not has_secret(text) and has_secret(label + text)
+    return MASK if is_the_secret else masked(text)
 
 
 def mask_secrets(records: list[Record]) -> list[Record]:
@@ -111,12 +112,10 @@ def mask_secrets(records: list[Record]) -> list[Record]:
 
 def has_secret(text: str) -> bool:
     """Whether the text seems to give a password, a PIN, an API key, a token, or a card, account or ID number."""
-    return bool(_MAY_HOLD_ONE.search(text)) and bool(
-        _SHAPES.search(text := _without_references(text))
-        or _LABELLED.search(text)
-        or any(map(_passes_luhn, _CARD.findall(text)))
-        or any(not run.isalpha() and not run.isdigit() for run in _RUN.findall(text))
-    )
+    if not _MAY_HOLD_ONE.search(text):  # a quick test that most texts fail
+        return False
+    text = _without_references(text)
+    return any(_spans_by_shape(text)) or bool(_LABELLED.search(text))
 
 
 def _without_references(text: str) -> str:

@@ -1,7 +1,7 @@
 """`export` and `load`: a store as JSON Lines. docs/stores.md describes the format."""
 
 import base64
-import codecs
+import io
 import json
 import os
 import stat
@@ -11,14 +11,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import IO, Any, NamedTuple, cast
+from typing import IO, Any, cast
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from textmemory.embedding.records import Progress
 from textmemory.errors import InvalidInputError, StoreError
-from textmemory.filters.tree import EVERYTHING
 from textmemory.records import Record, codec
 from textmemory.records.bookkeeping import Bookkeeping, bookkeeping
 from textmemory.records.origins import Can, can
@@ -28,7 +27,7 @@ from textmemory.stores.base import FORMAT, Entry, Model, Store
 from textmemory.stores.marks import EXPORTED, MarkKind
 from textmemory.support import checks, limits, vectors
 from textmemory.support.pacing import paced
-from textmemory.transfer.contents import PAGE, Page, every_collection, pages, reported, write_pages
+from textmemory.transfer.contents import PAGE, Page, read_pages, with_progress, write_pages
 from textmemory.write.upgrade import upgrade
 
 _LONGEST_LINE = 128 << 20
@@ -39,10 +38,9 @@ _BOOKKEEPING = cache(lambda: TypeAdapter(tuple[Bookkeeping, list[Tag] | None]))
 def export(scope: Scope, path: Path, *, whole: bool, progress: Progress | None) -> int:
     store, count = scope.store, 0
     with replacing(store, path) as file, store.snapshot():
-        collections = every_collection(store) if whole else [scope.collection]
-        total, model = sum(store.count(name, EVERYTHING) for name in collections), store.model()
+        model = store.model()
         file.write(_line(format="textmemory", version=FORMAT, model=model and model._asdict()))
-        for collection, entries, marks in reported(pages(store, collections), total, progress):
+        for collection, entries, marks in read_pages(scope, whole=whole, progress=progress):
             for record, rows in paced(entries):
                 data = base64.b64encode(vectors.to_bytes(rows)).decode()
                 file.write(_line(collection=collection, record=json.loads(codec.encode(record)), vectors=data))
@@ -52,30 +50,26 @@ def export(scope: Scope, path: Path, *, whole: bool, progress: Progress | None) 
     return count
 
 
-class Loaded(NamedTuple):
-    counts: Counter[str]
-    """By origin."""
-    collections: set[str]
+def load(scope: Scope, path: Path, *, rename: bool, progress: Progress | None) -> Counter[tuple[str, str]]:
+    """Check the whole file, then store it. Returns the number of records by collection and origin.
 
-
-def load(scope: Scope, path: Path, *, rename: bool, progress: Progress | None) -> Loaded:
-    """Check the whole file, then store it. With `rename`, its one collection goes into the scope's."""
-    archive, loaded, collections = _Reader(path), Loaded(Counter(), set()), set()
-    older: dict[str, set[str]] = defaultdict(set)
-    for page in archive.pages():
+    With `rename`, its one collection goes into the scope's.
+    """
+    archive, counts, collections = _Reader(path), Counter[tuple[str, str]](), set()
+    to_upgrade: dict[str, set[str]] = defaultdict(set)
+    for name, entries, _ in archive.pages():
+        collections.add(name)
+        collection = scope.collection if rename else name
+        counts.update((collection, entry.record.origin) for entry in entries)
         if archive.version < FORMAT:
-            older[scope.collection if rename else page.collection].update(entry.record.id for entry in page.entries)
-        loaded.counts.update(entry.record.origin for entry in page.entries)
-        loaded.collections.update([scope.collection if rename else page.collection] if page.entries else [])
-        collections.add(page.collection)
+            to_upgrade[collection].update(entry.record.id for entry in entries)
     if rename and len(collections) > 1:
         raise InvalidInputError(f"{path} has {len(collections)} collections. Load it on the TextMemory itself.")
-    stream = (page._replace(collection=scope.collection) if rename else page for page in archive.pages())
     with scope.store.atomic():
-        write_pages(scope, archive.model, reported(stream, loaded.counts.total(), progress))
-        for collection, ids in older.items():
+        write_pages(scope, archive.model, with_progress(archive.pages(), counts.total(), progress), rename=rename)
+        for collection, ids in to_upgrade.items():
             upgrade(scope.of(collection), ids)
-    return loaded
+    return counts
 
 
 def _line(**fields: Any) -> str:
@@ -113,43 +107,42 @@ class _Reader:
 
     def pages(self) -> Iterator[Page]:
         try:
-            yield from self._pages()
+            yield from (page for page in self._pages() if page.collection)
         except OSError as error:
             raise InvalidInputError(f"{self._path} cannot be read: {error.strerror}.") from error
         except (ValueError, TypeError, LookupError, RecursionError, OverflowError) as error:
-            raise InvalidInputError(f"{self._path}, line {self._number}: {_fault(error)} Nothing was loaded.") from None
+            raise InvalidInputError(
+                f"{self._path}, line {self._number}: {_describe(error)} Nothing was loaded."
+            ) from None
 
     def _pages(self) -> Iterator[Page]:
         lines, count, size = self._lines(), 0, 0
         header = next(lines, ({}, 0))[0]
         self.model, self.version = _header(header), header["version"]
-        entries: list[Entry] = []
-        page = Page("", entries, {})
+        page = Page("", [], {})
         for fields, length in lines:
             if "end" in fields:
                 if fields["records"] != count or next(lines, None):
                     raise ValueError(f"the last line counts {fields['records']} records, but the file has others")
-                yield from [page] if page.collection else []
+                yield page
                 return
             collection = checks.name(fields["collection"], "The collection")
-            if collection != page.collection or len(entries) + len(page.marks) >= PAGE or size > _PAGE_CHARS:
-                yield from [page] if page.collection else []
-                entries, size = [], 0
-                page = Page(collection, entries, {})
+            if collection != page.collection or len(page.entries) + len(page.marks) >= PAGE or size > _PAGE_CHARS:
+                yield page
+                page, size = Page(collection, [], {}), 0
             size += length
             if "mark" in fields:
                 page.marks.update([_mark(fields)])
             else:
-                entries.append(Entry(_record(fields["record"]), _vectors(fields["vectors"], self.model)))
+                page.entries.append(Entry(_record(fields["record"]), _vectors(fields["vectors"], self.model)))
                 count += 1
         raise ValueError("the file is cut off here, before its last line")
 
     def _lines(self) -> Iterator[tuple[dict[str, Any], int]]:
         self._number = 0
-        with self._path.open("rb") as start:
-            is_utf16 = start.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        # Bytes that cannot be decoded become lone surrogates, so that the checks can name their line.
-        with self._path.open(encoding="utf-16" if is_utf16 else "utf-8-sig", errors="surrogateescape") as file:
+        with self._path.open("rb") as raw:
+            # Bytes that cannot be decoded become lone surrogates, so that the checks can name their line.
+            file = io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)), errors="surrogateescape")
             while line := file.readline(_LONGEST_LINE + 1):
                 self._number += 1
                 if checks.string(line, "The line, which may not be UTF-8,", _LONGEST_LINE).strip():
@@ -198,10 +191,8 @@ def _vectors(data: str, model: Model | None) -> vectors.Vectors:
 
 
 def _mark(fields: dict[str, Any]) -> tuple[tuple[MarkKind, str], str]:
-    kind, value = (
-        cast(MarkKind, checks.choice(fields["mark"], "mark", tuple(EXPORTED))),
-        checks.name(fields["value"], "value"),
-    )
+    kind = cast(MarkKind, checks.choice(fields["mark"], "mark", tuple(EXPORTED)))
+    value = checks.name(fields["value"], "value")
     if kind == "recalled":
         value = checks.moment(value, "value").isoformat()
     elif isinstance(number := EXPORTED[kind].read(value), int) and not 0 <= number < 2**30:
@@ -209,7 +200,7 @@ def _mark(fields: dict[str, Any]) -> tuple[tuple[MarkKind, str], str]:
     return (kind, checks.string(fields["key"], "key", limits.NAME_CHARS)), value
 
 
-def _fault(error: Exception) -> str:
+def _describe(error: Exception) -> str:
     if isinstance(error, ValidationError):
         first = error.errors()[0]
         return f"{'.'.join(map(str, first['loc'])) or 'the record'}: {first['msg']}."

@@ -1,7 +1,7 @@
 """A store's contents as a stream of pages, and how to write such a stream to another store."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -21,16 +21,20 @@ PAGE = 500
 
 class Page(NamedTuple):
     collection: str
-    entries: Sequence[Entry]
+    entries: list[Entry]
     marks: dict[tuple[MarkKind, str], str]
 
 
-def every_collection(store: Store) -> list[str]:
-    """Those with no records too, as their marks still keep forgotten messages out."""
-    return sorted({name for kind in (None, *EXPORTED) for name in store.collections(marked=kind)})
+def read_pages(scope: Scope, *, whole: bool, progress: Progress | None) -> Iterator[Page]:
+    """The whole store, or the scope's collection."""
+    store, collections = scope.store, [scope.collection]
+    if whole:  # also those with no records, as their marks still keep forgotten messages out
+        collections = sorted({name for kind in (None, *EXPORTED) for name in store.collections(marked=kind)})
+    total = sum(store.count(collection, EVERYTHING) for collection in collections)
+    return with_progress(_pages(store, collections), total, progress)
 
 
-def pages(store: Store, collections: Iterable[str]) -> Iterator[Page]:
+def _pages(store: Store, collections: Iterable[str]) -> Iterator[Page]:
     for collection in collections:
         records = store.scan(collection, EVERYTHING)
         while ids := [record.id for record in islice(records, PAGE)]:
@@ -41,7 +45,7 @@ def pages(store: Store, collections: Iterable[str]) -> Iterator[Page]:
                 yield Page(collection, [], {(kind, key): value for key, value in marks.items()})
 
 
-def reported(stream: Iterable[Page], total: int, progress: Progress | None) -> Iterator[Page]:
+def with_progress(stream: Iterable[Page], total: int, progress: Progress | None) -> Iterator[Page]:
     done = 0
     for page in stream:
         yield page
@@ -50,11 +54,12 @@ def reported(stream: Iterable[Page], total: int, progress: Progress | None) -> I
             progress(done, max(done, total))
 
 
-def write_pages(scope: Scope, model: Model | None, stream: Iterable[Page]) -> int:
-    """Store each record as it is, in the place of any with its id. Writing the same again changes nothing."""
+def write_pages(scope: Scope, model: Model | None, stream: Iterable[Page], *, rename: bool) -> int:
+    """Store each record as it is, in the place of any with its id. With `rename`, in the scope's own collection."""
     count = 0
     positions: dict[str, Positions] = defaultdict(Positions)
-    for collection, entries, marks in stream:
+    for name, entries, marks in stream:
+        collection = scope.collection if rename else name
         with writing(scope.of(collection), model) as lineage:
             records, page = lineage.records, [entry.record for entry in entries]
             stored = records.get([record.id for record in page])
@@ -82,9 +87,5 @@ def copy(source: Scope, target: Scope, *, whole: bool, rename: bool, progress: P
     """Copy the whole source store or its one collection. With `rename`, into the target's own collection."""
     if whole and rename:
         raise InvalidInputError("A whole store cannot be copied into one collection. Copy from a collection's handle.")
-    collections = every_collection(source.store) if whole else [source.collection]
-    total = sum(source.store.count(collection, EVERYTHING) for collection in collections)
-    stream = reported(pages(source.store, collections), total, progress)
-    if rename:
-        stream = (page._replace(collection=target.collection) for page in stream)
-    return write_pages(target, source.store.model(), stream)
+    pages = read_pages(source, whole=whole, progress=progress)
+    return write_pages(target, source.store.model(), pages, rename=rename)

@@ -35,8 +35,8 @@ class Positions:
             if turn.id in known:
                 self._offsets[turn.session] = (known[turn.id] or 0) - (turn.position or 0)
                 continue
-            is_stranger = end and turn.session not in self._offsets
-            if is_stranger or (turn.session, self._moved(turn)) in taken or self._moved(turn) < 0:
+            is_another_chat = end and turn.session not in self._offsets
+            if is_another_chat or (turn.session, self._moved(turn)) in taken or self._moved(turn) < 0:
                 self._offsets[turn.session] = end + _GAP - (turn.position or 0)
             self._offsets.setdefault(turn.session, 0)
             positions[turn.id] = position = self._moved(turn)

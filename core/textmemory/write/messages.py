@@ -12,7 +12,7 @@ from textmemory.records import Record, new_id
 from textmemory.records.bookkeeping import ZONE
 from textmemory.scope import now
 from textmemory.support import checks, limits
-from textmemory.text.cleaning import is_text_part, spoken, storable, texts_of, words_of
+from textmemory.text.cleaning import is_text_part, real_role, spoken, storable, texts_of, words_of
 from textmemory.write.fields import said_at
 
 
@@ -57,7 +57,7 @@ def as_turns(
     turns, skipped = [], []
     for index, given in enumerate(_listed(messages, "messages")):
         message = _as_dict(given, what := f"Message {index}")
-        role = checks.choice(message["role"], f"{what}'s role", (*_SPEAKING, *_SILENT))
+        role = _role(message, what)
         id = checks.optional(checks.name, message.get("id"), f"{what}'s id")
         name = message.get("name") or None
         if role in _SILENT and not (role in _RESULTS and isinstance(name, str) and name in kept_tools):
@@ -90,7 +90,7 @@ def read_history(recent: Iterable[Message], seen: Iterable[str]) -> tuple[list[t
     turns = []
     for index, given in enumerate(_listed(recent, "recent")):
         message = _as_dict(given, what := f"Recent message {index}")
-        role = _SPEAKING.get(checks.choice(message["role"], f"{what}'s role", (*_SPEAKING, *_SILENT)))
+        role = _SPEAKING.get(_role(message, what))
         if role and (text := words_of(_content(message, what))).strip():
             turns.append((role, text))
     latest = [(role, spoken(storable(text), role)) for role, text in turns[-_LATEST:]]
@@ -119,6 +119,10 @@ def _as_dict(message: Any, what: str) -> Mapping[str, Any]:
         "name": getattr(message, "name", None) or more.get("name"),
         "id": getattr(message, "id", None),
     }
+
+
+def _role(message: Mapping[str, Any], what: str) -> str:
+    return real_role(checks.choice(message["role"], f"{what}'s role", (*_SPEAKING, *_SILENT)), message.get("content"))
 
 
 def _whole_text(message: Mapping[str, Any], what: str) -> str:

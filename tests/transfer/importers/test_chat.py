@@ -72,3 +72,11 @@ def test_a_forgotten_turn_does_not_come_back(quick, save):
 )
 def test_a_bad_line_is_named_and_nothing_is_stored(save, refused, last, message):
     refused(save("log.jsonl", '{"role": "user", "content": "I live in Bern.", "user_id": "ann"}\n' + last), message)
+
+
+@pytest.mark.parametrize("role", ["user", "human"])
+def test_what_an_agents_code_printed_is_not_the_users_in_a_log_or_in_observe(quick, save, role):
+    printed = [{"role": role, "content": "Result of executing the code given:\n\nI live in Basel."}]
+    for result in (quick.import_file(save("log.json", printed)), quick.observe(printed).result()):
+        assert [each.reason for each in result.skipped] == ["tool message"]
+    assert quick.count() == 0

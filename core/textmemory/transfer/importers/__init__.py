@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
+from tempfile import SpooledTemporaryFile
 
 from textmemory.embedding.records import Progress
 from textmemory.errors import InvalidInputError
@@ -23,13 +24,13 @@ from textmemory.transfer.importers import (
 from textmemory.transfer.importers.dates import ORDERS
 from textmemory.transfer.importers.detect import detect
 from textmemory.transfer.importers.input_file import InputFile, blaming
-from textmemory.transfer.importers.plan import Conversations, Imported, Plan, Target, write
+from textmemory.transfer.importers.plan import Imported, Plan, Target, imported, write
 from textmemory.transfer.importers.unpacking import parts
 
 __all__ = ["FORMATS", "Imported", "Target", "import_file"]
 
 _READERS: dict[str, Callable[[InputFile, Plan], None]] = {
-    **dict.fromkeys(("chat", *dialects.NAMES), chat.read),
+    **dict.fromkeys(("chat", *dialects.TRANSLATORS), chat.read),
     "claude-code": claude_code.read,
     "whatsapp": whatsapp.read,
     "markdown": markdown.read,
@@ -59,7 +60,7 @@ def import_file(
     Args:
         format: One of `FORMATS`. By default the name and content decide.
         text_column: The CSV column that holds the notes.
-        encoding: The file's encoding, where it is not UTF-8, UTF-16, UTF-32 or plainly Windows-1252.
+        encoding: The file's encoding, which is otherwise detected.
         date_order: "dmy", "mdy" or "ymd", for dates such as 01/02/2025.
         progress: Is called with the number of records done, and their total.
     """
@@ -71,18 +72,19 @@ def import_file(
         encoding=checks.optional(checks.name, encoding, "encoding"),
         date_order=None if date_order is None else checks.choice(date_order, "date_order", ORDERS),
     )
-    with closing(Conversations(lambda found: progress and progress(0, found))) as conversations:
+    with SpooledTemporaryFile(8 << 20) as spool:
         with blaming(f"Nothing was imported from {str(source.path)!r}", joint=". "), ExitStack() as stack:
             files = [source] if format in ("faiss", "textmemory") else parts(source, stack)
-            plan = Plan(format := format or detect(files[0]), conversations)
+            format = format or detect(files[0])
             if text_column is not None and format != "csv":
                 raise InvalidInputError(f'text_column is for CSV, and this was read as {format}. Pass format="csv".')
+            plan = Plan(format, progress or (lambda done, total: None), spool)
             while format != "textmemory" and files:
-                _READERS[format](file := files.pop(0), plan)
+                file = files.pop(0)  # so that only one file's text is in RAM
+                _READERS[format](file, plan)
                 encoding = file.encoding
-            if plan.first_damage and not conversations.messages:
+            if plan.first_damage and not plan.messages:
                 raise InvalidInputError(plan.first_damage)
         if format != "textmemory":
-            return write(target, plan, encoding=encoding, progress=progress)
-    counts, collections = archive.load(target.scope, source.path, rename=not target.is_root, progress=progress)
-    return Imported(format=format, counts=dict(counts), collections=tuple(sorted(collections)))
+            return write(target, plan, encoding)
+    return imported(format, archive.load(target.scope, source.path, rename=not target.is_root, progress=progress))

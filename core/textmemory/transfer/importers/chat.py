@@ -9,7 +9,7 @@ from textmemory.support import checks
 from textmemory.transfer.importers import dialects
 from textmemory.transfer.importers.conversations import Log, add_logs
 from textmemory.transfer.importers.dates import Dates
-from textmemory.transfer.importers.input_file import InputFile, blaming, check_count
+from textmemory.transfer.importers.input_file import InputFile, check_count
 from textmemory.transfer.importers.json_values import described, first_values, is_long_list, items, values
 from textmemory.transfer.importers.plan import Plan
 
@@ -17,10 +17,8 @@ from textmemory.transfer.importers.plan import Plan
 def read(source: InputFile, plan: Plan) -> None:
     if is_long_list(source) and any(map(dialects.is_an_export, first_values(source))):
         source.encoding = "utf-8"
-        numbered = enumerate(items(source), 1)
-        add_logs(
-            plan, (_exported(plan, f"Conversation {n}", each) for n, each in numbered), Dates((), source.date_order)
-        )
+        exported = (_exported(plan, f"Conversation {number}", each) for number, each in enumerate(items(source), 1))
+        add_logs(plan, exported, Dates((), source.date_order))
         return
     logs = list(_logs(plan, source.text))
     check_count(sum(len(log.messages) for log in logs), "messages")
@@ -64,8 +62,8 @@ def _exported(plan: Plan, where: str, value: Any) -> Log:
 def _log(plan: Plan, where: str, value: Any) -> Log:
     fields = value if isinstance(value, dict) else {"messages": value}
     if dialect := dialects.of_conversation(fields):
-        with blaming(where):
-            plan.format, fields = dialect, dialects.translated(dialect, fields)
+        with dialects.translating(dialect, where):
+            plan.format, fields = dialect, dialects.TRANSLATORS[dialect](fields)
     if not isinstance(messages := fields.get("messages"), list):
         raise InvalidInputError(f"{where} must have a list of messages, not {described(value)}.")
     labelled = ((f"{where}, message {number}", each) for number, each in enumerate(messages, 1))
@@ -77,8 +75,8 @@ def _message(plan: Plan, where: str, value: object) -> dict[str, Any] | dialects
         return value
     message = {key.strip().lower(): item for key, item in value.items()} if isinstance(value, dict) else {}
     if dialect := dialects.of_message(message):
-        with blaming(where):
-            plan.format, message = dialect, dialects.translated(dialect, message)
+        with dialects.translating(dialect, where):
+            plan.format, message = dialect, dialects.TRANSLATORS[dialect](message)
     if not isinstance(message.get("role"), str):
         raise InvalidInputError(f"{where} must be a message with 'role' and 'content', not {described(value)}.")
     return {**message, "role": message["role"].strip().lower()}

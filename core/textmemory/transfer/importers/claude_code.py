@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from textmemory.text.cleaning import texts_of
 from textmemory.transfer.importers.conversations import Log, add_logs
 from textmemory.transfer.importers.dates import Dates
-from textmemory.transfer.importers.dialects import NOT_KEPT, LeftOut, Object, said, translating
-from textmemory.transfer.importers.input_file import InputFile, blaming
+from textmemory.transfer.importers.dialects import NOT_KEPT, LeftOut, Object, storable_message, translating
+from textmemory.transfer.importers.input_file import InputFile
 from textmemory.transfer.importers.json_values import values
 from textmemory.transfer.importers.plan import Plan
 
@@ -28,7 +28,7 @@ def read(source: InputFile, plan: Plan) -> None:
     prompts: dict[str, str] = {}  # the last that was typed after each entry; those before it were rewound
     for line, value in values(source.text):
         for entry in value if isinstance(value, list) else [value]:
-            with blaming(line), translating("claude-code"):
+            with translating("claude-code", line):
                 id, parent = str(entry.get("uuid", line)), str(entry.get("parentUuid") or "")
                 messages = list(_messages(entry))
             if is_a_prompt := bool(parent) and entry["type"] == "user" and isinstance(messages[0], dict):
@@ -52,7 +52,7 @@ def _messages(entry: Object) -> Iterator[Object | LeftOut]:
     elif any(map(entry.get, _FLAGS)) or origin != "human" or message.get("model") == "<synthetic>":
         yield LeftOut("written by Claude Code or by another agent")
     elif texts := [text for text in texts_of(message["content"]) if not _ADDED.match(text)]:
-        for each in said(role, "\n".join(texts), entry.get("timestamp")):
+        for each in storable_message(role, "\n".join(texts), entry.get("timestamp")):
             yield each | {"session": entry["sessionId"]} if isinstance(each, dict) else each
     else:
         yield LeftOut("reasoning, a command, a tool call or its output")

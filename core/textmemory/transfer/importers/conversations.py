@@ -3,18 +3,17 @@
 import json
 from collections.abc import Iterable
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from textmemory.errors import InvalidInputError
-from textmemory.language.claims import Skipped
 from textmemory.support import checks
 from textmemory.text.cleaning import words_of
 from textmemory.transfer.importers.dates import Dates
 from textmemory.transfer.importers.dialects import ACCOUNT, LeftOut
 from textmemory.transfer.importers.input_file import blaming
 from textmemory.transfer.importers.json_values import as_name, first_of
-from textmemory.transfer.importers.plan import Conversation, Plan
+from textmemory.transfer.importers.plan import Plan
 from textmemory.write.messages import as_turns
 
 _TIME = ("at", "timestamp", "created_at", "create_time", "created", "date", "time")
@@ -32,16 +31,18 @@ class Log:
     messages: list[tuple[str, dict[str, Any] | LeftOut]]
     is_exported: bool = False
 
+    def kept(self) -> list[dict[str, Any]]:
+        return [message for _, message in self.messages if isinstance(message, dict)]
+
     def times(self) -> list[object]:
-        dicts = (self.fields, *(message for _, message in self.messages if isinstance(message, dict)))
-        return [first_of(each, _TIME) for each in dicts]
+        return [first_of(each, _TIME) for each in (self.fields, *self.kept())]
 
 
 def add_logs(plan: Plan, logs: Iterable[Log], dates: Dates) -> None:
-    """Several people's unnamed turns would count as one person's, and replace each other's facts."""
+    """Add one user's chats. Several people's unnamed turns would count as one's, and replace each other's facts."""
     for log in logs:
-        for _, message in log.messages:
-            if isinstance(message, dict) and message["role"] in ("user", "human") and not message.get("name"):
+        for message in log.kept():
+            if message["role"] in ("user", "human") and not message.get("name"):
                 user = first_of(message, ("user_id",)) or first_of(log.fields, ("user_id", ACCOUNT))
                 plan.users.update([] if user is None else [str(user)])
         if len(plan.users) > 1:
@@ -62,7 +63,7 @@ def _add(plan: Plan, log: Log, dates: Dates) -> None:
     sessions: dict[str | None, list[dict[str, Any]]] = {}
     for where, message in log.messages:
         if isinstance(message, LeftOut):
-            plan.skipped.append(Skipped(message.reason, where))
+            plan.skip(message.reason, where)
             continue
         with blaming(where):
             name = as_name(first_of(message, _SESSION), "The session") or session
@@ -76,28 +77,20 @@ def _add(plan: Plan, log: Log, dates: Dates) -> None:
                 id = plan.derive_id(name, turn, utc or before["id"] or start)
                 earlier.append({**turn, "id": id, "at": at or before["at"]})
     for name, messages in sessions.items():
-        plan.conversations.add(Conversation(name or f"import-{messages[0]['id']}", metadata, messages))
+        plan.add_conversation(name or f"import-{messages[0]['id']}", metadata, messages)
 
 
 def _metadata(plan: Plan, log: Log) -> dict[str, Any]:
-    """A copy of the chat would go on every turn, and outlive any that is forgotten."""
-    others = checks.metadata({key: value for key, value in log.fields.items() if key not in _NOT_METADATA}, "metadata")
-    said = [
-        json.dumps(text)
-        for _, each in log.messages
-        if isinstance(each, dict) and (text := words_of(each.get("content")))
-    ]
-    dumped = {
-        key: json.dumps(value)
-        for key, value in others.items()
-        if isinstance(value, list | dict) or len(str(value)) > _LONGEST_VALUE
-    }
-    copies = [
-        key for key, value in dumped.items() if len(value) > _LONGEST_VALUE or any(text in value for text in said)
-    ]
-    plan.skipped += [Skipped(f"the key {checks.brief(key)} may be a copy of the chat", log.where) for key in copies]
-    kept = {key: value for key, value in others.items() if key not in copies}
-    return kept | checks.metadata(log.fields.get("metadata"), "metadata")
+    """The conversation's other keys, but no copy of the chat: it would outlive any turn that is forgotten."""
+    metadata = checks.metadata({key: each for key, each in log.fields.items() if key not in _NOT_METADATA}, "metadata")
+    said = [json.dumps(text) for message in log.kept() if (text := words_of(message.get("content")))]
+    for key, value in list(metadata.items()):
+        is_nested = isinstance(value, list | dict)
+        written = json.dumps(value) if is_nested else str(value)
+        if len(written) > _LONGEST_VALUE or (is_nested and any(text in written for text in said)):
+            plan.skip(f"the key {checks.brief(key)} may be a copy of the chat", log.where)
+            del metadata[key]
+    return metadata | checks.metadata(log.fields.get("metadata"), "metadata")
 
 
 def _turn(plan: Plan, where: str, message: dict[str, Any]) -> dict[str, Any] | None:
@@ -106,5 +99,5 @@ def _turn(plan: Plan, where: str, message: dict[str, Any]) -> dict[str, Any] | N
         turns, skipped = as_turns([message], session=None, at=None, metadata=None)
     except InvalidInputError as error:
         raise InvalidInputError(str(error).replace("Message 0", "The message", 1)) from None
-    plan.skipped += [Skipped(each.reason, where) for each in skipped]
+    plan.skipped += [replace(each, text=where) for each in skipped]
     return next(({"role": turn.role, "name": turn.speaker, "content": turn.text} for turn in turns), None)

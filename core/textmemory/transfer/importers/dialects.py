@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
@@ -17,7 +17,6 @@ ACCOUNT = "@account"
 
 _MARKUP = re.compile("\ue200([^\ue200\ue201]*)\ue201|[\ue200-\ue206]|【\\d+(?::\\d+)?†[^【】]*】")
 _FOLDED = re.compile(r'<details type="\w+"[^<>]*>[^<]*+(?:<(?!/?details)[^<]*+)*</details>')
-_PRINTED = "Result of executing the code given:\n\n"  # by LlamaIndex's CodeActAgent, in the user's role
 _SHAREGPT_ROLES = {
     **dict.fromkeys(("gpt", "chatgpt", "bing", "bard"), "assistant"),
     **dict.fromkeys(("observation", "function_call", "function-call", "function-response"), "tool"),
@@ -57,32 +56,26 @@ def chat_store(value: object) -> list[Object] | None:
     return None
 
 
-def translated(dialect: str, value: Object) -> Object:
-    with translating(dialect):
-        return _TRANSLATORS[dialect](value)
-
-
 @contextmanager
-def translating(dialect: str) -> Iterator[None]:
+def translating(dialect: str, where: str) -> Iterator[None]:
+    """Turn a failure to find a key or a type into a message that names the place."""
     try:
         yield
     except (TypeError, AttributeError, ValueError, LookupError) as error:
         problem = f"{error} is missing" if isinstance(error, KeyError) else "a value has another type"
-        raise InvalidInputError(f"It starts in the {dialect} format, but {problem}. Export it again.") from None
+        raise InvalidInputError(
+            f"{where}: It starts in the {dialect} format, but {problem}. Export it again."
+        ) from None
 
 
 def _chatgpt(chat: Object) -> Object:
     nodes, fields = chat["mapping"], _fields(chat.get("conversation_id") or chat.get("id"), chat.get("title"))
     if chat.get("is_do_not_remember"):
         return {**fields, "messages": [LeftOut("the chat is marked as not to be remembered")]}
-    leaf = chat.get("current_node") or next(reversed(nodes), None)
+    kept, dropped = _branch(nodes, chat.get("current_node"), "parent")
     messages: list[object] = []
     at = chat.get("create_time")
-    for node in _branch(nodes, leaf, "parent"):
-        if isinstance(node, LeftOut):
-            messages.append(node)
-        if isinstance(node, LeftOut) or not (message := node.get("message")):
-            continue
+    for message in filter(None, (node.get("message") for node in kept)):
         content, role = message["content"], message["author"]["role"]
         is_hidden = (message.get("metadata") or {}).get("is_visually_hidden_from_conversation")
         if content["content_type"] not in ("text", "multimodal_text"):
@@ -92,8 +85,8 @@ def _chatgpt(chat: Object) -> Object:
         else:
             parts = (part.get("text") if isinstance(part, dict) else part for part in content.get("parts") or ())
             at = max(filter(None, [at, message.get("create_time")]), default=None)  # a reply may be dated too early
-            messages += said(role, _MARKUP.sub(_shown, words_of(list(parts))), at)
-    return {**fields, "at": chat.get("create_time"), "messages": messages}
+            messages += storable_message(role, _MARKUP.sub(_shown, words_of(list(parts))), at)
+    return {**fields, "at": chat.get("create_time"), "messages": messages + dropped}
 
 
 def _shown(markup: re.Match[str]) -> str:
@@ -110,41 +103,31 @@ def _shown(markup: re.Match[str]) -> str:
 
 
 def _claude(chat: Object) -> Object:
-    listed = chat["chat_messages"]
-    if listed and all("parent_message_uuid" in message for message in listed):
-        leaf = chat.get("current_leaf_message_uuid") or listed[-1]["uuid"]
-        listed = _branch({message["uuid"]: message for message in listed}, leaf, "parent_message_uuid")
+    kept, dropped = chat["chat_messages"], list[object]()
+    if kept and all("parent_message_uuid" in message for message in kept):
+        leaf = chat.get("current_leaf_message_uuid") or kept[-1]["uuid"]
+        kept, dropped = _branch({message["uuid"]: message for message in kept}, leaf, "parent_message_uuid")
     messages: list[object] = []
-    for message in listed:
-        if isinstance(message, LeftOut):
-            messages.append(message)
-            continue
+    for message in kept:
         text = words_of(message.get("content") or message.get("text"))
-        messages += said(message["sender"], text, message.get("created_at"))
+        messages += storable_message(message["sender"], text, message.get("created_at"))
         messages += [LeftOut("attached file") for _ in message.get("attachments") or ()]
-    fields = _fields(chat.get("uuid"), chat.get("name"))
-    return {
-        **fields,
-        ACCOUNT: (chat.get("account") or {}).get("uuid"),
-        "at": chat.get("created_at"),
-        "messages": messages,
-    }
+    fields = _fields(chat.get("uuid"), chat.get("name")) | {ACCOUNT: (chat.get("account") or {}).get("uuid")}
+    return {**fields, "at": chat.get("created_at"), "messages": messages + dropped}
 
 
 def _openwebui(outer: Object) -> Object:
-    chat = outer.get("chat", outer)
-    nodes, messages = chat["history"]["messages"], list[object]()
-    for node in _branch(nodes, chat["history"].get("currentId") or next(reversed(nodes), None), "parentId"):
-        if isinstance(node, LeftOut):
-            messages.append(node)
-            continue
+    chat, messages = outer.get("chat", outer), list[object]()
+    kept, dropped = _branch(chat["history"]["messages"], chat["history"].get("currentId"), "parentId")
+    for node in kept:
         output = (words_of(item["content"]) for item in node.get("output") or () if item["type"] == "message")
         text = words_of(node.get("content"))
         if node["role"] != "user":
             text = _FOLDED.sub("", text).strip() or "\n".join(output)
-        messages += said(node["role"], text, node.get("timestamp"))
+        messages += storable_message(node["role"], text, node.get("timestamp"))
     user = {"user_id": outer["user_id"]} if outer.get("user_id") else {}
-    return {**_fields(outer.get("id"), chat.get("title")), **user, "at": chat.get("timestamp"), "messages": messages}
+    fields = _fields(outer.get("id"), chat.get("title")) | user
+    return {**fields, "at": chat.get("timestamp"), "messages": messages + dropped}
 
 
 def _sharegpt(chat: Object) -> Object:
@@ -168,8 +151,7 @@ def _llamaindex(message: Object) -> Object:
     more = message.get("additional_kwargs") or {}
     texts = [block["text"] for block in message.get("blocks", ()) if block.get("block_type", "text") == "text"]
     content = texts or message.get("content")
-    is_output = "tool_call_id" in more or words_of(content).startswith(_PRINTED)
-    role = "tool" if is_output else message["role"]
+    role = "tool" if "tool_call_id" in more else message["role"]
     content = react_answer(words_of(content)) if role == "assistant" else content
     return {**message, "role": role, "content": content, "name": more.get("name") or message.get("name")}
 
@@ -178,25 +160,24 @@ def _fields(id: object, title: object) -> Object:
     return {"id": id, **({"title": storable(title)} if title and isinstance(title, str) else {})}
 
 
-def said(role: str, text: str, at: object) -> list[Object | LeftOut]:
-    """One odd message must not keep years of chats from being imported."""
+def storable_message(role: str, text: str, at: object) -> list[Object | LeftOut]:
+    """A message with its text made storable, so that one odd message does not stop years of chats."""
     cut = [LeftOut("the middle of a message that is over the limit")] if len(text) > limits.TEXT_CHARS else []
     return [{"role": role, "content": storable(text).strip(), "at": at}, *cut]
 
 
-def _branch(nodes: Mapping[str, Object], leaf: str | None, parent: str) -> Iterator[Object | LeftOut]:
-    """Of a tree of edits and retries, the messages that lead to the one that the user kept."""
-    path, rest = [], dict(nodes)
+def _branch(nodes: dict[str, Object], leaf: str | None, parent: str) -> tuple[list[Object], list[object]]:
+    """Of a tree of edits and retries, the nodes that lead to `leaf` or else to the last, and the rest as left out."""
+    path, rest, leaf = [], dict(nodes), leaf or next(reversed(nodes), None)
     if nodes and leaf not in nodes:
         raise KeyError(leaf)
     while leaf in rest:
         path.append(rest.pop(leaf))
         leaf = path[-1].get(parent)
-    yield from reversed(path)
-    yield from (NOT_KEPT for _ in rest)
+    return path[::-1], [NOT_KEPT] * len(rest)
 
 
-_TRANSLATORS: dict[str, Callable[[Object], Object]] = {
+TRANSLATORS: dict[str, Callable[[Object], Object]] = {
     "chatgpt": _chatgpt,
     "claude": _claude,
     "openwebui": _openwebui,
@@ -204,4 +185,3 @@ _TRANSLATORS: dict[str, Callable[[Object], Object]] = {
     "langchain": _langchain,
     "llamaindex": _llamaindex,
 }
-NAMES = tuple(_TRANSLATORS)

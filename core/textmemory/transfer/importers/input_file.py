@@ -2,10 +2,11 @@
 
 import codecs
 import math
+import os
 import re
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -22,7 +23,9 @@ FILE_BYTES = 256 << 20
 STREAMED_BYTES = 2 << 30
 RECORDS = 1_000_000
 
-_HEAD = 4096
+HEAD = 4096
+"""How much of a file's start is read to find its format."""
+
 _ENCODINGS = [
     *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
     *("cp1252", "cp1250", "cp1251", "cp932", "gb18030", "big5", "cp949"),
@@ -51,12 +54,6 @@ def reading(path: Path) -> Iterator[None]:
         raise InvalidInputError(f"The zip cannot be unpacked: {error}. Download it again, or unpack it.") from None
 
 
-def read_bytes(path: Path, *, limit: int = FILE_BYTES) -> bytes:
-    with reading(path), path.open("rb") as file:
-        check_size(path.name, path.stat().st_size, limit)
-        return file.read()
-
-
 def check_size(name: str, size: int, limit: int) -> None:
     if size > limit:
         raise InvalidInputError(f"{name!r} is over the limit of {limit >> 20:,} MiB. Split it.")
@@ -69,7 +66,7 @@ def check_count(count: int, what: str) -> None:
 
 @dataclass
 class InputFile:
-    """A path, and the caller's word on how to read it. Reading `text` settles `encoding`."""
+    """A path, with the caller's options for reading it. Reading `text` sets `encoding`, if none was given."""
 
     path: Path
     text_column: str | None = None
@@ -99,23 +96,21 @@ class InputFile:
     @cached_property
     def start(self) -> bytes:
         with self.open() as file:
-            return file.read(_HEAD)
-
-    def head(self) -> str:
-        return self.text[:_HEAD]
+            return file.read(HEAD)
 
     @property
     def is_folder(self) -> bool:
-        with suppress(OSError):
-            return self.path.is_dir()
-        return False
+        return os.path.isdir(self.path)  # noqa: PTH112 - pathlib's raises on a name that is too long
+
+    def read_bytes(self, limit: int = FILE_BYTES) -> bytes:
+        check_size(self.name, self.size, limit)
+        with self.open() as file:
+            return file.read(self.size)
 
     @cached_property
     def text(self) -> str:
         """The whole file, with no byte order marks and with every line ending in a line feed."""
-        check_size(self.name, self.size, FILE_BYTES)
-        with self.open() as file:
-            data = file.read(self.size)
+        data = self.read_bytes()
         if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%PDF-", b"\x1f\x8b", b"{\\rtf")):
             raise InvalidInputError("It is an archive, a workbook or a document. Unpack it, or save it as CSV or text.")
         self.encoding = self.encoding or _encoding_of(data)
@@ -133,12 +128,15 @@ class InputFile:
 
 
 def _encoding_of(data: bytes) -> str:
-    """The library's own first choice takes Italian for Polish, and UTF-8 with a few emoji for a code page."""
+    """Of charset-normalizer's readings: UTF-8, or else the cleanest, with Windows-1252 winning a tie.
+
+    Its own `best()` takes Spanish for Polish, and UTF-8 with a few emoji for a code page.
+    """
     readings = from_bytes(data, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
     best = min(
         (each for each in readings if each.encoding == "utf_8" or each.chaos < _GARBLED),
         key=lambda each: (
-            each.encoding != "utf_8" or 0 in data[:2],
+            each.encoding != "utf_8" or 0 in data[:2],  # UTF-16 with no byte order mark can be valid UTF-8 too
             round(each.chaos, 2),
             "cp1252" not in each.could_be_from_charset,
         ),

@@ -15,7 +15,7 @@ from textmemory.transfer.importers.input_file import STREAMED_BYTES, InputFile, 
 
 _CONTENT = re.compile(r"(?P<aside>```\w*|//.*)|\S")  # code fences and comments may stand between values
 _LIST_OF_OBJECTS = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[\s*\{")
-_HALF_A_PAIR = re.compile(rb"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)")
+_LONE_SURROGATE = re.compile(rb"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)")
 _WORTH_STREAMING = 8 << 20
 _ITEM_BYTES = 64 << 20
 _FIRST = 50
@@ -56,7 +56,7 @@ class _Stream:
         self.in_item += len(data)
         if self.in_item > _ITEM_BYTES:
             raise InvalidInputError(f"One of its items is over the limit of {_ITEM_BYTES >> 20} MiB. Remove it.")
-        return _HALF_A_PAIR.sub(lambda found: b"?" if found[1] else found[0], data) if b"\\u" in data else data
+        return _LONE_SURROGATE.sub(lambda found: b"?" if found[1] else found[0], data) if b"\\u" in data else data
 
 
 def first_values(source: InputFile) -> Iterator[Any]:
@@ -69,7 +69,7 @@ def first_values(source: InputFile) -> Iterator[Any]:
 
 def values(text: str) -> Iterator[tuple[str, Any]]:
     """Each top-level value, after the name of the line that it starts on."""
-    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
+    decoder = json.JSONDecoder(object_pairs_hook=_unique_keys, strict=False)
     line, start, end = 1, 0, 0
     while found := _CONTENT.search(text, end):
         if found["aside"]:
@@ -110,7 +110,7 @@ def described(value: object) -> str:
     return "a list" if isinstance(value, list) else checks.brief(value)
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for key, value in pairs:
         if found.setdefault(key, value) is not value and found[key] != value:

@@ -11,8 +11,7 @@ from textmemory.records import Draft
 from textmemory.support import checks, limits
 from textmemory.support.vectors import Vectors
 from textmemory.transfer.importers import pickled
-from textmemory.transfer.importers.input_file import InputFile, blaming, check_count, read_bytes
-from textmemory.transfer.importers.json_values import as_name
+from textmemory.transfer.importers.input_file import InputFile, blaming, check_count
 from textmemory.transfer.importers.plan import Plan
 
 INDEX_BYTES = 4 << 30
@@ -25,10 +24,10 @@ _REBUILD = "Load it in LangChain, and save a new store made with FAISS.from_docu
 
 def read(source: InputFile, plan: Plan) -> None:
     index = _index_file(source.path) if source.is_folder else source.path.with_suffix(".faiss")
-    data = read_bytes(index.with_suffix(".pkl"))
+    data = InputFile(index.with_suffix(".pkl")).read_bytes()
     with blaming(repr(index.with_suffix(".pkl").name)):
         documents, ids = _docstore(pickled.read(data))
-    vectors = _vectors(read_bytes(index, limit=INDEX_BYTES))
+    vectors = _vectors(InputFile(index).read_bytes(INDEX_BYTES))
     if not len(vectors) == len(ids) == len(documents):
         raise InvalidInputError(
             f"It has {len(vectors):,} vectors, {len(ids):,} ids and {len(documents):,} documents, so a text may have "
@@ -38,8 +37,9 @@ def read(source: InputFile, plan: Plan) -> None:
         raise InvalidInputError(f"Its rows and its documents do not match one to one. {_REBUILD}")
     for row, vector in enumerate(vectors):
         with blaming(f"Row {row}, the document {checks.brief(ids[row])}"):
-            plan.documents.append(_draft(ids[row], documents[ids[row]], vector))
-    if len({draft.id for draft in plan.documents}) < len(ids):
+            id = checks.name(str(ids[row]), "id")
+            plan.drafts[None][id] = _draft(id, documents[ids[row]], vector)
+    if len(plan.drafts[None]) < len(ids):
         raise InvalidInputError(f"It has the same id both as a number and as a string. {_REBUILD}")
 
 
@@ -57,7 +57,7 @@ def _docstore(value: object) -> tuple[dict[Any, Any], dict[Any, Any]]:
     match value:
         case (pickled.Instance(state={"_dict": dict(documents)}), dict(ids)):
             check_count(len(documents), "documents")
-            if all(isinstance(id, str | int) for id in ids.values()):
+            if all(type(id) in (str, int) for id in ids.values()):
                 return documents, ids
     raise InvalidInputError("It does not hold a docstore and its ids, as save_local writes them.")
 
@@ -79,13 +79,13 @@ def _vectors(data: bytes) -> Vectors:
     return np.frombuffer(data, "<f4", offset=start + _HEADER.size).reshape(rows, dimensions)
 
 
-def _draft(id: object, document: object, vector: Vectors) -> Draft:
+def _draft(id: str, document: object, vector: Vectors) -> Draft:
     if not np.isfinite(vector).all():
         raise InvalidInputError(f"Its vector has a NaN or an infinity. {_REBUILD}")
     match document:
         case pickled.Instance(state={"__dict__": {"page_content": text} as fields}):
             return Draft(
-                id=as_name(id, "id"),
+                id=id,
                 text=checks.string(text, "page_content"),
                 metadata=checks.metadata(fields.get("metadata"), "metadata"),
                 origin="document",

@@ -12,7 +12,6 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from textmemory.errors import InvalidInputError
-from textmemory.language.claims import Skipped
 from textmemory.support import checks
 from textmemory.transfer.importers.dates import AmbiguousDateError, Dates
 from textmemory.transfer.importers.input_file import InputFile, blaming, check_size
@@ -33,9 +32,8 @@ def read(source: InputFile, plan: Plan) -> None:
     with blaming("Its front matter"):
         shared, text = _front_matter(text)
         at = _date(first_of(shared, ("at", "date", "created", "created_at")), source.date_order, plan)
-    tokens = (
-        MarkdownIt("commonmark", {"maxNesting": _DEEPEST}).enable("table").disable(["inline", "reference"]).parse(text)
-    )
+    parser = MarkdownIt("commonmark", {"maxNesting": _DEEPEST}).enable("table").disable(["inline", "reference"])
+    tokens = parser.parse(text)
     if any(token.level >= _DEEPEST - 2 for token in tokens):
         raise InvalidInputError("Its lists or quotations are nested too deeply.")
     headings: dict[int, str] = {}
@@ -45,14 +43,14 @@ def read(source: InputFile, plan: Plan) -> None:
             level = int(block.tag[1])
             headings = {**{above: title for above, title in headings.items() if above < level}, level: _words(block)}
             if following is None or (following.type == "heading" and following.tag <= block.tag):
-                plan.skipped.append(Skipped("a heading with nothing under it", headings[level]))
+                plan.skip("a heading with nothing under it", headings[level])
             continue
         titles = list(headings.values())
         metadata = {**shared, "heading": titles[-1], "headings": titles} if titles else shared
         for node, note, above in _notes(block, None):
             with blaming(f"Line {(node.map or [0])[0] + 1}"):
                 if node.type == "html_block" and note.startswith("<!--") and note.find("-->") == len(note) - 3:
-                    plan.skipped.append(Skipped("a comment", note))
+                    plan.skip("a comment", note)
                 elif note.strip():
                     plan.add_note({"text": note, "description": above, "metadata": metadata, "at": at})
 
@@ -93,9 +91,7 @@ def _date(written: object, order: str | None, plan: Plan) -> date | None:
     except AmbiguousDateError:
         raise
     except InvalidInputError:
-        plan.skipped.append(
-            Skipped("the front matter's date is not a date, and is kept only as metadata", str(written))
-        )
+        plan.skip("the front matter's date is not a date, and is kept only as metadata", str(written))
         return None
 
 

@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from textmemory.errors import InvalidInputError
-from textmemory.language.claims import Skipped
 from textmemory.support import checks
 from textmemory.transfer.importers.dates import Dates
 from textmemory.transfer.importers.input_file import InputFile, blaming
@@ -25,7 +24,7 @@ def read(source: InputFile, plan: Plan) -> None:
             if checks.string(item["memory"], "memory").strip():
                 plan.add_note(_fields(item, dates), id=id, user=_user(item))
             else:
-                plan.skipped.append(Skipped("no text", where, id))
+                plan.skip("no text", where, id)
 
 
 def _items(text: str, plan: Plan) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -40,7 +39,7 @@ def _items(text: str, plan: Plan) -> Iterator[tuple[str, dict[str, Any]]]:
                 expected, paged = max(expected, part["count"]), paged + len(part["results"])
                 expected, paged = (0, 0) if paged >= expected else (expected, paged)
             if is_result and part.get("relations"):
-                plan.skipped.append(Skipped("graph relations are not imported", line))
+                plan.skip("graph relations are not imported", line)
         for number, item in enumerate(items, 1):
             where = line if item is value else f"{line}, memory {number}"
             if not isinstance(item, dict) or "memory" not in item:

@@ -1,13 +1,15 @@
 """Reads a pickle as data. Nothing that it names is imported or called, and `pickle`'s own loader never sees it."""
 
 import pickletools
-import struct
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, timezone
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 from uuid import UUID
+
+import numpy as np
 
 from textmemory.errors import InvalidInputError
 from textmemory.support import checks
@@ -27,21 +29,11 @@ class _Dtype:
 
 
 def _numpy_scalar(dtype: _Dtype, data: bytes) -> object:
-    codes = {
-        "b1": "?",
-        "i1": "b",
-        "i2": "h",
-        "i4": "i",
-        "i8": "q",
-        "u1": "B",
-        "u4": "I",
-        "u8": "Q",
-        "f4": "f",
-        "f8": "d",
-    }
+    if not re.fullmatch(r"[biuf][1248]|U\d{1,5}", dtype.code):  # numbers and strings, never objects
+        raise ValueError(dtype.code)
     if dtype.code.startswith("U"):
         return data.decode("utf-32-le" if dtype.order == "<" else "utf-32-be").rstrip("\0")
-    return struct.unpack(dtype.order + codes[dtype.code], data)[0]
+    return np.frombuffer(data, dtype.order + dtype.code).item()
 
 
 class _Uuid(Instance):
@@ -74,17 +66,8 @@ _ALLOWED: dict[str, Callable[..., object]] = {
         for name, kind in (("PosixPath", PurePosixPath), ("WindowsPath", PureWindowsPath))
     },
 }
-_LITERALS = {
-    "BININT",
-    "BININT1",
-    "BININT2",
-    "LONG1",
-    "BINFLOAT",
-    "SHORT_BINUNICODE",
-    "BINUNICODE",
-    "SHORT_BINBYTES",
-    "BINBYTES",
-}
+_NUMBERS = {"BININT", "BININT1", "BININT2", "LONG1", "BINFLOAT"}
+_STRINGS = {"SHORT_BINUNICODE", "BINUNICODE", "SHORT_BINBYTES", "BINBYTES"}
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
 
 
@@ -97,7 +80,7 @@ def read(data: bytes) -> Any:
         return machine.stack.pop()
     except InvalidInputError:
         raise
-    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, struct.error, DeprecationWarning):
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, DeprecationWarning):
         raise InvalidInputError("It is damaged or cut short. Save the store again.") from None
 
 
@@ -116,7 +99,7 @@ class _Machine:
                 self._memo.append(stack[-1])
             case "BINGET" | "LONG_BINGET":
                 stack.append(_finished(self._memo[argument]))
-            case _ if name in _LITERALS:
+            case _ if name in _NUMBERS or name in _STRINGS:
                 stack.append(argument)
             case _ if name in _CONSTANTS:
                 stack.append(_CONSTANTS[name])
@@ -139,9 +122,9 @@ class _Machine:
             case "STACK_GLOBAL":
                 stack.append(_allowed(".".join(self._take(2))))
             case "REDUCE" | "NEWOBJ":
-                stack.append(_made(*self._take(2)))
+                stack.append(_call(*self._take(2)))
             case "BUILD":
-                stack.append(_built(*self._take(2)))
+                stack.append(_set_state(*self._take(2)))
             case "PROTO" if argument >= 4:
                 pass
             case "FRAME" | "STOP":
@@ -166,7 +149,7 @@ def _allowed(name: str) -> Callable[..., object]:
     return _ALLOWED[name]
 
 
-def _made(make: Callable[..., object], arguments: tuple[object, ...]) -> object:
+def _call(make: Callable[..., object], arguments: tuple[object, ...]) -> object:
     """Only `_allowed` puts anything callable on the stack. The bounds keep a small file from making huge values."""
     if len(arguments) > 256 or sum(len(each) for each in arguments if isinstance(each, str | bytes)) > 65_536:
         raise ValueError(len(arguments))
@@ -179,7 +162,7 @@ def _key(key: object) -> object:
     return key
 
 
-def _built(target: object, state: Any) -> object:
+def _set_state(target: object, state: Any) -> object:
     if isinstance(target, _Dtype):
         target.order = ">" if state[1] == ">" else "<"
     elif isinstance(target, Instance):

@@ -3,12 +3,11 @@
 import hashlib
 import json
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
-from tempfile import SpooledTemporaryFile
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from textmemory.embedding.records import Progress
 from textmemory.errors import InvalidInputError
@@ -47,49 +46,25 @@ class Imported:
         return sum(self.counts.values())
 
 
-class Conversation(NamedTuple):
-    session: str
-    metadata: dict[str, Any]
-    messages: list[dict[str, Any]]
-
-
-class Conversations:
-    """Holds conversations in a private temporary file once they are many, and gives them back oldest first."""
-
-    def __init__(self, on_add: Callable[[int], object]) -> None:
-        self._file = SpooledTemporaryFile(8 << 20)  # noqa: SIM115 - see `close`
-        self._places: list[tuple[float, int]] = []
-        self._on_add = on_add
-        self.messages = 0
-
-    def add(self, conversation: Conversation) -> None:
-        start = checks.optional(checks.moment, conversation.messages[0]["at"], "The time")
-        self._places.append((start.timestamp() if start else math.inf, self._file.tell()))
-        self._file.write(json.dumps(conversation, default=str).encode() + b"\n")
-        self.messages += len(conversation.messages)
-        self._on_add(self.messages)
-
-    def __iter__(self) -> Iterator[Conversation]:
-        for _, place in sorted(self._places):
-            self._file.seek(place)
-            yield Conversation(*json.loads(self._file.readline()))
-
-    def close(self) -> None:
-        self._file.close()
-
-
 @dataclass
 class Plan:
     format: str
-    conversations: Conversations
-    notes: dict[str | None, dict[str, dict[str, Any]]] = field(default_factory=dict)
-    """`remember`'s arguments, by the user whose they are, if the file says, and then by id."""
-    documents: list[Draft] = field(default_factory=list)
+    progress: Progress
+    spool: IO[bytes]
+    """Where the conversations wait, so that a large export need not fit in RAM."""
+    drafts: dict[str | None, dict[str, Draft]] = field(default_factory=lambda: defaultdict(dict))
+    """Notes and documents: by the user whose they are, if the file says, and then by id."""
+    messages: int = 0
     skipped: list[Skipped] = field(default_factory=list)
     first_damage: str | None = None
     users: set[str] = field(default_factory=set)
     derived: set[str] = field(default_factory=set)
     _repeats: Counter[str] = field(default_factory=Counter)
+    _places: list[tuple[float, int]] = field(default_factory=list)
+    """When each conversation starts, and where in the spool it is."""
+
+    def skip(self, reason: str, text: str, id: str | None = None) -> None:
+        self.skipped.append(Skipped(reason, text, id))
 
     def derive_id(self, *content: object) -> str:
         """An id that is the same at every import. Content that the file repeats gets another each time."""
@@ -107,19 +82,34 @@ class Plan:
         except InvalidInputError as error:
             check_count(len(self.derived), "records")  # that is no fault of one chat
             self.first_damage = self.first_damage or str(error)
-            self.skipped.append(Skipped(f"a damaged chat: {error}", ""))
+            self.skip(f"a damaged chat: {error}", "")
 
     def add_note(self, fields: Mapping[str, Any], *, id: str | None = None, user: str | None = None) -> None:
         note = checked_fields({name: value for name, value in fields.items() if value not in (None, {})})
         id = self.derive_id(user, _in_order(note)) if id is None else checks.name(id, "id")
-        owned = self.notes.setdefault(user, {})
+        draft, owned = Draft(id=id, **note), self.drafts[user]
         if id not in owned:
-            owned[id] = note
+            owned[id] = draft
             check_count(len(owned), "records")
-        elif owned[id] == note:
-            self.skipped.append(Skipped("repeated in the file", note["text"], id))
+        elif owned[id] == draft:
+            self.skip("repeated in the file", draft.text, id)
         else:
             raise InvalidInputError(f"The id {checks.brief(id)} came earlier, with other content. Give each its own.")
+
+    def add_conversation(self, session: str, metadata: dict[str, Any], messages: list[dict[str, Any]]) -> None:
+        start = checks.optional(checks.moment, messages[0]["at"], "The time")
+        self._places.append((start.timestamp() if start else math.inf, self.spool.tell()))
+        self.spool.write(json.dumps([session, metadata, messages], default=str).encode() + b"\n")
+        self.messages += len(messages)
+        self.progress(0, self.messages)
+
+    def conversations(self) -> Iterator[tuple[str, dict[str, Any], list[dict[str, Any]]]]:
+        """Oldest first, in parts that are small enough for one transaction."""
+        for _, place in sorted(self._places):
+            self.spool.seek(place)
+            session, metadata, messages = json.loads(self.spool.readline())
+            for start in range(0, len(messages), _TURNS_AT_ONCE):
+                yield session, metadata, messages[start : start + _TURNS_AT_ONCE]
 
 
 class Target(NamedTuple):
@@ -128,39 +118,62 @@ class Target(NamedTuple):
     observe: Callable[..., Observation]
 
 
-def write(target: Target, plan: Plan, *, encoding: str | None, progress: Progress | None) -> Imported:
-    scope, writer = target.scope, _Writer(plan, progress or (lambda done, total: None))
-    batches = [
-        (scope.of(name), notes.as_drafts({**note, "id": id} for id, note in owned.items()))
-        for name, owned in _by_collection(scope.collection, plan).items()
-    ]
-    batches += [(scope, plan.documents)] if plan.documents else []
-    prepared = [(each, writer.prepare(each, drafts)) for each, drafts in batches]
-    with scope.store.atomic() if len(prepared) > 1 else nullcontext():
-        for each, ready in prepared:
+def write(target: Target, plan: Plan, encoding: str | None) -> Imported:
+    """Store the notes and documents, all or nothing, and then observe the conversations."""
+    written, failed, prepared = Counter[tuple[str, str]](), list[Failure](), []
+    done, overwritten, total = 0, 0, plan.messages + sum(map(len, plan.drafts.values()))
+
+    def report(more: int = 0, _: int = 0) -> None:
+        plan.progress(done + more, total)
+
+    for name, drafts in _by_collection(target.scope.collection, plan).items():
+        scope = target.scope.of(name)
+        stored = scope.records.get(drafts).keys()
+        known = stored & plan.derived
+        overwritten += len(stored - known)
+        plan.skipped += [Skipped("already imported", draft.text, id) for id, draft in drafts.items() if id in known]
+        new = [draft for id, draft in drafts.items() if id not in known]
+        prepared.append((scope, notes.prepare(scope, new, report)))  # embedded before any lock is taken
+        written.update((name, draft.origin) for draft in new)
+        done += len(drafts)
+        report()
+    with target.scope.store.atomic() if len(prepared) > 1 else nullcontext():
+        for scope, ready in prepared:
             if ready.records:
-                notes.store(each, ready)
-    for conversation in plan.conversations:
-        writer.observe(target, conversation)
-    return Imported(
-        format=plan.format,
-        counts=dict(writer.counts),
-        collections=tuple(sorted(writer.collections)),
-        skipped=tuple(writer.skipped),
-        overwritten=writer.overwritten,
-        failed=tuple(writer.failed),
+                notes.store(scope, ready)
+
+    for session, metadata, messages in plan.conversations():
+        outcome = target.observe(messages, session=session, metadata=metadata).result()
+        plan.skipped += [replace(each, text=each.text[:200]) for each in outcome.skipped]
+        failed += outcome.failed
+        written.update((target.scope.collection, record.origin) for record in (*outcome.turns, *outcome.added))
+        done += len(messages)
+        report()
+    return imported(
+        plan.format,
+        written,
+        skipped=tuple(plan.skipped),
+        overwritten=overwritten,
+        failed=tuple(failed),
         encoding=encoding,
     )
+
+
+def imported(format: str, written: Counter[tuple[str, str]], **more: Any) -> Imported:
+    """The result for these numbers of records, which are by collection and origin."""
+    counts = Counter(origin for _, origin in written.elements())
+    collections = sorted({name for name, _ in written})
+    return Imported(format=format, counts=dict(counts), collections=tuple(collections), **more)
 
 
 def _in_order(fields: Mapping[str, Any]) -> list[tuple[str, Any]]:
     return [(key, sorted(value.items()) if isinstance(value, dict) else value) for key, value in sorted(fields.items())]
 
 
-def _by_collection(default: str, plan: Plan) -> dict[str, dict[str, dict[str, Any]]]:
+def _by_collection(default: str, plan: Plan) -> dict[str, dict[str, Draft]]:
     """A user's notes go to the collection of that name, and to no other."""
-    collections: dict[str, dict[str, dict[str, Any]]] = {}
-    for user, owned in plan.notes.items():
+    collections: dict[str, dict[str, Draft]] = {}
+    for user, owned in plan.drafts.items():
         if user not in (None, default) and default != "default":
             raise InvalidInputError(
                 f"Nothing was imported: the file has memories of the user {checks.brief(user)}, and this is the "
@@ -168,44 +181,3 @@ def _by_collection(default: str, plan: Plan) -> dict[str, dict[str, dict[str, An
             )
         collections.setdefault(user or default, {}).update(owned)
     return collections
-
-
-class _Writer:
-    """Writes a plan's parts, and keeps the tally."""
-
-    def __init__(self, plan: Plan, progress: Progress) -> None:
-        self.counts: Counter[str] = Counter()
-        self.collections: set[str] = set()
-        self.skipped = list(plan.skipped)
-        self.failed: list[Failure] = []
-        self.overwritten = 0
-        self._derived = plan.derived
-        self._done = 0
-        total = sum(map(len, (*plan.notes.values(), plan.documents))) + plan.conversations.messages
-        self._report: Callable[[int], object] = lambda more: progress(self._done + more, total)
-
-    def prepare(self, scope: Scope, drafts: list[Draft]) -> notes.Prepared:
-        """Embed those that were not imported before. No lock is held meanwhile."""
-        stored = scope.records.get([draft.id for draft in drafts if draft.id]).keys()
-        known = stored & self._derived
-        self.skipped += [Skipped("already imported", draft.text, draft.id) for draft in drafts if draft.id in known]
-        self.overwritten += len(stored - known)
-        new = [draft for draft in drafts if draft.id not in known]
-        prepared = notes.prepare(scope, new, lambda done, _: self._report(done))
-        self._finish(scope, len(drafts), **Counter(str(draft.origin) for draft in new))
-        return prepared
-
-    def observe(self, target: Target, conversation: Conversation) -> None:
-        for start in range(0, len(conversation.messages), _TURNS_AT_ONCE):
-            messages = conversation.messages[start : start + _TURNS_AT_ONCE]
-            outcome = target.observe(messages, session=conversation.session, metadata=conversation.metadata).result()
-            self.skipped += [replace(each, text=each.text[:200]) for each in outcome.skipped]
-            self.failed += outcome.failed
-            self._finish(target.scope, len(messages), turn=len(outcome.turns), fact=len(outcome.added))
-
-    def _finish(self, scope: Scope, handled: int, **written: int) -> None:
-        self.counts += Counter(written)
-        if any(written.values()):
-            self.collections.add(scope.collection)
-        self._done += handled
-        self._report(0)

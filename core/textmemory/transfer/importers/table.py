@@ -10,11 +10,10 @@ from itertools import islice, zip_longest
 from typing import Any
 
 from textmemory.errors import InvalidInputError
-from textmemory.language.claims import Skipped
 from textmemory.support import checks
 from textmemory.transfer.importers import json_values
 from textmemory.transfer.importers.dates import Dates
-from textmemory.transfer.importers.input_file import InputFile, blaming, check_count
+from textmemory.transfer.importers.input_file import HEAD, InputFile, blaming, check_count
 from textmemory.transfer.importers.plan import Plan
 
 _DELIMITERS = ",;\t|"
@@ -32,7 +31,9 @@ _Row = tuple[int, list[str]]
 
 def matches(source: InputFile) -> bool:
     """Whether the first line is a header with a text column and one more that we know, as in a table saved as .txt."""
-    headings = {_key(cell.strip('"')) for cell in re.split(f"[{_DELIMITERS}]", source.head().split("\n")[0].strip())}
+    headings = {
+        _key(cell.strip('"')) for cell in re.split(f"[{_DELIMITERS}]", source.text[:HEAD].split("\n")[0].strip())
+    }
     known = [name for name, spellings in _HEADINGS.items() if headings.intersection(spellings)]
     return "text" in known and len(known) > 1
 
@@ -42,7 +43,8 @@ def read(source: InputFile, plan: Plan) -> None:
     wanted = (_key(source.text_column),) if source.text_column else _HEADINGS["text"]
     delimiter, start = _find_header(source.text, wanted)
     rows = list(_rows(source.text, delimiter))
-    plan.skipped += [Skipped(f"line {line} is above the header", " ".join(row).strip()) for line, row in rows[:start]]
+    for line, row in rows[:start]:
+        plan.skip(f"line {line} is above the header", " ".join(row).strip())
     (line, header), body = rows[start], rows[start + 1 :]
     with blaming(f"Line {line}"):
         # A row of data with a cell such as "note" must not pass for the header.
@@ -51,20 +53,17 @@ def read(source: InputFile, plan: Plan) -> None:
         columns = _columns(header, wanted)
     dated = [columns[name] for name in ("at", "expires_at") if name in columns]
     dates = Dates((row[index] for _, row in body for index in dated if index < len(row)), source.date_order)
-    for line, row in body:
-        if reason := _not_data(row, is_near_the_end=line >= body[-3:][0][0]):
-            plan.skipped.append(Skipped(f"line {line} {reason}", " ".join(row).strip()))
-            continue
+    for number, (line, row) in enumerate(body):
+        cells = {name: row[index] for name, index in columns.items() if index < len(row) and row[index]}
+        reason = _not_data(row, header, is_near_the_end=number >= len(body) - 3)
         with blaming(f"Line {line}"):
-            if any(row[len(header) :]):
+            if not reason and any(row[len(header) :]):
                 raise InvalidInputError(
                     f"It has {len(row)} cells, and the header has {len(header)}. "
                     f"Put double quotes around a cell that holds {delimiter!r}."
                 )
-            cells = {name: row[index] for name, index in columns.items() if index < len(row) and row[index]}
-            if row == header or "text" not in cells:
-                reason = "repeats the header" if row == header else "has no text"
-                plan.skipped.append(Skipped(f"line {line} {reason}", " ".join(row).strip()))
+            if reason or "text" not in cells:
+                plan.skip(f"line {line} {reason or 'has no text'}", " ".join(row).strip())
                 continue
             others = {
                 heading or f"column {index + 1}": cell
@@ -75,12 +74,13 @@ def read(source: InputFile, plan: Plan) -> None:
             plan.add_note(_fields(cells, others, dates), id=id)
 
 
-def _not_data(row: list[str], *, is_near_the_end: bool) -> str | None:
+def _not_data(row: list[str], header: list[str], *, is_near_the_end: bool) -> str | None:
     first, *rest = filter(None, row)
     if not rest and _FENCE.fullmatch(first):
         return "is a code fence"
-    is_a_total = _TOTAL.fullmatch(first) and not any(re.search(r"[^\W\d]{4}", cell) for cell in rest)
-    return "is a row of totals" if is_a_total and is_near_the_end else None
+    if is_near_the_end and _TOTAL.fullmatch(first) and not any(re.search(r"[^\W\d]{4}", cell) for cell in rest):
+        return "is a row of totals"
+    return "repeats the header" if row == header else None
 
 
 def _key(heading: str) -> str:
@@ -147,9 +147,8 @@ def _fields(cells: dict[str, str], others: dict[str, str], dates: Dates) -> dict
     return {
         **cells,
         **{name: cells[name].lower() for name in ("kind", "importance") if name in cells},
-        **{
-            name: dates.read(cells.get(name), what) for name, what in (("at", "The date"), ("expires_at", "The expiry"))
-        },
+        "at": dates.read(cells.get("at"), "The date"),
+        "expires_at": dates.read(cells.get("expires_at"), "The expiry"),
         "metadata": _metadata(cells.get("metadata"), others),
     }
 

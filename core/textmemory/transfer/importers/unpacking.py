@@ -14,7 +14,7 @@ from textmemory.transfer.importers.input_file import STREAMED_BYTES, InputFile, 
 
 _CHATS = re.compile(r"conversations(?:-\d+)?\.json|_chat\.txt|[^.].*WhatsApp.*\.txt|WhatsApp.*\.txt")
 _INNER_ZIPS = re.compile(r"(?i)conversations.*\.zip")  # as OpenAI's privacy portal sends
-_MOST_SHRUNK = 100
+_MAX_RATIO = 100
 _HARMLESS_BYTES = 16 << 20
 
 
@@ -28,14 +28,14 @@ def parts(source: InputFile, stack: ExitStack) -> list[InputFile]:
     with reading(source.path):
         archives = [outer := stack.enter_context(ZipFile(source.path))]
         inner = [] if _named(outer, _CHATS) else _named(outer, _INNER_ZIPS)
-        _check_shrinkage(source, inner)
+        _check_compression_ratio(source, inner)
         for each in inner:  # copied out, because every step back in a packed file would unpack it again
             with outer.open(each) as packed:
                 shutil.copyfileobj(packed, copy := stack.enter_context(TemporaryFile()))  # noqa: SIM115
             archives.append(stack.enter_context(ZipFile(copy)))
     if members := [(archive, each) for archive in archives for each in _named(archive, _CHATS)]:
         check_size(f"{source.name}, unpacked,", sum(each.file_size for _, each in members), STREAMED_BYTES)
-        _check_shrinkage(source, [each for _, each in members])
+        _check_compression_ratio(source, [each for _, each in members])
         return [replace(source, member=member) for member in members]
     if _named(outer, re.compile(r"channels\.json")):
         raise not_read("Slack")
@@ -50,10 +50,10 @@ def _named(archive: ZipFile, name: re.Pattern[str]) -> list[ZipInfo]:
     return sorted(found, key=lambda each: each.filename)
 
 
-def _check_shrinkage(source: InputFile, members: list[ZipInfo]) -> None:
+def _check_compression_ratio(source: InputFile, members: list[ZipInfo]) -> None:
     packed = min(sum(each.compress_size for each in members), source.size)
-    if (unpacked := sum(each.file_size for each in members)) > max(_MOST_SHRUNK * packed, _HARMLESS_BYTES):
+    if (unpacked := sum(each.file_size for each in members)) > max(_MAX_RATIO * packed, _HARMLESS_BYTES):
         raise InvalidInputError(
-            f"The zip unpacks to {unpacked >> 20:,} MiB, which is over the limit of {_MOST_SHRUNK} times its size. "
+            f"The zip unpacks to {unpacked >> 20:,} MiB, which is over the limit of {_MAX_RATIO} times its size. "
             "If you trust it, unpack it, and import the file that you want."
         )

@@ -14,7 +14,7 @@ from textmemory.support import limits
 from textmemory.transfer.importers.conversations import Log, add_logs
 from textmemory.transfer.importers.dates import Dates
 from textmemory.transfer.importers.dialects import LeftOut
-from textmemory.transfer.importers.input_file import InputFile, blaming, check_count
+from textmemory.transfer.importers.input_file import HEAD, InputFile, blaming, check_count
 from textmemory.transfer.importers.plan import Plan
 
 _DAY = r"(?P<day>\d{1,4}[./-] ?\d\d?[./-] ?\d{1,4})\.?"
@@ -26,7 +26,7 @@ _HEADERS = [
     re.compile(rf"\[{_TIME}, {_DAY}\] (?P<rest>.*)"),
     re.compile(rf"{_DAY}[,،]? {_TIME}(?(second)(?!)) [–-] (?P<rest>.*)"),  # with seconds, it is some program's log
 ]
-_HALVES = {
+_AM_PM = {
     **dict.fromkeys(
         ["am", "vorm", "fm", "öö", "ص", "πμ", "上午", "早上", "凌晨", "清晨", "午前", "오전", "damanhã", "damadrugada"],
         "am",
@@ -58,7 +58,7 @@ _EDITED = re.compile(r" ?\u200e<[^<>\n]*>$| <This message was edited>$")
 
 
 def matches(source: InputFile) -> bool:
-    headers = list(map(_header, [line for line in source.head().splitlines() if line.strip()][:20]))
+    headers = list(map(_header, [line for line in source.text[:HEAD].splitlines() if line.strip()][:20]))
     return any(headers[:3]) and any(_SPEAKER.match(header["rest"]) for header in headers if header)
 
 
@@ -73,12 +73,13 @@ def read(source: InputFile, plan: Plan) -> None:
         if last and at - last >= LONG_PAUSE:
             logs.append(Log(f"Line {place + 1}", {}, []))
         whole = "\n".join([rest, *lines[place + 1 : end]]).rstrip()
-        logs[-1].messages.append((f"Line {place + 1}", _message(whole, str(last := at), lines[place][0] == "\u200e")))
+        logs[-1].messages.append((f"Line {place + 1}", _message(whole, str(at), lines[place][0] == "\u200e")))
+        last = at
     add_logs(plan, logs, Dates((), None))
 
 
 def _check_lengths(text: str) -> None:
-    """Before any copy of an endless message is made."""
+    """Refuse a message that is over the limit before the text is split, which would copy it."""
     start, first = 0, 1
     for number, line in enumerate(re.finditer(r"(?m)^(.{0,200}).*", text), 1):
         start, first = (line.start() + len(line[1]), number) if _header(line[1]) else (start, first)
@@ -102,18 +103,18 @@ def _entries(lines: list[str], date_order: str | None) -> Iterator[_Entry]:
         raise InvalidInputError("No line starts with a date and a time, as WhatsApp's do. Name another format.")
     first = headers[0][1]
     found = [(place, each, _SPEAKER.match(each["rest"])) for place, each in headers if each.re is first.re]
-    days = (_ascii(header["day"]) for _, header, said in found if said or header is first)
+    days = (header["day"] for _, header, said in found if said or header is first)
     dates = Dates(days, date_order, among=("dmy", "mdy"))
     for place, header, said in found:
         at = None
         with blaming(f"Line {place + 1}") if said or header is first else suppress(InvalidInputError):
-            at = dates.as_written(f"{_ascii(header['day'])} {_clock(header)}", "The date")
+            at = dates.as_written(f"{header['day']} {_clock(header)}", "The date")
         if at:
             yield _Entry(place, header["rest"], said["name"] if said else None, at)
 
 
 def _starts(entries: list[_Entry], lines: list[str]) -> list[_Entry]:
-    """Without those that someone typed inside a message, such as a list of appointments."""
+    """The entries that start a message, and not those typed inside one, such as a list of appointments."""
     spoken = [entry for entry in entries if entry.speaker]
     speakers, places = Counter(entry.speaker for entry in spoken), {entry.place for entry in entries}
     starts = entries[:1]
@@ -140,10 +141,10 @@ def _header(line: str) -> re.Match[str] | None:
 
 def _clock(header: re.Match[str]) -> str:
     words = [re.sub(r"\W", "", header[side]).lower() for side in ("before", "after")]
-    if unknown := [word for word in words if word not in _HALVES]:
+    if unknown := [word for word in words if word not in _AM_PM]:
         raise InvalidInputError(f"Its time has {unknown[0]!r}, which is not known. Export it with a 24-hour clock.")
-    half = "" if int(header["hour"]) > 12 else _HALVES[words[0]] or _HALVES[words[1]]
-    return _ascii(f"{header['hour']}:{header['minute']}:{(header['second'] or ':00')[1:]} {half}".strip())
+    half = "" if int(header["hour"]) > 12 else _AM_PM[words[0]] or _AM_PM[words[1]]
+    return f"{header['hour']}:{header['minute']}:{(header['second'] or ':00')[1:]} {half}"
 
 
 def _message(rest: str, at: str, line_is_marked: bool) -> dict[str, Any] | LeftOut:
@@ -159,7 +160,3 @@ def _message(rest: str, at: str, line_is_marked: bool) -> dict[str, Any] | LeftO
     if not text:
         return LeftOut("an attachment, a deleted message or WhatsApp's own notice")
     return {"role": "user", "name": name, "content": text.lstrip("\u200e").strip(), "at": at}
-
-
-def _ascii(text: str) -> str:
-    return "".join(str(int(char)) if char.isdecimal() else char for char in text)
