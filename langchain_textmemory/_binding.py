@@ -1,4 +1,4 @@
-"""What the middleware, the tools, the retriever and the chain memory share: a memory, and whose collection to use."""
+"""What the adapter's classes share: a memory, and whose collection to use."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -13,6 +13,14 @@ from textmemory.adapters import Connection, EmbedderLike, Source, zone
 
 CollectionFrom: TypeAlias = str | Callable[[Any], object]
 """A key of the run, or a function of it."""
+
+
+class Closable:
+    _connection: Connection
+
+    def close(self) -> None:
+        """Close the location that this object opened. A `TextMemory` that it was given stays open."""
+        self._connection.close()
 
 
 class Binding(Connection):
@@ -61,16 +69,11 @@ def collection_for(memory: TextMemory, collection_from: CollectionFrom | None, r
     """The collection that a key of `run`, or a function of it, names. Without `collection_from`, `memory` itself."""
     if collection_from is None:
         return memory
-    if isinstance(collection_from, str):
-        return _collection(memory, run.get(collection_from), f"The run's {collection_from!r}")
+    what = "The result of collection_from" if callable(collection_from) else f"The run's {collection_from!r}"
     try:
-        name = collection_from(run)
+        name = collection_from(run) if callable(collection_from) else run.get(collection_from)
     except KeyError as error:
         raise InvalidInputError(f"collection_from needs the key {error}. Pass it with every run.") from error
-    return _collection(memory, name, "The result of collection_from")
-
-
-def _collection(memory: TextMemory, name: object, what: str) -> TextMemory:
     if isinstance(name, int | UUID) and not isinstance(name, bool):
         name = str(name)
     if name is None:

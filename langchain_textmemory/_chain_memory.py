@@ -5,21 +5,21 @@ from datetime import tzinfo
 from typing import Any
 
 from langchain_classic.base_memory import BaseMemory
-from langchain_core.messages import SystemMessage
-from pydantic import ConfigDict, Field, PrivateAttr
+from langchain_core.messages import BaseMessage, SystemMessage
+from pydantic import ConfigDict, Field
 
-from langchain_textmemory._binding import Binding, CollectionFrom, checking_options, collection_for, zone_for
+from langchain_textmemory._binding import Binding, Closable, CollectionFrom, checking_options, collection_for, zone_for
 from langchain_textmemory._chain_values import reply_text, user_text
 from langchain_textmemory._run import Run
-from langchain_textmemory._window import Turn, fit
+from langchain_textmemory._window import fit, line
 from textmemory import InvalidInputError, Record, TextMemory
-from textmemory.adapters import EmbedderLike, OnRecall, Settings, Source, estimate_tokens, in_thread
+from textmemory.adapters import EmbedderLike, OnRecall, Settings, Source, estimate_tokens, twin
 
 _RECENT_TOKENS = 1000
 _CONTEXT_OPTIONS = ("k", "header", "filter", "min_similarity", "count_tokens", "timezone")
 
 
-class TextMemoryChainMemory(BaseMemory):
+class TextMemoryChainMemory(Closable, BaseMemory):
     """Gives a chain what is recalled for its input, then the recent turns, and stores each exchange.
 
     Args:
@@ -61,7 +61,7 @@ class TextMemoryChainMemory(BaseMemory):
     on_recall: OnRecall | None = None
     """Is given each `Briefing`."""
 
-    _binding: Binding = PrivateAttr()
+    _connection: Binding
 
     def __init__(
         self, memory: Source, *, embedder: EmbedderLike | None = None, collection: str | None = None, **options: Any
@@ -72,8 +72,8 @@ class TextMemoryChainMemory(BaseMemory):
         options["memory"] = binding.memory
         with checking_options():
             super().__init__(**options)
-        self._binding = binding
-        self._settings()
+        self._connection = binding
+        self._settings()  # refuses a malformed filter or time zone now
 
     @property
     def memory_variables(self) -> list[str]:
@@ -81,35 +81,32 @@ class TextMemoryChainMemory(BaseMemory):
 
     def load_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
         """What is recalled, then the recent turns: one string, or messages with the recalled part as a system one."""
-        memory = collection_for(self.memory, self.collection_from, inputs)
-        query = self._user_text(inputs)
-        turns = self._recent(memory)
-        budget = None if self.max_tokens is None else self.max_tokens - sum(map(self._cost, turns))
-        with self._settings().recalling(Run().trace, memory.name, "") as options:
-            options |= {"max_tokens": budget, "timezone": self._zone(inputs), "will_observe": not Run().is_delegated}
-            recalled = memory.context(query, seen=[query], recent=[turn.message() for turn in turns], **options)
+        run, memory = Run(), collection_for(self.memory, self.collection_from, inputs)
+        query, recent = self._user_text(inputs), self._recent(memory)
+        budget = None if self.max_tokens is None else self.max_tokens - sum(map(self._cost, recent))
+        with self._settings().recalling(run.trace, memory.name, "") as options:
+            options |= {"max_tokens": budget, "timezone": self._zone(inputs), "will_observe": not run.is_delegated}
+            recalled = memory.context(query, seen=[query], recent=recent, **options)
         blocks = [recalled] if recalled else []
         if self.return_messages:
-            return {self.memory_key: [*map(SystemMessage, blocks), *(turn.message() for turn in turns)]}
-        return {self.memory_key: "\n".join([*blocks, *(turn.line() for turn in turns)])}
+            return {self.memory_key: [*map(SystemMessage, blocks), *recent]}
+        return {self.memory_key: "\n".join([*blocks, *map(line, recent)])}
 
     def save_context(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
         """Store the user's input and the reply. No other input is stored, and so nothing that a memory injected."""
-        if Run().is_delegated:
+        run = Run()
+        if run.is_delegated:
             return
         exchange = [
             {"role": "user", "content": self._user_text(inputs)},
             {"role": "assistant", "content": reply_text(outputs, self.output_key)},
         ]
         memory = collection_for(self.memory, self.collection_from, inputs)
-        with self._settings().storing(Run().trace, memory.name, "") as report:
+        with self._settings().storing(run.trace, memory.name, "") as report:
             report(memory.observe(exchange, session=self.session, timezone=self._zone(inputs)))
 
-    async def aload_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        return await in_thread(self.load_memory_variables, inputs)
-
-    async def asave_context(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
-        await in_thread(self.save_context, inputs, outputs)
+    aload_memory_variables = twin(load_memory_variables)
+    asave_context = twin(save_context)
 
     def clear(self) -> None:
         """Erase the session's turns, or with no session all the collection's, and what came only from them."""
@@ -121,10 +118,6 @@ class TextMemoryChainMemory(BaseMemory):
         session = {} if self.session is None else {"@session": self.session}
         self.memory.forget(filter={"@origin": "turn", **session})
 
-    def close(self) -> None:
-        """Close the location that this object opened. A `TextMemory` that it was given stays open."""
-        self._binding.close()
-
     def _settings(self) -> Settings:
         context = {name: getattr(self, name) for name in _CONTEXT_OPTIONS}
         return Settings("langchain", on_error="raise", on_recall=self.on_recall, **context)
@@ -135,11 +128,11 @@ class TextMemoryChainMemory(BaseMemory):
     def _user_text(self, inputs: Mapping[str, Any]) -> str:
         return user_text(inputs, self.input_key, ignore=(self.memory_key, self.collection_from, self.timezone_from))
 
-    def _recent(self, memory: TextMemory) -> list[Turn]:
+    def _recent(self, memory: TextMemory) -> list[BaseMessage]:
         where = {"@origin": "turn", "@session": self.session, "@role": {"$ne": "tool"}}
         budget = _RECENT_TOKENS if self.max_tokens is None else self.max_tokens // 2
         return fit(memory.list(filter=where, limit=self.recent_turns, newest_first=True), budget, self._cost)
 
-    def _cost(self, turn: Turn) -> int:
+    def _cost(self, message: BaseMessage) -> int:
         count = self.count_tokens or estimate_tokens
-        return count(turn.text if self.return_messages else f"\n{turn.line()}")
+        return count(str(message.text) if self.return_messages else f"\n{line(message)}")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -46,27 +47,20 @@ def import_threads(
     if not isinstance(checkpointer, BaseCheckpointSaver):
         raise InvalidInputError(f"The first argument must be a checkpointer, not {type(checkpointer).__name__}.")
     threads = _threads(checkpointer)
-    binding = Binding(memory, embedder, collection, collection_from)
     counts, written, skipped, failed = Counter[str](), set(), list[Skipped](), []
-    try:
+    with closing(Binding(memory, embedder, collection, collection_from)) as binding:
         owners = {name: binding.memory_for(thread.run) for name, thread in threads.items()}  # before any is written
-        for done, (name, thread) in enumerate(
-            sorted(threads.items(), key=lambda each: each[1].last.checkpoint["id"]), 1
-        ):
-            turns = list(_turns(name, thread, owners[name], skipped))
-            if thread.messages is None:
-                skipped.append(Skipped("the thread has no list of messages", name))
+        for done, (name, owner) in enumerate(owners.items(), 1):
+            turns = list(_turns(name, threads[name], owner, skipped))
             for start in range(0, len(turns), _AT_ONCE):
                 some = turns[start : start + _AT_ONCE]
-                outcome = owners[name].observe(some, session=name, remember_tools=remember_tools).result()
+                outcome = owner.observe(some, session=name, remember_tools=remember_tools).result()
                 counts += Counter(turn=len(outcome.turns), fact=len(outcome.added))
-                written.update([owners[name].name] if outcome.turns else [])
+                written.update([owner.name] if outcome.turns else [])
                 skipped += outcome.skipped
                 failed += outcome.failed
             if progress:
                 progress(done, len(threads))
-    finally:
-        binding.close()
     names = tuple(sorted(written))
     return Imported(format="langgraph", counts=dict(counts), collections=names, skipped=(*skipped,), failed=(*failed,))
 
@@ -77,14 +71,14 @@ async def aimport_threads(checkpointer: BaseCheckpointSaver[Any], memory: Source
 
 
 def _threads(checkpointer: BaseCheckpointSaver[Any]) -> dict[str, _Thread]:
-    """A message has no time of its own, so it gets that of the first checkpoint that has it."""
+    """In the order of their last use. A message gets the time of the first checkpoint that has it."""
     threads: dict[str, _Thread] = {}
     for saved in checkpointer.list(None):
         place, checkpoint = saved.config["configurable"], saved.checkpoint
         if place.get("checkpoint_ns") or is_delegated(saved.metadata):  # a subgraph's or a subagent's
             continue
         thread = threads.setdefault(str(place["thread_id"]), _Thread(saved))
-        messages = _held(saved)
+        messages = _saved_messages(saved)
         written = (each for _, name, value in saved.pending_writes or () if name == "messages" for each in _flat(value))
         for id in (getattr(message, "id", None) for message in (written if messages is None else messages)):
             thread.first_seen[id] = min(checkpoint["ts"], thread.first_seen.get(id, checkpoint["ts"]))
@@ -94,10 +88,10 @@ def _threads(checkpointer: BaseCheckpointSaver[Any]) -> dict[str, _Thread]:
     for thread in threads.values():  # not while listing, when a checkpointer may hold its lock
         if thread.messages is None:
             thread.messages = _replayed(checkpointer, thread.last) or None
-    return threads
+    return dict(sorted(threads.items(), key=lambda each: each[1].last.checkpoint["id"]))
 
 
-def _held(saved: CheckpointTuple) -> list[BaseMessage] | None:
+def _saved_messages(saved: CheckpointTuple) -> list[BaseMessage] | None:
     if not isinstance(held := saved.checkpoint["channel_values"].get("messages"), list):
         return None
     messages = convert_to_messages(held)
@@ -136,20 +130,22 @@ def _flat(write: Any) -> list[Any]:
 
 
 def _turns(name: str, thread: _Thread, memory: TextMemory, skipped: list[Skipped]) -> Iterator[dict[str, Any]]:
+    if thread.messages is None:
+        skipped.append(Skipped("the thread has no list of messages", name))
     messages = thread.messages or ()
     # In a thread that was put together by hand, nothing shows which replies a model wrote.
     unmarked = set() if any(map(is_generated, messages)) else {each.id for each in messages if each.type == "ai"}
     for exchange in Exchange.all(messages):
         answered = exchange.answered(unmarked)
         if exchange.forgets or not answered.steps:
-            skipped += [Skipped("no model answered it, or it asks to forget", "", each.id) for each in exchange.said]
+            skipped += [Skipped("no model answered it, or it asks to forget", "", m.id) for m in exchange.question]
             continue
         former = [turn["id"] for turn in answered.turns(name, in_thread=False)]  # as version 0.1 stored them
         known = memory.observed(former)
         turns = answered.turns(name, in_thread=True)
         if answered.is_stored(memory, name) and not memory.observed([turns[0]["id"]]):
             continue  # under another id
-        times = [thread.first_seen.get(each.id) for each in (*answered.said, *answered.steps)]
+        times = [thread.first_seen.get(each.id) for each in (*answered.question, *answered.steps)]
         at = next(filter(None, times), thread.last.checkpoint["ts"])  # for a message that came with no id
         yield from (
             {**turn, "at": time or at} for turn, id, time in zip(turns, former, times, strict=True) if id not in known

@@ -1,11 +1,9 @@
-"""One exchange among an agent's messages, and what is kept of it from one step of the agent to the next."""
+"""One exchange among an agent's messages: what the user asked, and all that followed."""
 
 import json
-import threading
-from collections.abc import Collection, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
 from itertools import pairwise, takewhile
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 from uuid import uuid4
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
@@ -14,14 +12,11 @@ from langchain_textmemory._speakers import is_generated, is_users
 from textmemory import TextMemory
 from textmemory.adapters import FORGOTTEN, stable_id, storable, words_of
 
-T = TypeVar("T")
-
 IN_THREAD = "lc-"
 """How the id of a turn starts if its message is in a checkpointed thread."""
 UNNAMED = "unnamed-"
 """How the id of a message starts if it came with none."""
 _STRUCTURED = "Returning structured response:"  # what a `ToolStrategy` answers its own call with, by default
-_MOST_KEPT = 4096  # a run that fails, or is never resumed, does not close its exchange
 
 
 def text_of(message: BaseMessage) -> str:
@@ -37,9 +32,9 @@ def with_ids(messages: Sequence[BaseMessage], *, in_thread: bool = True) -> Sequ
     """Give an id to each message that has none, as deepagents leaves a string. In a thread it is always the same."""
     before = None
     for message in messages:
-        before = message.id = message.id or UNNAMED + (
-            stable_id(before, text_of(message)) if in_thread else uuid4().hex
-        )
+        if not message.id:
+            message.id = UNNAMED + (stable_id(before, text_of(message)) if in_thread else uuid4().hex)
+        before = message.id
     return messages
 
 
@@ -53,17 +48,17 @@ def as_turn(message: BaseMessage, id: str) -> dict[str, Any]:
 
 
 class Exchange(NamedTuple):
-    said: Sequence[BaseMessage]
+    question: Sequence[BaseMessage]
     """The user's last message, and those directly before it."""
-    steps: Sequence[BaseMessage]
+    steps: Sequence[BaseMessage] = ()
     """The replies and tool results since."""
 
     @classmethod
     def latest(cls, messages: Sequence[BaseMessage], unanswered: Collection[str | None] = ()) -> Self:
         """`unanswered` has the ids of the messages at which the run before was stopped."""
         steps = list(takewhile(lambda message: not is_users(message), reversed(messages)))
-        said = list(takewhile(is_users, reversed(messages[: len(messages) - len(steps)])))[::-1]
-        return cls([*(each for each in said[:-1] if each.id not in unanswered), *said[-1:]], steps[::-1])
+        question = list(takewhile(is_users, reversed(messages[: len(messages) - len(steps)])))[::-1]
+        return cls([*(each for each in question[:-1] if each.id not in unanswered), *question[-1:]], steps[::-1])
 
     @classmethod
     def all(cls, messages: Sequence[BaseMessage]) -> list[Self]:
@@ -82,27 +77,27 @@ class Exchange(NamedTuple):
         return any(isinstance(step, ToolMessage) and step.name != "recall" for step in self.steps)
 
     def answered(self, replies: Collection[str | None] = ()) -> Self:
-        """Without failed tools, and the texts that middleware made up. `replies` is as in `LastCall`."""
+        """Without failed tools, and the texts that middleware made up. `replies` has the ids of known replies."""
         kept: Sequence[BaseMessage] = [
             self._structured(step, replies) or step
             for step in self.steps
             if is_generated(step) or step.id in replies or (isinstance(step, ToolMessage) and step.status != "error")
         ]
-        if not self.said:  # nothing shows where this run began, and only its last reply is sure to be new
+        if not self.question:  # nothing shows where this run began, and only its last reply is sure to be new
             kept = [step for step in kept if isinstance(step, AIMessage)][-1:]
         return self._replace(steps=kept)
 
     def is_stored(self, memory: TextMemory, session: str | None) -> bool:
-        """Its last reply tells, as a message that came with no id gets another when middleware rewrites the thread."""
+        """Judged by its last reply, as a question that came with no id gets another if the thread is rewritten."""
         return bool(memory.observed(id_in_thread(step, session) for step in self.steps[-1:]))
 
     def turns(self, session: str | None, *, in_thread: bool) -> list[dict[str, Any]]:
         """Messages for `observe`. Outside a thread, callers reuse ids, so a turn's id also covers its text."""
         if in_thread:
-            return [as_turn(each, id_in_thread(each, session)) for each in (*self.said, *self.steps)]
-        said = [as_turn(each, stable_id(session, each.name, each.id, text_of(each))) for each in self.said]
-        within = said[-1]["id"] if said else session
-        return said + [as_turn(each, stable_id(within, each.name, each.id, text_of(each))) for each in self.steps]
+            return [as_turn(each, id_in_thread(each, session)) for each in (*self.question, *self.steps)]
+        question = [as_turn(each, stable_id(session, each.name, each.id, text_of(each))) for each in self.question]
+        within = question[-1]["id"] if question else session
+        return question + [as_turn(each, stable_id(within, each.name, each.id, text_of(each))) for each in self.steps]
 
     def _structured(self, step: BaseMessage, replies: Collection[str | None]) -> AIMessage | None:
         """A structured answer is the arguments of a tool call. It takes the place of that call's result."""
@@ -111,37 +106,3 @@ class Exchange(NamedTuple):
                 if call["id"] == step.tool_call_id:
                     return AIMessage(json.dumps(call["args"], ensure_ascii=False), name=reply.name, id=step.id)
         return None
-
-
-@dataclass(frozen=True)
-class LastCall:
-    """What the last model call of an exchange had. It is not in the state, as `forget` cannot reach a checkpoint."""
-
-    said: Sequence[BaseMessage]
-    recalled: str | None = None
-    """None before the first call."""
-    model: Any = None
-    replies: tuple[str | None, ...] = ()
-    """The ids of the model's messages so far, and of the tool call that is its structured answer."""
-
-
-class BoundedDict(Generic[T]):
-    """A mapping that keeps only its newest entries."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._values: dict[Hashable, T] = {}
-
-    def get(self, key: Hashable) -> T | None:
-        return self._values.get(key)
-
-    def pop(self, key: Hashable) -> T | None:
-        with self._lock:
-            return self._values.pop(key, None)
-
-    def put(self, key: Hashable, value: T) -> None:
-        with self._lock:
-            self._values.pop(key, None)
-            self._values[key] = value
-            if len(self._values) > _MOST_KEPT:
-                del self._values[next(iter(self._values))]

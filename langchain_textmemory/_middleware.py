@@ -2,22 +2,22 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import replace
 from datetime import tzinfo
+from functools import partial
 from itertools import takewhile
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NamedTuple, NotRequired
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
 from langchain.agents.middleware.types import PrivateStateAttr, ToolCallRequest
-from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.messages import BaseMessage, ToolMessage
 from langgraph.runtime import Runtime
 
-from langchain_textmemory._binding import Binding, CollectionFrom, check_key, zone_for
-from langchain_textmemory._exchange import BoundedDict, Exchange, LastCall, has_forgotten, text_of, with_ids
+from langchain_textmemory._binding import Binding, Closable, CollectionFrom, check_key
+from langchain_textmemory._chat import Chat
+from langchain_textmemory._exchange import Exchange, has_forgotten, with_ids
 from langchain_textmemory._insertion import InsertMethod, with_memories
-from langchain_textmemory._run import Run
 from langchain_textmemory._speakers import is_made_up, is_users, mark_additions
-from langchain_textmemory._thread import Threads
+from langchain_textmemory._thread import BoundedDict, Threads
 from langchain_textmemory._tools import bound_tools
 from textmemory import InvalidInputError, TextMemory
 from textmemory.adapters import (
@@ -29,10 +29,8 @@ from textmemory.adapters import (
     Settings,
     Source,
     in_thread,
-    storable,
+    twin,
 )
-
-_RECENT = 12  # messages
 
 
 class _State(AgentState[Any]):
@@ -40,7 +38,19 @@ class _State(AgentState[Any]):
     """The ids of the messages at which a run was stopped. They must not be stored with the next one."""
 
 
-class TextMemoryMiddleware(AgentMiddleware[Any, Any]):
+class _Progress(NamedTuple):
+    """What a run keeps from one step to the next. It is not in the state, as `forget` cannot reach a checkpoint."""
+
+    question: Sequence[BaseMessage] = ()
+    recalled: str | None = None
+    """None before the model's first call."""
+    llm: Any = None
+    """The agent's model, if it is to find the facts."""
+    replies: tuple[str | None, ...] = ()
+    """The ids of the model's messages so far, and of the tool call that is its structured answer."""
+
+
+class TextMemoryMiddleware(Closable, AgentMiddleware[Any, Any]):
     """Gives the model what is recalled, and stores each exchange that the model has answered.
 
     In an agent that another's tool runs, it only recalls.
@@ -96,7 +106,7 @@ class TextMemoryMiddleware(AgentMiddleware[Any, Any]):
         if insert_method not in ("system", "user"):
             raise InvalidInputError(f"insert_method must be 'system' or 'user', not {insert_method!r}.")
         check_key(timezone_from, "timezone_from", "timezone")
-        self._settings = Settings(
+        settings = Settings(
             "langchain",
             metadata=metadata,
             read_only=read_only,
@@ -111,12 +121,12 @@ class TextMemoryMiddleware(AgentMiddleware[Any, Any]):
             remember_tools=remember_tools,
             on_recall=on_recall,
         )
-        self._binding = Binding(memory, embedder, collection, collection_from)
-        self._extract_with_agent_model, self._name = extract_with_agent_model, name
-        self._insert_method, self._timezone_from = insert_method, timezone_from
-        self._last_calls: BoundedDict[LastCall] = BoundedDict()
+        self._connection = binding = Binding(memory, embedder, collection, collection_from)
+        self._chat = partial(Chat, binding, settings, timezone_from)
+        self._extract_with_agent_model, self._name, self._insert_method = extract_with_agent_model, name, insert_method
+        self._progress: BoundedDict[_Progress] = BoundedDict()  # under the id of the run's latest message
         self._threads = Threads()
-        self.tools = bound_tools(self._binding, self._settings) if tools else []
+        self.tools = bound_tools(binding, settings) if tools else []
 
     @property
     def name(self) -> str:
@@ -124,47 +134,40 @@ class TextMemoryMiddleware(AgentMiddleware[Any, Any]):
 
     @property
     def memory(self) -> TextMemory:
-        return self._binding.memory
-
-    def close(self) -> None:
-        """Close the location that this object opened. A `TextMemory` that it was given stays open."""
-        self._binding.close()
+        return self._connection.memory
 
     def before_agent(self, state: _State, runtime: Runtime[Any]) -> None:
-        run = Run()
-        messages = with_ids(state["messages"], in_thread=run.has_checkpoints)
-        self._follow_thread(run, messages, is_whole=True)
-        if any(map(is_users, messages[-1:])):
-            self._last_calls.put((self._owner(run), messages[-1].id), LastCall(_exchange(state).said))
-
-    async def abefore_agent(self, state: _State, runtime: Runtime[Any]) -> None:
-        await in_thread(self.before_agent, state, runtime)
+        chat = self._chat()
+        messages = with_ids(state["messages"], in_thread=chat.run.has_checkpoints)
+        self._threads.follow(chat, messages, is_whole=True)
+        if messages and is_users(messages[-1]):
+            self._progress.put((chat.key, messages[-1].id), _Progress(_exchange(state).question))
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        call = self._recall(request)
-        response = handler(with_memories(request, call.recalled, self._insert_method))
-        self._note_reply(request, call, response)
+        chat, progress = self._recall(request)
+        response = handler(with_memories(request, progress.recalled, self._insert_method))
+        self._after_reply(chat, request.state, progress, response)
         return response
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> ModelResponse[Any]:
-        call = await in_thread(self._recall, request)
+        chat, progress = await in_thread(self._recall, request)
         try:
-            response = await handler(with_memories(request, call.recalled, self._insert_method))
+            response = await handler(with_memories(request, progress.recalled, self._insert_method))
         except asyncio.CancelledError:  # the caller has left in the middle of the stream
-            await in_thread(self._store_said, request.state, call)
+            await in_thread(_store_question, chat, _exchange(request.state), progress)
             raise
-        await in_thread(self._note_reply, request, call, response)
+        await in_thread(self._after_reply, chat, request.state, progress, response)
         return response
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
         try:
             return handler(request)
         finally:
-            self._note_tool(request)
+            self._after_tool(request)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Any]]
@@ -172,127 +175,80 @@ class TextMemoryMiddleware(AgentMiddleware[Any, Any]):
         try:
             return await handler(request)
         finally:
-            await in_thread(self._note_tool, request)
+            await in_thread(self._after_tool, request)
 
     def after_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        run = Run()
-        exchange, call = self._progress(run, state, self._last_calls.pop)
-        if not self._writes(run):
+        chat = self._chat()
+        exchange, progress = self._current(chat, state, self._progress.pop)
+        if not chat.writes:
             return None
         # In a long tool loop, a summary may have taken the place of the user's message.
-        exchange = exchange._replace(said=exchange.said or (call.said if call else ()))
-        answered = exchange.answered(call.replies if call else ())
+        exchange = Exchange(exchange.question or progress.question, exchange.steps)
         if exchange.forgets:
-            said = exchange._replace(steps=()).turns(run.session, in_thread=run.has_checkpoints)
-            self._store(run, said, None)  # so that all that it asks for is done, as the model was told
-            with self._settings.guard("The request to forget could not be erased."):
-                self._binding.memory_for(run).forget(*(turn["id"] for turn in said))
-        elif answered.steps:
-            self._follow_thread(run, state["messages"])
-            self._store(run, answered.turns(run.session, in_thread=run.has_checkpoints), call)
-        else:
-            self._follow_thread(run, state["messages"])
-            return {"textmemory_unanswered": [message.id for message in Exchange.latest(state["messages"]).said]}
+            question = chat.turns(Exchange(exchange.question))
+            chat.store(question)  # so that all that it asks for is done, as the model was told
+            with chat.settings.guard("The request to forget could not be erased."):
+                chat.memory.forget(*(turn["id"] for turn in question))
+            return None
+        self._threads.follow(chat, state["messages"], again=bool(progress.question))
+        answered = exchange.answered(progress.replies)
+        if not answered.steps:
+            return {"textmemory_unanswered": [message.id for message in Exchange.latest(state["messages"]).question]}
+        chat.store(chat.turns(answered), progress.llm)
         return None
 
-    async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        return await in_thread(self.after_agent, state, runtime)
+    abefore_agent = twin(before_agent)
+    aafter_agent = twin(after_agent)
 
-    def _recall(self, request: ModelRequest[Any]) -> LastCall:
+    def _recall(self, request: ModelRequest[Any]) -> tuple[Chat, _Progress]:
         """Once for an exchange, unless the model has just erased a memory."""
-        run = Run()
-        exchange, earlier = self._progress(run, request.state, self._last_calls.pop)
-        call = earlier or LastCall(())
-        call = replace(call, said=exchange.said or call.said, model=request.model)
+        chat = self._chat()
+        exchange, progress = self._current(chat, request.state, self._progress.pop)
+        question, recalled = exchange.question or progress.question, progress.recalled
         results = takewhile(lambda step: isinstance(step, ToolMessage), reversed(exchange.steps))
-        if call.recalled is not None and not any(map(has_forgotten, results)):
-            return call
-        self._follow_thread(run, request.state["messages"])
-        memory, zone, recalled = self._binding.memory_for(run), self._zone(run), ""
-        consequence = "Memories could not be recalled, so the model answers without them."
-        with self._settings.recalling(run.trace, memory.name, consequence) as options:
-            query = storable(next(filter(str.strip, map(text_of, reversed(call.said))), ""))
-            before = request.messages[: len(request.messages) - len(exchange.steps) - bool(exchange.said)]
-            recent = [each for each in before[-_RECENT:] if is_users(each) or isinstance(each, AIMessage)]
-            seen = list(map(text_of, request.messages))
-            options |= {"timezone": zone, "will_observe": self._writes(run) and not exchange.is_acted_on}
-            recalled = memory.context(query, seen=seen, recent=recent, **options)
-        return replace(call, recalled=recalled)
+        if recalled is None or any(map(has_forgotten, results)):
+            self._threads.follow(chat, request.state["messages"], again=bool(progress.question))
+            recalled = chat.recall(question, exchange, request.messages)
+        llm = request.model if self._extract_with_agent_model else None
+        return chat, _Progress(question, recalled, llm, progress.replies)
 
-    def _progress(
-        self, run: Run, state: Mapping[str, Any], find: Callable[[Any], LastCall | None]
-    ) -> tuple[Exchange, LastCall | None]:
+    def _current(
+        self, chat: Chat, state: Mapping[str, Any], find: Callable[[Any, None], _Progress | None]
+    ) -> tuple[Exchange, _Progress]:
         """The exchange so far, and what this run has kept of it."""
-        owner, messages = self._owner(run), with_ids(state["messages"], in_thread=run.has_checkpoints)
-        call = next(filter(None, (find((owner, message.id)) for message in reversed(messages))), None)
-        if call and call.said:
-            mark_additions(messages, call.said[-1])
+        messages = with_ids(state["messages"], in_thread=chat.run.has_checkpoints)
+        kept = next(filter(None, (find((chat.key, message.id), None) for message in reversed(messages))), _Progress())
+        if kept.question:
+            mark_additions(messages, kept.question[-1])
         exchange = _exchange(state)
         # Within a run, a message stays the same object. A resumed run has copies, and so recalls afresh.
-        is_ours = call and (not exchange.said or any(message is exchange.said[-1] for message in call.said))
-        return exchange, call if is_ours else None
+        is_ours = not exchange.question or any(message is exchange.question[-1] for message in kept.question)
+        return exchange, kept if is_ours else _Progress()
 
-    # `after_agent` does not run if a tool raises or the caller leaves. So the user's message is stored once it has been
-    # answered or acted on. The reply waits, as other middleware may still change it.
-
-    def _note_reply(self, request: ModelRequest[Any], call: LastCall, response: ModelResponse[Any]) -> None:
+    def _after_reply(
+        self, chat: Chat, state: Mapping[str, Any], progress: _Progress, response: ModelResponse[Any]
+    ) -> None:
         if replies := [each for each in response.result if not (is_made_up(each) or isinstance(each, ToolMessage))]:
             is_structured = response.structured_response is not None
             answers = [each.tool_call_id for each in response.result if isinstance(each, ToolMessage) and is_structured]
-            call = replace(call, replies=(*call.replies, replies[-1].id, *answers))
-            self._last_calls.put((self._owner(Run()), replies[-1].id), call)
+            progress = progress._replace(replies=(*progress.replies, replies[-1].id, *answers))
+            self._progress.put((chat.key, replies[-1].id), progress)
             if is_structured or not getattr(replies[-1], "tool_calls", None):
-                self._store_said(request.state, call)
+                _store_question(chat, _exchange(state), progress)
 
-    def _note_tool(self, request: ToolCallRequest) -> None:
+    def _after_tool(self, request: ToolCallRequest) -> None:
         if request.tool_call["name"] not in ("recall", "forget"):  # they would find the message that asked for them
-            self._store_said(request.state, self._progress(Run(), request.state, self._last_calls.get)[1])
+            chat = self._chat()
+            _store_question(chat, *self._current(chat, request.state, self._progress.get))
 
-    def _store_said(self, state: Mapping[str, Any], call: LastCall | None) -> None:
-        run, exchange = Run(), _exchange(state)
-        if exchange.said and not exchange.is_acted_on and self._writes(run):
-            self._store(run, exchange._replace(steps=()).turns(run.session, in_thread=run.has_checkpoints), call)
 
-    def _follow_thread(self, run: Run, messages: Sequence[BaseMessage], *, is_whole: bool = False) -> None:
-        """Bring the memory into line with a checkpointed thread, which `is_whole` until middleware has trimmed it."""
-        if not (self._writes(run) and run.has_checkpoints):
-            return
-        memory, agent = self._binding.memory_for(run), run.signed(self._settings.metadata).get("agent")
-        with self._settings.guard("The memory could not follow a change to the thread."):
-            changes = self._threads.changes(memory, run.session, messages)
-            is_rolled_back = (is_whole or changes.is_replayed) and not run.is_nested
-            gone = [turn.id for turn in changes.later if is_rolled_back and turn.metadata.get("agent") == agent]
-            memory.retract(*changes.blanked, *gone)
-            self._store(run, changes.edited, None)
-            for exchange in changes.unstored:
-                answered = exchange.answered()
-                if answered.steps and not exchange.forgets and not answered.is_stored(memory, run.session):
-                    self._store(run, answered.turns(run.session, in_thread=True), None)
-            self._threads.note(memory, run.session, messages)
+def _store_question(chat: Chat, exchange: Exchange, progress: _Progress) -> None:
+    """Store it once it is answered or acted on, as `after_agent` does not run if a tool raises or the caller leaves.
 
-    def _store(self, run: Run, turns: Sequence[Mapping[str, Any]], call: LastCall | None) -> None:
-        if not turns:
-            return
-        memory, zone = self._binding.memory_for(run), self._zone(run)
-        with self._settings.storing(run.trace, memory.name, "The exchange could not be stored.") as report:
-            observation = memory.observe(
-                turns,
-                session=run.session,
-                metadata=run.signed(self._settings.metadata),
-                llm=call.model if call and self._extract_with_agent_model else None,
-                timezone=zone,
-                remember_tools=self._settings.tools,
-            )
-            report(observation)
-
-    def _writes(self, run: Run) -> bool:
-        return not (self._settings.read_only or run.is_delegated)
-
-    def _owner(self, run: Run) -> tuple[str, str | None]:
-        return self._binding.memory_for(run).name, run.session
-
-    def _zone(self, run: Run) -> str | tzinfo | None:
-        return zone_for(self._timezone_from, run) or self._settings.context.get("timezone")
+    The reply waits, as other middleware may still change it.
+    """
+    if chat.writes and not exchange.is_acted_on:
+        chat.store(chat.turns(Exchange(exchange.question)), progress.llm)
 
 
 def _exchange(state: Mapping[str, Any]) -> Exchange:

@@ -6,16 +6,16 @@ from typing import Any
 from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import RunnableConfig
-from pydantic import ConfigDict, Field, PrivateAttr
+from pydantic import ConfigDict, Field
 
-from langchain_textmemory._binding import Binding, CollectionFrom, checking_options
+from langchain_textmemory._binding import Binding, Closable, CollectionFrom, checking_options
 from langchain_textmemory._documents import DocumentFilter, as_document, record_filter
 from langchain_textmemory._run import Run
 from textmemory import Hit, InvalidInputError, TextMemory
-from textmemory.adapters import EmbedderLike, Settings, Source, in_thread
+from textmemory.adapters import EmbedderLike, Settings, Source, twin
 
 
-class TextMemoryRetriever(BaseRetriever):
+class TextMemoryRetriever(Closable, BaseRetriever):
     """Gives the memories that best answer a query, chat turns included.
 
     `invoke` takes `k` and `min_similarity` in place of the retriever's own, and a `filter` that narrows its own.
@@ -36,7 +36,7 @@ class TextMemoryRetriever(BaseRetriever):
     details: bool = False
     """Add `@origin`, `@role`, `@speaker`, `@at`, `@score` and `@similarity` to each document's metadata."""
 
-    _binding: Binding = PrivateAttr()
+    _connection: Binding
 
     def __init__(
         self,
@@ -50,15 +50,11 @@ class TextMemoryRetriever(BaseRetriever):
         with checking_options():
             super().__init__(**options)
         Settings("langchain", filter=record_filter(self.filter))  # refuses a malformed filter now
-        self._binding = Binding(memory, embedder, collection, collection_from)
+        self._connection = Binding(memory, embedder, collection, collection_from)
 
     @property
     def memory(self) -> TextMemory:
-        return self._binding.memory
-
-    def close(self) -> None:
-        """Close the location that this object opened. A `TextMemory` that it was given stays open."""
-        self._binding.close()
+        return self._connection.memory
 
     # The base class does not hand the config on, and the user may be named in it.
 
@@ -68,16 +64,11 @@ class TextMemoryRetriever(BaseRetriever):
     async def ainvoke(self, input: str, config: RunnableConfig | None = None, **kwargs: Any) -> list[Document]:
         return await super().ainvoke(input, config, run=Run(config), **kwargs)
 
-    def _get_relevant_documents(self, query: str, *, run_manager: Any, **kwargs: Any) -> list[Document]:
-        return self._recall(query, **kwargs)
-
-    async def _aget_relevant_documents(self, query: str, *, run_manager: Any, **kwargs: Any) -> list[Document]:
-        return await in_thread(self._recall, query, **kwargs)
-
-    def _recall(
+    def _get_relevant_documents(  # type: ignore[override]
         self,
         query: str,
         *,
+        run_manager: Any,
         run: Run,
         k: int | None = None,
         filter: DocumentFilter | None = None,
@@ -87,13 +78,15 @@ class TextMemoryRetriever(BaseRetriever):
         if names := sorted(unknown.keys() - {"verbose"}):  # which the base class reads, and passes on
             raise InvalidInputError(f"This call has no option {names[0]!r}. It takes k, filter and min_similarity.")
         filters = [record_filter(each) for each in (self.filter, filter) if each is not None]
-        hits = self._binding.memory_for(run).recall(
+        hits = self._connection.memory_for(run).recall(
             query,
             self.k if k is None else k,
             filter={"$and": filters} if filters else None,
             min_similarity=self.min_similarity if min_similarity is None else min_similarity,
         )
         return [_detailed(hit) if self.details else as_document(hit.record) for hit in hits]
+
+    _aget_relevant_documents = twin(_get_relevant_documents)  # type: ignore[arg-type]
 
 
 def _detailed(hit: Hit) -> Document:

@@ -16,9 +16,12 @@ class Run(Mapping[str, Any]):
     """What `collection_from` reads: the keys of the run's `context` and of its `config["configurable"]`."""
 
     def __init__(self, config: RunnableConfig | None = None) -> None:
-        self.config = ensure_config(config)
-        self.context = _context()
-        self._configurable = self.config.get("configurable", {})
+        self.config, self.context = ensure_config(config), _context()
+        self._configurable = configurable = self.config["configurable"]
+        thread = configurable.get("thread_id")
+        self.session = None if thread is None or not str(thread).strip() else str(thread)
+        self.has_checkpoints = self.session is not None and configurable.get("__pregel_checkpointer") is not None
+        self.is_delegated = is_delegated({**configurable, **self.config["metadata"]})
 
     def __getitem__(self, key: str) -> Any:
         given = self.context.get(key) if isinstance(self.context, Mapping) else getattr(self.context, key, None)
@@ -37,23 +40,9 @@ class Run(Mapping[str, Any]):
         return sum(1 for _ in self)
 
     @property
-    def session(self) -> str | None:
-        thread = self._configurable.get("thread_id")
-        return None if thread is None or not str(thread).strip() else str(thread)
-
-    @property
-    def has_checkpoints(self) -> bool:
-        """Whether the thread's messages carry over from run to run, each under its own id."""
-        return self.session is not None and self._configurable.get("__pregel_checkpointer") is not None
-
-    @property
     def is_nested(self) -> bool:
         """Whether the agent is part of another graph, which may show it only some of the thread."""
         return "|" in self._configurable.get("checkpoint_ns", "")
-
-    @property
-    def is_delegated(self) -> bool:
-        return is_delegated({**self._configurable, **self.config.get("metadata", {})})
 
     @contextmanager
     def trace(self, step: str, figures: dict[str, Any]) -> Iterator[None]:
@@ -66,9 +55,9 @@ class Run(Mapping[str, Any]):
             raise
         child.on_chain_end(figures)
 
-    def signed(self, metadata: Mapping[str, Any]) -> dict[str, Any]:
+    def with_agent(self, metadata: Mapping[str, Any]) -> dict[str, Any]:
         """The metadata, with the name from `create_agent(name=...)` as its "agent" unless it has one."""
-        agent = self.config.get("metadata", {}).get("lc_agent_name")
+        agent = self.config["metadata"].get("lc_agent_name")
         return {**({"agent": agent} if agent else {}), **metadata}
 
 

@@ -26,9 +26,9 @@ def is_delegated(metadata: Mapping[str, Any]) -> bool:
     return any(keys <= metadata.keys() for keys in _DELEGATED)
 
 
-def mark_additions(messages: Sequence[BaseMessage], said: BaseMessage) -> None:
-    """No person speaks while a run is under way. A resumed run has only a copy of what they `said`, and marks none."""
-    since = list(takewhile(lambda message: message is not said, reversed(messages)))
+def mark_additions(messages: Sequence[BaseMessage], question: BaseMessage) -> None:
+    """No person speaks while a run is under way. A resumed run has only a copy of their question, and marks none."""
+    since = list(takewhile(lambda message: message is not question, reversed(messages)))
     for message in filter(is_users, since if len(since) < len(messages) else ()):
         message.additional_kwargs[_ADDED] = True
 

@@ -21,15 +21,16 @@ from langgraph.store.base import (
 )
 
 from langchain_textmemory import _store_items as items
+from langchain_textmemory._binding import Closable
 from langchain_textmemory._store_filters import fixed_prefix, meets, value_filter
 from textmemory import InvalidInputError, NotFoundError, Record
-from textmemory.adapters import Connection, EmbedderLike, Source, in_thread
+from textmemory.adapters import Connection, EmbedderLike, Source, twin
 
 _INDEX_KEYS = ("fields", "embed", "dims")
 _TTL_KEYS = ("default_ttl", "refresh_on_read", "sweep_interval_minutes", "omit_expired")
 
 
-class TextMemoryStore(BaseStore):
+class TextMemoryStore(Closable, BaseStore):
     """A durable LangGraph store with semantic search, filters and TTL. Any thread may call it.
 
     Args:
@@ -75,10 +76,6 @@ class TextMemoryStore(BaseStore):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def close(self) -> None:
-        """Close the location that this store opened. A `TextMemory` that it was given stays open."""
-        self._connection.close()
-
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """Answer the reads, then make the writes in one transaction. The last write to a key wins."""
         ops = list(ops)
@@ -86,12 +83,11 @@ class TextMemoryStore(BaseStore):
         drafts = [items.as_draft(op, self._paths(op)) for op in writes.values() if op.value is not None]
         results = [None if isinstance(op, PutOp) else self._read(op) for op in ops]
         if writes:
-            self._sweep_if_due()
+            if self._next_sweep and self._next_sweep <= datetime.now(UTC):
+                self._next_sweep = items.expiry(self._sweep_minutes)
+                self.sweep_ttl()
             self.memory.put(drafts, erase=[id for id, op in writes.items() if op.value is None])
         return results
-
-    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
-        return await in_thread(self.batch, list(ops))
 
     def delete_namespace(self, prefix: tuple[str, ...]) -> int:
         """Erase the items in a namespace and in those below it, expired ones too. Returns how many went."""
@@ -101,20 +97,13 @@ class TextMemoryStore(BaseStore):
             )
         return self.memory.forget(filter=items.stored_under(prefix))
 
-    async def adelete_namespace(self, prefix: tuple[str, ...]) -> int:
-        return await in_thread(self.delete_namespace, prefix)
-
     def sweep_ttl(self) -> int:
         """Erase the expired items, which are hidden until then. Returns how many went."""
         return self.memory.forget(filter={**items.under(()), "@expires_at": {"$lte": datetime.now(UTC)}})
 
-    async def asweep_ttl(self) -> int:
-        return await in_thread(self.sweep_ttl)
-
-    def _sweep_if_due(self) -> None:
-        if self._next_sweep and self._next_sweep <= datetime.now(UTC):
-            self._next_sweep = items.expiry(self._sweep_minutes)
-            self.sweep_ttl()
+    abatch = twin(batch)
+    adelete_namespace = twin(delete_namespace)
+    asweep_ttl = twin(sweep_ttl)
 
     def _paths(self, op: PutOp) -> list[str]:
         if self._fields is None or op.index is False:
@@ -135,9 +124,7 @@ class TextMemoryStore(BaseStore):
         record = self.memory.get(items.record_id(op.namespace, op.key))
         if record is None or not items.is_live(record):
             return None
-        if op.refresh_ttl:
-            self._refresh(record)
-        return Item(**items.item_fields(record))
+        return Item(**self._item(record, op))
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
         page, values = _page(op), value_filter(op.filter)
@@ -148,23 +135,22 @@ class TextMemoryStore(BaseStore):
         if len(found) < page.stop:  # items with no vector follow those that have a score
             for record in self.memory.list(filter=items.stored_under(op.namespace_prefix) | values, limit=page.stop):
                 found.setdefault(record.id, (record, None))
-        shown = list(found.values())[page]
-        if op.refresh_ttl:
-            for record, _ in shown:
-                self._refresh(record)
-        return [SearchItem(**items.item_fields(record), score=score) for record, score in shown]
+        return [SearchItem(**self._item(record, op), score=score) for record, score in list(found.values())[page]]
 
     def _namespaces(self, op: ListNamespacesOp) -> list[tuple[str, ...]]:
         page, conditions = _page(op), tuple(op.match_conditions or ())
-        names = set(map(items.namespace_of, self.memory.list(filter=items.stored_under(fixed_prefix(conditions)))))
+        records = self.memory.list(filter=items.stored_under(fixed_prefix(conditions)))
+        names = {tuple(record.extra["namespace"]) for record in records}
         return sorted({name[: op.max_depth] for name in names if all(meets(name, each) for each in conditions)})[page]
 
-    def _refresh(self, record: Record) -> None:
+    def _item(self, record: Record, op: GetOp | SearchOp) -> dict[str, Any]:
+        """The fields of an item that is read, which renews its TTL."""
         # Another writer may have put the key again since it was read. Then its TTL, or its lack of one, is set back.
-        applied, ttl = None, items.ttl_of(record)
+        applied, ttl = None, record.extra.get("ttl")
         with suppress(NotFoundError):
-            while ttl != applied:
-                applied, ttl = ttl, items.ttl_of(self.memory.update(record.id, expires_at=items.expiry(ttl)))
+            while op.refresh_ttl and ttl != applied:
+                applied, ttl = ttl, self.memory.update(record.id, expires_at=items.expiry(ttl)).extra.get("ttl")
+        return items.item_fields(record)
 
 
 def _config(config: object, name: str, keys: tuple[str, ...]) -> Mapping[str, Any]:

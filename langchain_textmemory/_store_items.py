@@ -7,6 +7,7 @@ The time of the last put is `at`, as a TTL refresh moves `updated_at`.
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -64,18 +65,10 @@ def as_draft(op: PutOp, fields: Sequence[str]) -> Draft:
     )
 
 
-def namespace_of(record: Record) -> Namespace:
-    return tuple(record.extra["namespace"])
-
-
-def ttl_of(record: Record) -> float | None:
-    return record.extra.get("ttl")
-
-
 def item_fields(record: Record) -> dict[str, Any]:
     """The arguments of `Item` and `SearchItem`."""
     return {
-        "namespace": namespace_of(record),
+        "namespace": tuple(record.extra["namespace"]),
         "key": record.extra["key"],
         "value": record.metadata,
         "created_at": record.created_at,
@@ -89,11 +82,11 @@ def is_live(record: Record) -> bool:
 
 def expiry(minutes: float | None) -> datetime | None:
     """The time that is so many minutes from now."""
-    try:
-        if minutes is None or minutes >= 0:
-            return None if minutes is None else datetime.now(UTC) + timedelta(minutes=minutes)
-    except (TypeError, OverflowError):
-        pass
+    if minutes is None:
+        return None
+    with suppress(TypeError, OverflowError):
+        if minutes >= 0:
+            return datetime.now(UTC) + timedelta(minutes=minutes)
     raise InvalidInputError(f"{minutes!r} is not a usable number of minutes. Pass 0 or more, or None for never.")
 
 

@@ -45,7 +45,7 @@ def bound_tools(binding: Binding, settings: Settings) -> list[BaseTool]:
     def translated(tool: Tool) -> BaseTool:
         def call(*bare: Any, **named: Any) -> str:
             run = Run()  # one without its user raises here, as that is not the model's to mend
-            reply = tool.call(binding.memory_for(run), run.signed(settings.metadata), *bare, **named)
+            reply = tool.call(binding.memory_for(run), run.with_agent(settings.metadata), *bare, **named)
             if reply.failed:
                 raise ToolException(reply.text)
             return reply.text

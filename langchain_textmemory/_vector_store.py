@@ -9,15 +9,16 @@ from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
 from langchain_core.vectorstores import VectorStore, VectorStoreRetriever
 
+from langchain_textmemory._binding import Closable
 from langchain_textmemory._documents import DocumentFilter, as_document, is_empty, record_filter
 from textmemory import Draft, InvalidInputError, Record
-from textmemory.adapters import VECTOR_STORE_ORIGINS, Connection, EmbedderLike, Source, in_thread
+from textmemory.adapters import VECTOR_STORE_ORIGINS, Connection, EmbedderLike, Source, twin
 
 _READABLE = {"@origin": {"$in": VECTOR_STORE_ORIGINS}}
 _DOCUMENTS = {"@origin": "document"}
 
 
-class TextMemoryVectorStore(VectorStore):
+class TextMemoryVectorStore(Closable, VectorStore):
     """Stores documents, and searches them with the collection's notes, facts and summaries.
 
     Scores are cosines: higher is nearer. A `filter` is a dict or a function of a `Document`, and applies before
@@ -79,10 +80,6 @@ class TextMemoryVectorStore(VectorStore):
         """The embedding model, if a LangChain one was given to this store."""
         return self._embedder if isinstance(self._embedder, Embeddings) else None
 
-    def close(self) -> None:
-        """Close the location that this store opened. A `TextMemory` that it was given stays open."""
-        self._connection.close()
-
     # Writing
 
     def add_texts(
@@ -113,7 +110,7 @@ class TextMemoryVectorStore(VectorStore):
         **kwargs: Any,
     ) -> list[str]:
         """As `add_texts`, for pairs of a text and its vector."""
-        _refuse(kwargs, but="batch_size")  # the indexing API sends it, and the embedder has its own batches
+        _refuse_unknown(kwargs, "batch_size")  # the indexing API sends it, and the embedder has its own batches
         pairs = _listed(text_embeddings, "text_embeddings")
         if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
             raise InvalidInputError("text_embeddings must be pairs of a text and its vector: zip(texts, vectors).")
@@ -136,7 +133,7 @@ class TextMemoryVectorStore(VectorStore):
 
         With neither, or an empty filter, nothing is erased. An unknown id is no failure, so the result is True.
         """
-        _refuse(kwargs)
+        _refuse_unknown(kwargs)
         where = record_filter(filter)
         filtered = where is not None and not is_empty(where)
         named = [] if ids is None else _ids(ids)
@@ -148,8 +145,7 @@ class TextMemoryVectorStore(VectorStore):
         """Erase the collection's documents and nothing else. Returns how many went."""
         return self.memory.forget(filter=_DOCUMENTS)
 
-    async def aclear(self) -> int:
-        return await in_thread(self.clear)
+    aclear = twin(clear)
 
     # Reading
 
@@ -159,35 +155,32 @@ class TextMemoryVectorStore(VectorStore):
 
     def similarity_search(self, query: str, k: int = 4, **kwargs: Any) -> list[Document]:
         """The `k` nearest documents. Takes `filter`, and `score_threshold`, the least cosine."""
-        return [document for document, _ in self._nearest(query, k, **kwargs)]
+        return [document for document, _ in self._nearest(query, k, kwargs)]
 
     def similarity_search_by_vector(self, embedding: list[float], k: int = 4, **kwargs: Any) -> list[Document]:
-        return [document for document, _ in self._nearest(embedding, k, **kwargs)]
+        return [document for document, _ in self._nearest(embedding, k, kwargs)]
 
     def similarity_search_with_score(self, query: str, k: int = 4, **kwargs: Any) -> list[tuple[Document, float]]:
         """As `similarity_search`, with each document's cosine, from -1 to 1."""
-        return self._nearest(query, k, **kwargs)
+        return self._nearest(query, k, kwargs)
 
     def similarity_search_with_score_by_vector(
-        self, embedding: list[float], k: int = 4, **kwargs: Any
+        self, /, embedding: list[float], k: int = 4, **kwargs: Any
     ) -> list[tuple[Document, float]]:
-        return self._nearest(embedding, k, **kwargs)
+        return self._nearest(embedding, k, kwargs)
 
-    async def asimilarity_search_with_score_by_vector(
-        self, embedding: list[float], k: int = 4, **kwargs: Any
-    ) -> list[tuple[Document, float]]:
-        return await in_thread(self.similarity_search_with_score_by_vector, embedding, k, **kwargs)
+    asimilarity_search_with_score_by_vector = twin(similarity_search_with_score_by_vector)
 
     def max_marginal_relevance_search(
         self, query: str, k: int = 4, fetch_k: int = 20, lambda_mult: float = 0.5, **kwargs: Any
     ) -> list[Document]:
         """A varied choice among the `fetch_k` nearest. `lambda_mult` runs from 0, for variety alone, to 1."""
-        return self._diverse(query, k, fetch_k, lambda_mult, **kwargs)
+        return self._diverse(query, k, fetch_k, lambda_mult, kwargs)
 
     def max_marginal_relevance_search_by_vector(
         self, embedding: list[float], k: int = 4, fetch_k: int = 20, lambda_mult: float = 0.5, **kwargs: Any
     ) -> list[Document]:
-        return self._diverse(embedding, k, fetch_k, lambda_mult, **kwargs)
+        return self._diverse(embedding, k, fetch_k, lambda_mult, kwargs)
 
     def as_retriever(self, **kwargs: Any) -> VectorStoreRetriever:
         """LangChain's retriever. Search options given directly, such as `k` and `filter`, join `search_kwargs`."""
@@ -199,36 +192,20 @@ class TextMemoryVectorStore(VectorStore):
     def _select_relevance_score_fn(self) -> Callable[[float], float]:
         return lambda cosine: max(cosine, 0.0)
 
-    def _nearest(
-        self,
-        query: Any,
-        k: int,
-        *,
-        filter: DocumentFilter | None = None,
-        score_threshold: float | None = None,
-        **unknown: Any,
-    ) -> list[tuple[Document, float]]:
-        _refuse(unknown, but="fetch_k")  # other stores need it to make up for filtering after the cut
-        hits = self.memory.search(query, k, filter=_readable(filter), min_similarity=score_threshold)
+    def _nearest(self, query: Any, k: int, options: Mapping[str, Any]) -> list[tuple[Document, float]]:
+        # Other stores need `fetch_k` to make up for filtering after the cut.
+        _refuse_unknown(options, "filter", "score_threshold", "fetch_k")
+        hits = self.memory.search(query, k, filter=_where(options), min_similarity=options.get("score_threshold"))
         return [(as_document(hit.record), hit.similarity) for hit in hits]
 
-    def _diverse(
-        self,
-        query: Any,
-        k: int,
-        fetch_k: int,
-        lambda_mult: float,
-        *,
-        filter: DocumentFilter | None = None,
-        **unknown: Any,
-    ) -> list[Document]:
-        _refuse(unknown)
-        hits = self.memory.search_diverse(query, k, filter=_readable(filter), fetch_k=fetch_k, relevance=lambda_mult)
+    def _diverse(self, query: Any, k: int, fetch_k: int, relevance: float, options: dict[str, Any]) -> list[Document]:
+        _refuse_unknown(options, "filter")
+        hits = self.memory.search_diverse(query, k, filter=_where(options), fetch_k=fetch_k, relevance=relevance)
         return [as_document(hit.record) for hit in hits]
 
 
-def _readable(filter: DocumentFilter | None) -> Mapping[str, Any]:
-    return _READABLE if filter is None else {"$and": [_READABLE, record_filter(filter)]}
+def _where(options: Mapping[str, Any]) -> Mapping[str, Any]:
+    return _READABLE if options.get("filter") is None else {"$and": [_READABLE, record_filter(options["filter"])]}
 
 
 def _is_readable(record: Record) -> bool:
@@ -236,8 +213,8 @@ def _is_readable(record: Record) -> bool:
     return record.origin in VECTOR_STORE_ORIGINS and record.replaced_by is None and not expired
 
 
-def _refuse(options: Mapping[str, Any], *, but: str | None = None) -> None:
-    if unknown := sorted(options.keys() - {but}):
+def _refuse_unknown(options: Mapping[str, Any], *known: str) -> None:
+    if unknown := sorted(options.keys() - known):
         raise InvalidInputError(f"This call has no option {unknown[0]!r}. Check its spelling, or leave it out.")
 
 

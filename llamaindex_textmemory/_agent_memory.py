@@ -11,14 +11,15 @@ from llama_index.core.storage.chat_store.base_db import MessageStatus
 from pydantic import PrivateAttr, ValidationError
 
 from llamaindex_textmemory._block import TextMemoryBlock
+from llamaindex_textmemory._connected import Connected
 from llamaindex_textmemory._link import Link, Turn, split_options
 from llamaindex_textmemory._messages import last_question, reports_forgetting, with_memories, without_memories, words
 from llamaindex_textmemory._speakers import is_delegated, is_reply, is_user
-from textmemory import InvalidInputError, TextMemory
+from textmemory import InvalidInputError
 from textmemory.adapters import Source
 
 
-class TextMemoryAgentMemory(Memory):
+class TextMemoryAgentMemory(Connected, Memory):
     """The `memory=` of an agent or a chat engine. It stores each turn at once, and recalls for each question.
 
     One object is one chat. `reset` erases nothing, and `set` only what it edits or rolls back.
@@ -37,8 +38,8 @@ class TextMemoryAgentMemory(Memory):
         session_id, token_limit, memory_blocks: These and the other arguments of `Memory.from_defaults`.
     """
 
-    _link: Link = PrivateAttr()
-    _recalled: tuple[str, str] | None = PrivateAttr(default=None)
+    _connection: Link
+    _recalled: tuple[str, str] | None = None
     """The open turn's question, and the block for it."""
     _question: list[Turn] | None = PrivateAttr(default_factory=list)
     """The user's messages that the next reply answers. None if they are no longer stored, and so it must not be."""
@@ -57,7 +58,7 @@ class TextMemoryAgentMemory(Memory):
                 "Leave the block out, or give it accept_short_term_memory=False."
             )
         super().__init__(**dict(stock))
-        self._link = Link(memory, **own)
+        self._connection = Link(memory, **own)
 
     @classmethod
     def from_defaults(cls, memory: Source, **options: Any) -> Self:  # type: ignore[override]
@@ -67,11 +68,6 @@ class TextMemoryAgentMemory(Memory):
     @classmethod
     def class_name(cls) -> str:
         return "TextMemoryAgentMemory"
-
-    @property
-    def client(self) -> TextMemory:
-        """The long-term memory, on this chat's collection."""
-        return self._link.memory
 
     async def aget(self, input: str | ChatMessage | None = None, **block_kwargs: Any) -> list[ChatMessage]:
         """The window, with what is recalled for `input`, or else for the user's last message."""
@@ -99,27 +95,23 @@ class TextMemoryAgentMemory(Memory):
         """Replace the window. The memory follows edits to it, and does not store a history that it has not seen."""
         messages = [kept for message in messages if (kept := without_memories(message)).blocks or not message.blocks]
         window = await self._window()
-        edits = await self._link.rewrite(window, messages, self.session_id)
+        edits = await self._connection.rewrite(window, messages, self.session_id)
         await super().aset(messages)
         if is_delegated():
             return
-        self._recalled, asked = None, self._link.turns(list(takewhile(is_user, reversed(messages)))[::-1])
+        self._recalled, asked = None, self._connection.turns(list(takewhile(is_user, reversed(messages)))[::-1])
         # The window's own beginning comes back when a reply is regenerated.
         known = list(map(words, window[: len(messages)])) == list(map(words, messages))
         if not (asked and (known or any(edit is messages[-1] for edit in edits))):
             unanswered = {turn["content"]: turn for turn in self._unanswered(window)}
             self._question = [unanswered.get(turn["content"], turn) for turn in asked]  # stored once it gets a reply
         elif not known or len(messages) < len(window):
-            self._question = await self._link.stored(messages, len(asked), self.session_id) or None
+            self._question = await self._connection.stored(messages, len(asked), self.session_id) or None
 
     async def areset(self, status: MessageStatus | None = None) -> None:
         """Empty the window. Nothing is erased."""
         self._recalled, self._question = None, []
         await super().areset(status)
-
-    def close(self) -> None:
-        """Close the location that this object opened. A `TextMemory` that it was given stays open."""
-        self._link.close()
 
     async def _store(self, messages: list[ChatMessage]) -> None:
         """A reply is stored along with its question, which links them even if other chats share the session."""
@@ -137,12 +129,12 @@ class TextMemoryAgentMemory(Memory):
         if question is None:
             return
         forgets = any(map(reports_forgetting, messages))
-        turns = [*question, *self._link.turns([each for each in messages if is_user(each) or not forgets])]
+        turns = [*question, *self._connection.turns([each for each in messages if is_user(each) or not forgets])]
         runs = [list(run) for role, run in groupby(turns, itemgetter("role")) if role == "user"]
         self._question = runs[-1] if runs else []
-        await self._link.store(turns, self.session_id)
+        await self._connection.store(turns, self.session_id)
         if forgets:  # a request to forget, and the reply to it, name what was to be forgotten
-            await self._link.forget(self._question[-1:])
+            await self._connection.forget(self._question[-1:])
 
     def _unanswered(self, window: list[ChatMessage]) -> list[Turn]:
         return self._question if self._question and _open_question(window) is not None else []
@@ -153,7 +145,7 @@ class TextMemoryAgentMemory(Memory):
     async def _recall(self, question: str, window: list[ChatMessage]) -> str:
         """Once for a turn, though an agent reads again after every round of tools."""
         if self._recalled is None or self._recalled[0] != question:
-            self._recalled = question, await self._link.recall(question, window)
+            self._recalled = question, await self._connection.recall(question, window)
         return self._recalled[1]
 
 

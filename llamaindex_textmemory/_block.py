@@ -8,14 +8,14 @@ from llama_index.core.memory import BaseMemoryBlock
 from llama_index.core.utils import get_tokenizer
 from pydantic import PrivateAttr
 
+from llamaindex_textmemory._connected import Connected
 from llamaindex_textmemory._link import Link, split_options
 from llamaindex_textmemory._messages import last_question, words
 from llamaindex_textmemory._speakers import is_reply, is_user
-from textmemory import TextMemory
 from textmemory.adapters import Source
 
 
-class TextMemoryBlock(BaseMemoryBlock[str]):
+class TextMemoryBlock(Connected, BaseMemoryBlock[str]):
     """Recalls for the user's last message, and stores the messages that overflow the `Memory`'s window.
 
     A short chat never overflows, so it is not stored: `TextMemoryAgentMemory` stores every turn. A block reads and
@@ -28,33 +28,24 @@ class TextMemoryBlock(BaseMemoryBlock[str]):
         name, description, priority, accept_short_term_memory: As in every block.
     """
 
-    _link: Link = PrivateAttr()
-    _recalled: tuple[object, str] | None = PrivateAttr(default=None)
+    _connection: Link
+    _recalled: tuple[object, str] | None = None
     """The open turn, and the block for it."""
     _asked: list[ChatMessage] = PrivateAttr(default_factory=list)
 
     def __init__(self, memory: Source, **options: Any) -> None:
         own, fields = split_options(options, list(BaseMemoryBlock.model_fields))
         super().__init__(**{"name": "textmemory", **fields})
-        self._link = Link(memory, **own)
+        self._connection = Link(memory, **own)
         if budget := own.get("max_tokens"):
             tags = f"<memory>\n<{self.name}>\n\n</{self.name}>\n</memory>"  # which `Memory` puts around a block
-            self._link.settings.context["max_tokens"] = max(budget - (own.get("count_tokens") or _count)(tags), 0)
-
-    @property
-    def client(self) -> TextMemory:
-        """The long-term memory, on this block's collection."""
-        return self._link.memory
+            self._connection.settings.context["max_tokens"] = max(budget - (own.get("count_tokens") or _count)(tags), 0)
 
     async def atruncate(self, content: str, tokens_to_truncate: int) -> str | None:
         """Choose again for the smaller budget, as the lines are in order of time and not of need."""
         if not content or (room := _count(content) - tokens_to_truncate) <= 0:
             return None
         return await self._recall(max_tokens=room, count_tokens=_count) or None
-
-    def close(self) -> None:
-        """Close the location that this block opened. A `TextMemory` that it was given stays open."""
-        self._link.close()
 
     async def _aget(self, messages: list[ChatMessage] | None = None, **block_kwargs: Any) -> str:
         self._asked = messages = messages or []
@@ -72,11 +63,12 @@ class TextMemoryBlock(BaseMemoryBlock[str]):
 
     async def _aput(self, messages: list[ChatMessage]) -> None:
         for session, run in groupby(messages, lambda message: message.additional_kwargs.get("session_id")):
-            await self._link.store(self._link.turns(list(run)), session)
+            await self._connection.store(self._connection.turns(list(run)), session)
 
     async def _recall(self, **limits: Any) -> str:
         """The question may never overflow, so the model is not told that a request to forget is obeyed."""
-        return await self._link.recall(last_question(self._asked) or "", self._asked, will_observe=False, **limits)
+        question = last_question(self._asked) or ""
+        return await self._connection.recall(question, self._asked, will_observe=False, **limits)
 
 
 def _count(text: str) -> int:

@@ -1,13 +1,11 @@
 """A textmemory embedder as LlamaIndex's `embed_model`."""
 
-import asyncio
-
 import numpy as np
 from llama_index.core.base.embeddings.base import BaseEmbedding
 from numpy.typing import ArrayLike
-from pydantic import PrivateAttr
 
 from textmemory import Embedder, InvalidInputError, OnnxEmbedder
+from textmemory.adapters import in_thread, twin
 
 
 class TextMemoryEmbedding(BaseEmbedding):
@@ -16,7 +14,7 @@ class TextMemoryEmbedding(BaseEmbedding):
     It is also an `Embedder` with the name of the one it wraps, so a store takes the two for the same model.
     """
 
-    _embedder: Embedder = PrivateAttr()
+    _embedder: Embedder
 
     def __init__(self, embedder: Embedder | None = None, *, embed_batch_size: int = 256) -> None:
         embedder = OnnxEmbedder() if embedder is None else embedder
@@ -52,10 +50,7 @@ class TextMemoryEmbedding(BaseEmbedding):
         return [row.tolist() for row in np.asarray(self.embed(texts), float)]
 
     async def _aget_query_embedding(self, query: str) -> list[float]:
-        return await asyncio.to_thread(self._get_query_embedding, query)
+        return await in_thread(self._get_query_embedding, query)
 
-    async def _aget_text_embedding(self, text: str) -> list[float]:
-        return await asyncio.to_thread(self._get_text_embedding, text)
-
-    async def _aget_text_embeddings(self, texts: list[str]) -> list[list[float]]:
-        return await asyncio.to_thread(self._get_text_embeddings, texts)
+    _aget_text_embedding = twin(_get_text_embedding)
+    _aget_text_embeddings = twin(_get_text_embeddings)

@@ -7,7 +7,7 @@ from llama_index.core.vector_stores.types import FilterCondition, FilterOperator
 
 from textmemory import InvalidInputError, Record
 
-_SAME = {
+_OPERATORS = {
     FilterOperator.GT: "$gt",
     FilterOperator.GTE: "$gte",
     FilterOperator.LT: "$lt",
@@ -47,8 +47,8 @@ def _condition(test: MetadataFilter) -> Any:
             return {field: {"$in": [None, "", []]}}
         case FilterOperator.TEXT_MATCH_INSENSITIVE:
             return _mentions(test.key, value)
-        case operator if operator in _SAME:
-            return {field: {_SAME[operator]: value}}
+        case operator if operator in _OPERATORS:
+            return {field: {_OPERATORS[operator]: value}}
     raise InvalidInputError(f"The filter operator {test.operator!r} is not supported.")
 
 

@@ -76,11 +76,10 @@ class Link(Connection):
                 if turn.role == "tool" and following.id in gone:
                     gone.append(turn.id)
             await self.memory.aretract(*gone)
-            edits = [
-                {**turn, "id": id} for index, id in ids.items() if (edit := changes[index]) for turn in as_turns([edit])
-            ]
-            await self.store([turn for turn in edits if turn["role"] != "tool"], session)
-            return [edit for index in ids if (edit := changes[index])]
+            edits = {id: edit for index, id in ids.items() if (edit := changes[index])}
+            edited = [{**turn, "id": id} for id, edit in edits.items() for turn in as_turns([edit])]
+            await self.store([turn for turn in edited if turn["role"] != "tool"], session)
+            return list(edits.values())
         return []
 
     async def forget(self, turns: Sequence[Turn]) -> None:
@@ -91,11 +90,11 @@ class Link(Connection):
         settings = self.settings
         if turns and self.writes:
             with settings.storing(trace, self.memory.name, _failed("store a message")) as report:
-                options: dict[str, Any] = {
-                    "timezone": settings.context.get("timezone"),
-                    "remember_tools": settings.tools,
-                }
-                report(await self.memory.aobserve(turns, session=session, metadata=settings.metadata, **options))
+                zone = settings.context.get("timezone")
+                observation = await self.memory.aobserve(
+                    turns, session=session, metadata=settings.metadata, timezone=zone, remember_tools=settings.tools
+                )
+                report(observation)
 
     async def _latest(self, window: Sequence[ChatMessage], session: str | None) -> list[Record]:
         where = {"@origin": "turn", "@session": session}
@@ -104,15 +103,15 @@ class Link(Connection):
 
 def _aligned(window: Sequence[ChatMessage], turns: Sequence[Record]) -> dict[int, str]:
     """For each message that is stored, the id of its turn. Both end together, so they are matched from the end."""
-    turns = [turn for turn in turns if turn.role != "tool"]
-    said = [spoken(words(message), "user" if is_user(message) else "assistant") for message in reversed(window)]
-    steps = SequenceMatcher(None, said, [turn.text for turn in reversed(turns)], autojunk=False).get_opcodes()
+    turns = [turn for turn in reversed(turns) if turn.role != "tool"]
+    texts = [spoken(words(message), "user" if is_user(message) else "assistant") for message in reversed(window)]
+    steps = SequenceMatcher(None, texts, [turn.text for turn in turns], autojunk=False).get_opcodes()
     return {
-        len(window) - 1 - index: turns[-1 - (index - first + start)].id
-        for action, first, end, start, stop in steps
-        if action == "equal" or (action == "replace" and end - first == stop - start)
-        for index in range(first, end)
-        if likeness(said[index], turns[-1 - (index - first + start)].text) > 0.6  # `before_store` may have edited it
+        len(window) - 1 - index: turn.id
+        for _, first, end, start, stop in steps
+        if end - first == stop - start
+        for index, turn in enumerate(turns[start:stop], first)
+        if likeness(texts[index], turn.text) > 0.6  # `before_store` may have edited it
     }
 
 

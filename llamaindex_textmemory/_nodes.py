@@ -33,7 +33,7 @@ def as_draft(node: BaseNode) -> Draft:
         metadata=node.metadata,
         vector=node.embedding,
         embedded=None if embedded == text else [embedded],  # so that `reembed` reads what LlamaIndex did
-        extra={"ref_doc_id": _source_id(node), "node_type": node.class_name(), "node": _bookkeeping(node)},
+        extra={"ref_doc_id": _source_id(node), "node_type": node.class_name(), "node": _other_fields(node)},
     )
 
 
@@ -52,7 +52,7 @@ def _source_id(node: BaseNode) -> str | None:
     return node.node_id if isinstance(node, Document) else None
 
 
-def _bookkeeping(node: BaseNode) -> dict[str, Any]:
+def _other_fields(node: BaseNode) -> dict[str, Any]:
     try:
         fields = node.model_dump(mode="json", exclude={*_ON_THE_RECORD, "relationships"}, exclude_defaults=True)
     except ValueError as error:

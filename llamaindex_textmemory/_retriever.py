@@ -5,13 +5,14 @@ from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle
 from llama_index.core.vector_stores.types import MetadataFilters
 
+from llamaindex_textmemory._connected import Connected
 from llamaindex_textmemory._filters import as_filter
 from llamaindex_textmemory._nodes import as_node
 from textmemory import InvalidInputError
 from textmemory.adapters import Connection, EmbedderLike, FilterSpec, Settings, Source, in_thread
 
 
-class TextMemoryRetriever(BaseRetriever):
+class TextMemoryRetriever(Connected, BaseRetriever):
     """Ranks a collection's turns, facts, notes and documents with `TextMemory.recall`. Scores run from 0 to 1.
 
     Args:
@@ -43,11 +44,6 @@ class TextMemoryRetriever(BaseRetriever):
         k = similarity_top_k if k is None else k
         self._search = Settings("llamaindex", k=k, filter=where, min_similarity=min_similarity).context
         self._connection = Connection(memory, collection=collection, embedder=embedder)
-        self.client = self._connection.memory
-
-    def close(self) -> None:
-        """Close the location that this retriever opened. A `TextMemory` that it was given stays open."""
-        self._connection.close()
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         hits = self.client.recall(query_bundle.query_str, **self._search)

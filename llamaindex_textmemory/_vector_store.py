@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from llama_index.core.schema import BaseNode
@@ -12,20 +13,19 @@ from llama_index.core.vector_stores.types import (
     VectorStoreQueryMode,
     VectorStoreQueryResult,
 )
-from pydantic import PrivateAttr
 
+from llamaindex_textmemory._connected import Connected
 from llamaindex_textmemory._filters import as_filter
 from llamaindex_textmemory._nodes import SOURCE_FIELD, as_draft, as_node
-from llamaindex_textmemory._persistence import load, save
-from textmemory import Hit, InvalidInputError, TextMemory
-from textmemory.adapters import VECTOR_STORE_ORIGINS, Connection, EmbedderLike, Source, in_thread
+from textmemory import Hit, InvalidInputError
+from textmemory.adapters import VECTOR_STORE_ORIGINS, Connection, EmbedderLike, Source, twin
 
 _READABLE = {"@origin": {"$in": VECTOR_STORE_ORIGINS}}
 _DOCUMENTS = {"@origin": "document"}
 _FOLDER, _FILE = "storage", "default__vector_store.json"  # as `StorageContext.persist` names them
 
 
-class TextMemoryVectorStore(BasePydanticVectorStore):
+class TextMemoryVectorStore(Connected, BasePydanticVectorStore):
     """Stores nodes as documents, and reads the collection's documents, notes, facts and summaries.
 
     Args:
@@ -38,7 +38,7 @@ class TextMemoryVectorStore(BasePydanticVectorStore):
 
     stores_text: bool = True
 
-    _connection: Connection = PrivateAttr()
+    _connection: Connection
 
     def __init__(
         self,
@@ -62,20 +62,23 @@ class TextMemoryVectorStore(BasePydanticVectorStore):
     @classmethod
     def from_persist_path(cls, persist_path: str | Path, fs: Any = None, **options: Any) -> Self:
         """As `from_persist_dir`, for the file that `persist` wrote."""
+        if not (Path(persist_path).exists() if fs is None else fs.exists(str(persist_path))):
+            raise InvalidInputError(
+                f"There is no {persist_path}. Only a store in RAM is saved by persist; "
+                'open any other at its own location, as in TextMemoryVectorStore("memory.db").'
+            )
         store = cls(**options)
-        load(store.client, persist_path, fs)
+        with TemporaryDirectory() as folder:
+            if fs is not None:
+                fs.get_file(str(persist_path), persist_path := f"{folder}/export")
+            store.client.collection(store.client.name).load(persist_path)  # into its own collection
         return store
 
     @classmethod
     def class_name(cls) -> str:
         return "TextMemoryVectorStore"
 
-    @property
-    def client(self) -> TextMemory:
-        """The memory, on this store's collection."""
-        return self._connection.memory
-
-    def add(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[str]:
+    def add(self, /, nodes: Sequence[BaseNode], **kwargs: Any) -> list[str]:
         """Store the nodes, all or nothing. An existing id is replaced, and a node with no vector is embedded."""
         return [record.id for record in self.client.put([as_draft(node) for node in nodes])]
 
@@ -87,7 +90,7 @@ class TextMemoryVectorStore(BasePydanticVectorStore):
             records.sort(key=lambda record: indexes[record.id])
         return [as_node(record) for record in records]
 
-    def query(self, query: VectorStoreQuery, **kwargs: Any) -> VectorStoreQueryResult:
+    def query(self, /, query: VectorStoreQuery, **kwargs: Any) -> VectorStoreQueryResult:
         """Search in the mode `default`, `mmr`, `hybrid`, `text_search` or `sparse`. Filters apply before the cut."""
         # A retriever that restricts nothing sends an empty list of node ids.
         where = _where(query.filters, query.node_ids or None, query.doc_ids)
@@ -99,14 +102,14 @@ class TextMemoryVectorStore(BasePydanticVectorStore):
             scores = [hit.score for hit in hits]
         return VectorStoreQueryResult([as_node(hit.record) for hit in hits], scores, [hit.record.id for hit in hits])
 
-    def delete(self, ref_doc_id: str, **delete_kwargs: Any) -> None:
+    def delete(self, /, ref_doc_id: str, **delete_kwargs: Any) -> None:
         """Erase the nodes that came from one source document."""
         if not isinstance(ref_doc_id, str):
             raise InvalidInputError(f"ref_doc_id must be a source document's id, not {type(ref_doc_id).__name__}.")
         self.client.forget(filter={**_DOCUMENTS, SOURCE_FIELD: ref_doc_id})
 
     def delete_nodes(
-        self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None, **delete_kwargs: Any
+        self, /, node_ids: list[str] | None = None, filters: MetadataFilters | None = None, **delete_kwargs: Any
     ) -> None:
         """Erase the nodes that meet both arguments. With neither, nothing. A filter reaches only documents."""
         if as_filter(filters):
@@ -121,34 +124,23 @@ class TextMemoryVectorStore(BasePydanticVectorStore):
     def persist(self, persist_path: str | Path = f"{_FOLDER}/{_FILE}", fs: Any = None) -> None:
         """Export the collection of a store in RAM. Any other store is durable already, and writes no file."""
         self.client.flush()
-        if not self.client.durable:
-            save(self.client, persist_path, fs)
+        if self.client.durable:
+            return
+        collection = self.client.collection(self.client.name)  # a root would export every user's
+        if fs is None:
+            Path(persist_path).parent.mkdir(parents=True, exist_ok=True)
+            collection.export(persist_path)
+        else:
+            with TemporaryDirectory() as folder:
+                collection.export(local := f"{folder}/export")
+                fs.put_file(local, str(persist_path))
 
-    def close(self) -> None:
-        """Release the memory if this store opened it. One that was passed in stays open."""
-        self._connection.close()
-
-    async def async_add(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[str]:
-        return await in_thread(self.add, nodes, **kwargs)
-
-    async def aget_nodes(
-        self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None
-    ) -> list[BaseNode]:
-        return await in_thread(self.get_nodes, node_ids, filters)
-
-    async def aquery(self, query: VectorStoreQuery, **kwargs: Any) -> VectorStoreQueryResult:
-        return await in_thread(self.query, query, **kwargs)
-
-    async def adelete(self, ref_doc_id: str, **delete_kwargs: Any) -> None:
-        await in_thread(self.delete, ref_doc_id, **delete_kwargs)
-
-    async def adelete_nodes(
-        self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None, **delete_kwargs: Any
-    ) -> None:
-        await in_thread(self.delete_nodes, node_ids, filters, **delete_kwargs)
-
-    async def aclear(self) -> None:
-        await in_thread(self.clear)
+    async_add = twin(add)
+    aget_nodes = twin(get_nodes)
+    aquery = twin(query)
+    adelete = twin(delete)
+    adelete_nodes = twin(delete_nodes)
+    aclear = twin(clear)
 
     def _by_meaning(self, query: VectorStoreQuery, where: dict[str, Any], options: dict[str, Any]) -> list[Hit]:
         target, k = _first(query.query_embedding, query.query_str), query.similarity_top_k

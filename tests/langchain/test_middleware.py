@@ -93,6 +93,20 @@ async def test_a_checkpointed_thread_is_stored_once_and_not_recalled_into_itself
     assert "4711" in model.system()
 
 
+async def test_a_thread_that_has_only_grown_is_looked_up_once_a_turn(quick, scripted, ask, monkeypatch):
+    agent, calls = agent_for(scripted("Hi.", WEATHER, "Sunny."), quick, agent=saving()), []
+    await ask(agent, "Hello", thread("a"))
+
+    def counted(method):
+        return lambda *given, **options: calls.append(method.__name__) or method(*given, **options)
+
+    for method in (quick.list, quick.retract, quick.observed, quick.context):
+        monkeypatch.setattr(quick, method.__name__, counted(method))
+    await ask(agent, "Weather?", thread("a"))
+    assert calls == ["list", "context"]
+    assert turns(quick) == ["Hello", "Hi.", "Weather?", "Sunny."]
+
+
 def test_memories_never_reach_a_checkpoint(quick, scripted):
     quick.remember("Keeps bees", importance="high")
     model, saver = scripted(WEATHER, "Fine."), InMemorySaver()

@@ -7,7 +7,7 @@ from textmemory.errors import needs_extra
 from textmemory.options import EmbedderLike, FilterSpec, KeptTools
 from textmemory.records.bookkeeping import is_corrected
 from textmemory.records.origins import Can, origins_that
-from textmemory.support.asynchrony import in_thread
+from textmemory.support.asynchrony import in_thread, twin
 from textmemory.support.checks import zone
 from textmemory.text.cleaning import CODE_OUTPUT, react_answer, spoken, storable, words_of
 from textmemory.text.tokens import estimate_tokens
@@ -35,6 +35,7 @@ __all__ = [
     "stable_id",
     "storable",
     "tools_for",
+    "twin",
     "words_of",
     "zone",
 ]
