@@ -46,7 +46,7 @@ class Threads:
         if not (chat.writes and chat.run.has_checkpoints):
             return
         with chat.settings.guard("The memory could not follow a change to the thread."):
-            length, fingerprint = self._known.get(chat.key, (0, None))
+            length, fingerprint = self._known.pop(chat.key, (0, None))  # after a failure, all is compared again
             if fingerprint != _fingerprint(messages[:length]):
                 _apply(chat, _turns_of(chat, messages), messages, is_whole)
             elif not again:
