@@ -5,12 +5,13 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from histories import everyday_sets, rows, table
+from histories import Replay, everyday_sets, rows, table
 from textmemory import TextMemory
 from textmemory.evaluation import TOP_4, Chat, evaluate, scores
 
 BUDGETS = (1000, 300)
 CROWD = 300  # turns
+WITH_AN_LLM = "long, with an LLM"
 
 
 def crowd(folder: Path) -> list[dict[str, Any]]:
@@ -24,15 +25,20 @@ def crowd(folder: Path) -> list[dict[str, Any]]:
 def plot(given: dict[str, dict[str, float]], path: Path) -> None:
     import matplotlib.pyplot as plt
 
-    sets = [name for name in next(iter(given.values())) if not name.startswith("fresh")]
-    figure, panels = plt.subplots(1, len(sets), figsize=(2.2 * len(sets) + 1.5, 2.4), layout="constrained", sharey=True)
-    names = sorted(given, key=lambda name: ("top" not in name, "1,000" in name, name.startswith("text")))
-    for axes, title in zip(panels, sets, strict=True):
-        colours = ["#1667c4" if name.startswith("text") else "#9aa0a8" for name in names]
-        axes.bar_label(axes.barh(names, [given[name][title] for name in names], color=colours), fmt="%.0f", padding=2)
-        axes.set(xlim=(0, 105), xticks=[], title=title)
+    figure, panels = plt.subplots(1, len(BUDGETS), figsize=(8, 2.2), layout="constrained", sharey=True)
+    for axes, budget in zip(panels, BUDGETS, strict=True):
+        ours, theirs = (given[f"{system}, {budget:,} tokens"] for system in ("textmemory", "vector store"))
+        bars = {
+            "Vector store": theirs["long, English"],
+            "textmemory with an LLM": ours[WITH_AN_LLM],
+            "textmemory": ours["long, English"],
+        }
+        axes.bar_label(
+            axes.barh([*bars], [*bars.values()], color=["#9aa0a8", "#1667c4", "#1667c4"]), fmt="%.0f", padding=2
+        )
+        axes.set(xlim=(0, 100), xticks=[], title=f"In {budget:,} tokens")
         axes.spines[["top", "right", "bottom"]].set_visible(False)
-    figure.supxlabel("Share of what the model needs that is in its prompt (%)", fontsize=10)
+    figure.supxlabel("Share of what the model needs that is in its prompt, after a year of chat (%)", fontsize=10)
     figure.savefig(path, dpi=110)
 
 
@@ -43,13 +49,14 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, help="where to save a chart")
     args = parser.parse_args()
     sets, given, left_out = everyday_sets(), defaultdict(dict), defaultdict(dict)
+    sets[WITH_AN_LLM] = sets["long, English"]
     if args.public:
         for name in ("everyday", "long"):
             sets[f"{name}, crowded"] = [
                 h | {"turns": crowd(args.public) + h["turns"]} for h in sets[f"{name}, English"]
             ]
     for name, histories in sets.items():
-        with TextMemory(embedder=args.embedder) as memory:
+        with TextMemory(embedder=args.embedder, llm=Replay(histories) if name == WITH_AN_LLM else None) as memory:
             by_budget, _ = evaluate(memory, [Chat(**history) for history in histories], BUDGETS, None)
         for budget, trials in by_budget.items():
             needing_nothing = scores([trial for trial in trials if not trial.needed])

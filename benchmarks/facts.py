@@ -11,7 +11,7 @@ from statistics import mean, median
 from time import perf_counter
 from typing import Any
 
-from histories import History, everyday_sets, observe, rows, table
+from histories import History, Replay, everyday_sets, observe, rows, table
 from textmemory import OllamaLLM, TextMemory
 
 FACTS = {"@origin": "fact"}
@@ -48,8 +48,12 @@ def public(memory: TextMemory, folder: Path) -> Figures:
     histories = rows(folder / "recall/prefeval.jsonl.gz")
     stated = {question["answer"] for history in histories for question in history["questions"]}
     for text in stated | {turn["text"] for turn in histories[0]["turns"] if turn["role"] == "user"}:
-        found = bool(outcome(("user", text)).added)
-        yield ("Preferences kept", found) if text in stated else ("Requests ignored", not found)
+        facts = outcome(("user", text)).added
+        if text in stated:
+            yield "Preferences kept", bool(facts)
+        else:
+            yield "Requests ignored", not facts
+            yield "Requests with no standing fact", all(fact.importance != "high" for fact in facts)
     for row in rows(folder / "facts/requests.jsonl.gz")[::6]:
         yield "Commands ignored", not outcome(("user", row["text"])).added
     for row in rows(folder / "facts/changes.jsonl.gz"):
@@ -81,6 +85,19 @@ def with_llm(llm: OllamaLLM, histories: list[History], turns: int) -> None:
     print(table("Extractor", percent(figures)))
 
 
+def replayed(histories: list[History], embedder: str | None) -> None:
+    figures: Any = defaultdict(lambda: defaultdict(list))
+    for ask in ("always", "likely"):
+        with TextMemory(embedder=embedder, llm=(llm := Replay(histories)), ask_llm=ask) as memory:
+            for history in histories:
+                person = observe(memory.collection(history["id"]), history["turns"])
+                for figure, value in extraction(person, history["turns"]):
+                    figures[ask][figure].append(value)
+        turns = sum(turn["role"] == "user" for history in histories for turn in history["turns"])
+        figures[ask]["Calls spared"] = [1 - llm.calls / turns]
+    print(table("A strong LLM's recorded replies, with ask_llm", percent(figures)))
+
+
 def percent(figures: dict[str, dict[str, list[bool]]]) -> dict[str, dict[str, float]]:
     return {row: {name: 100 * mean(values) for name, values in some.items()} for row, some in figures.items()}
 
@@ -103,6 +120,7 @@ def main() -> None:
                     figures[name][figure].append(value)
         print(table("Chats", percent(figures)))
         print(f"One exchange takes {milliseconds_to_observe(memory, sets['everyday, English'][0]):.1f} ms.\n")
+        replayed(sets["long, English"], args.embedder)
         figures.clear()
         for figure, value in public(memory, args.public) if args.public else ():
             figures[figure]["Percent"].append(value)

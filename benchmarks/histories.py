@@ -41,6 +41,22 @@ def everyday_sets() -> dict[str, list[History]]:
     return sets
 
 
+class Replay:
+    """Stands in for a strong LLM, with the facts that one found in the chats. It replaces only what it is shown."""
+
+    def __init__(self, histories: Iterable[History]) -> None:
+        self._found = {turn["text"]: turn.get("llm", []) for history in histories for turn in history["turns"]}
+        self.calls = 0
+
+    def __call__(self, messages: list[dict[str, str]]) -> str:
+        self.calls += 1
+        asked = json.loads(messages[-1]["content"])
+        facts = [dict(fact) for fact in self._found.get(asked["turn"], [])]
+        for fact in facts:
+            fact["replaces"] = [int(number) for number, known in asked["known"].items() if known in fact["replaces"]]
+        return json.dumps({"facts": facts})
+
+
 def load_sets(folder: Path, names: list[str] | None = None) -> dict[str, list[History]]:
     sets = {}
     for path in sorted(folder.glob("recall/*.jsonl.gz")):

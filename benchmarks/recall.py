@@ -1,6 +1,5 @@
 """Measure recall beside cosine only, BM25 and rank fusion, and how much of the evidence is in the block."""
 
-import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -30,7 +29,6 @@ def rankings(memory: TextMemory, embedder: Embedder, history: History) -> Figure
     person, notes = memory.collection(history["id"]), memory.collection("notes")
     notes.clear()
     notes.remember_many({"id": turn["id"], "text": text} for turn, text in zip(turns, texts, strict=True))
-    factless = observe(TextMemory(embedder=embedder, extractor=None), turns)
     for question in history["questions"]:
         text = question["text"]
         by_cosine = ids[np.argsort(-vectors @ embedder.embed([text])[0])][:100].tolist()
@@ -43,25 +41,9 @@ def rankings(memory: TextMemory, embedder: Embedder, history: History) -> Figure
             "BM25": by_keywords,
             "Rank fusion": [id for id, _ in fused.most_common()],
             OURS: [turn_of(hit.record) for hit in person.recall(text, 20, at=question["time"])],
-            f"{OURS}, extraction off": [hit.record.id for hit in factless.recall(text, 20, at=question["time"])],
             f"{OURS}, turns as plain notes": [hit.record.id for hit in notes.recall(text, 20)],
         }.items():
             yield name, share_found(question, found[:10])
-
-
-def three_records(memory: TextMemory, history: History, rng: random.Random) -> Figures:
-    """How often an evidence turn comes first, among itself and two other turns in the same role."""
-    for question in history["questions"]:
-        answer = next(turn for turn in history["turns"] if turn["id"] == question["evidence"][0])
-        others = [t for t in history["turns"] if t["role"] == answer["role"] and t["id"] not in question["evidence"]]
-        turns = rng.sample([answer, *rng.sample(others, 2)], 3)
-        chat, notes = memory.collection("three turns"), memory.collection("three notes")
-        chat.clear(), notes.clear()
-        notes.remember_many({"id": turn["id"], "text": turn["text"]} for turn in turns)
-        observe(chat, turns)
-        yield "Cosine only", notes.search(question["text"])[0].record.id == answer["id"]
-        yield f"{OURS}, notes", notes.recall(question["text"])[0].record.id == answer["id"]
-        yield f"{OURS}, turns", turn_of(chat.recall(question["text"], at=question["time"])[0].record) == answer["id"]
 
 
 def given(memory: TextMemory, history: History) -> Figures:
@@ -91,7 +73,8 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--plot", type=Path, help="where to save a chart")
     args = parser.parse_args()
-    sets, embedder, rng = load_sets(args.data, args.sets), embedder_named(args.embedder), random.Random(1)
+    sets, embedder = load_sets(args.data, args.sets), embedder_named(args.embedder)
+    sets.pop("periods", None)  # a period has far more turns than the top ten can hold
     memory = TextMemory(embedder=embedder)
     for histories in sets.values():
         for history in histories:
@@ -102,7 +85,6 @@ def main() -> None:
         for history in histories:
             for title, figures in {
                 "Recall at 10": rankings(memory, embedder, history),
-                "First of three records": three_records(memory, history, rng),
                 "Evidence in the block": given(memory, history),
             }.items():
                 for row, value in figures:
