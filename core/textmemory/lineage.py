@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, get_args
 
 from textmemory.language.repeats import stated_in
-from textmemory.links import Links, is_correction, sayings, targets
+from textmemory.links import UNOBSERVED, Links, is_correction, may_share_a_chat, message_hash, sayings, targets
 from textmemory.records import Importance, Record, new_id
 from textmemory.records.bookkeeping import Saying, bookkeeping, changed, question_of
 from textmemory.records.origins import Can, can
@@ -65,15 +65,15 @@ class Lineage(Links):
         return new
 
     def confirm(self, known: Record, repeat: Record) -> Record:
+        """Note that a fact or a note was said again. A fact then lasts as long as the later of the two would."""
+        later_expiry = known.expires_at and repeat.expires_at and max(known.expires_at, repeat.expires_at)
         return self.edit(
             known,
             sources=tuple(dict.fromkeys([*known.sources, *repeat.sources])),
             sayings=list(dict.fromkeys([*sayings(known), *sayings(repeat)])),
             at=max(known.at, repeat.at),
             importance=max(known.importance, repeat.importance, key=get_args(Importance).index),
-            expires_at=known.expires_at
-            if known.origin == "note"
-            else known.expires_at and repeat.expires_at and max(known.expires_at, repeat.expires_at),
+            expires_at=known.expires_at if known.origin == "note" else later_expiry,
         )
 
     def share_statement(self, known: Record, repeat: Record) -> Record:
@@ -85,6 +85,22 @@ class Lineage(Links):
 
     def link_update(self, old: Record, new: Record) -> Record:
         return self.annotate(old, updated_by=list(dict.fromkeys([*bookkeeping(old).updated_by, new.id])))
+
+    def link_summaries(self, turns: Sequence[Record]) -> None:
+        """Make new turns sources of the summaries that were written before they were observed."""
+        by_hash = {message_hash(turn): turn for turn in turns}
+        self.records.marks(LINKED_FROM, set(by_hash).union(*map(targets, turns)))  # one read, for `put` too
+        for summary in self.dependants(by_hash):
+            sources, unobserved = list(summary.sources), []
+            for key in summary.extra[UNOBSERVED]:
+                turn = by_hash.get(key)
+                if turn and may_share_a_chat(turn, summary):
+                    sources.append(turn.id)
+                else:
+                    unobserved.append(key)
+            self.annotate(
+                summary, sources=tuple(dict.fromkeys(sources)), extra=summary.extra | {UNOBSERVED: unobserved}
+            )
 
     def correct(self, old: Record, new: Record, vectors: Vectors) -> Record:
         """Give a fact another text. The old one stays in its history, under a new id."""
@@ -106,7 +122,7 @@ class Lineage(Links):
 
     def restore(self, record: Record) -> list[Record]:
         """Undo what replaced a record or, for a current one, what it replaced. Returns what is current again."""
-        successor = self.records.get([record.replaced_by]).get(record.replaced_by) if record.replaced_by else record
+        successor = self.records.one(record.replaced_by) if record.replaced_by else record
         before = self.predecessors(successor) if successor else [record]
         if record.replaced_by:
             before = [each for each in before if bookkeeping(each).merged] if bookkeeping(record).merged else [record]
@@ -129,17 +145,17 @@ class Lineage(Links):
 
     def reword(self, edits: Mapping[str, tuple[Record, Record]], *, keep_paraphrases: bool = False) -> None:
         """Take turns out of all that they no longer say. By id, `edits` has each as it was and as it will be."""
-        found, unsaid = self.dependants(edits), []
+        found, losses = self.dependants(edits), []
         for record in found:
             said_as = [each for each in found if is_correction(each, record)] or [record]
             ids = edits.keys() & {*record.sources, bookkeeping(record).asked_in}
             lost = {id for id in ids if not any(_still_says(*edits[id], each, keep_paraphrases) for each in said_as)}
-            unsaid += [(record, lost)] if lost else []
-        self._take_out(unsaid, keep_facts=False, keep_corrections=True)
+            losses += [(record, lost)] if lost else []
+        self._take_out(losses, keep_facts=False, keep_corrections=True)
 
     def _take_out(self, links: Iterable[tuple[Record, set[str]]], keep_facts: bool, keep_corrections: bool) -> None:
         """Each record loses some of its turns."""
-        doomed, redated = [], []
+        to_remove, redated = [], []
         for record, gone in links:
             notes = bookkeeping(record)
             is_kept = notes.corrected and (keep_facts or keep_corrections)
@@ -148,13 +164,13 @@ class Lineage(Links):
             if notes.asked_in in gone and is_kept:
                 record = self.edit(record, asked_in=None, description=None, embedded=None)
             elif notes.asked_in in gone:
-                doomed.append(record)
+                to_remove.append(record)
             if sources == record.sources:
                 continue
             if record.origin == "summary" or not (left or keep_facts or is_kept):
-                doomed.append(record)
+                to_remove.append(record)
             elif left:
-                redated.append(self._restate(record, sources, left))
+                redated.append(self._set_sources(record, sources, left))
             else:
                 self.edit(record, sources=sources, sayings=(), position=None)
         for record in redated:
@@ -163,7 +179,7 @@ class Lineage(Links):
                 if other.at > record.at and not bookkeeping(other).merged:
                     self.edit(other, replaced_by=record.replaced_by)
                     self.unsettled[other.id] = record.id
-        self.remove(doomed)
+        self.remove(to_remove)
 
     def release(self, record: Record, *, becomes: Record | None = None) -> None:
         """Undo what rests on a record, which is about to become another."""
@@ -177,10 +193,11 @@ class Lineage(Links):
     def remove(self, records: Iterable[Record]) -> None:
         """Erase records, and mend the links of those that stay."""
         gone = self.records.get([record.id for record in records])
-        merges = {each.replaced_by for each in gone.values() if each.replaced_by and bookkeeping(each).merged}
-        while merges := self.records.get(merges - gone.keys()).keys() - gone.keys():
-            gone |= (found := self.records.get(merges))
+        found = gone
+        while found:  # a merged record goes with any of its parts
             merges = {each.replaced_by for each in found.values() if each.replaced_by and bookkeeping(each).merged}
+            found = self.records.get(merges - gone.keys())
+            gone |= found
         staying = [each for each in self.dependants(gone) if each.id not in gone and each.replaced_by in gone]
         parts = {each.replaced_by: each for each in reversed(staying) if bookkeeping(each).merged}
         for record in staying:
@@ -196,7 +213,7 @@ class Lineage(Links):
             merged = gone[id or ""]
             if later := [each for each in sayings(merged) if each.turn and each.turn not in known]:
                 said = [*sayings(part), *later]
-                self._restate(part, (*part.sources, *(each.turn for each in later if each.turn)), said)
+                self._set_sources(part, (*part.sources, *(each.turn for each in later if each.turn)), said)
         self.erase(gone.values())
 
     def erase(self, records: Iterable[Record]) -> None:
@@ -211,7 +228,8 @@ class Lineage(Links):
             if linked.keys() & (updates := bookkeeping(record).updated_by):
                 self.annotate(record, updated_by=[id for id in updates if id not in linked])
 
-    def _restate(self, record: Record, sources: tuple[str, ...], said: Sequence[Saying]) -> Record:
+    def _set_sources(self, record: Record, sources: tuple[str, ...], said: Sequence[Saying]) -> Record:
+        """Give a record other sources, with the date, session and metadata that follow from them."""
         fields: dict[str, Any] = {"sources": sources, "at": max(saying.at for saying in said)}
         if record.origin == "fact" and sources[:1] != record.sources[:1]:
             first = self.records.get(sources[:1]).get(said[0].turn or "")
@@ -220,6 +238,7 @@ class Lineage(Links):
         return self.edit(record, sayings=said if len(said) > 1 else (), **fields)
 
     def _index(self, id: str, before: set[str], after: set[str]) -> None:
+        """Update the marks by which links are followed backwards, as a record's targets change."""
         marks = self.records.marks(LINKED_FROM, before ^ after) if before != after else {}
         for target in before ^ after:
             others = [other for other in marks.get(target, ()) if other != id]

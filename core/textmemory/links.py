@@ -11,6 +11,7 @@ merge        Each part points to the merged record, as if replaced. That record 
 question     A short answer points to the turn that asked for it, and holds the question. It goes with that turn.
 statement    Facts that say the same under different metadata are stored apart, so that each filter finds its own.
              They share a key, and are forgotten together.
+unobserved   A summary has a hash of each of its messages that is not stored. If one is observed, it becomes a source.
 
 Links are followed backwards through marks, so no operation reads a whole collection.
 """
@@ -18,13 +19,16 @@ Links are followed backwards through marks, so no operation reads a whole collec
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from datetime import datetime
+from hashlib import sha256
 
 from textmemory.records import Record
-from textmemory.records.bookkeeping import Saying, bookkeeping
+from textmemory.records.bookkeeping import RESERVED, Saying, bookkeeping
 from textmemory.records.origins import Can, can
 from textmemory.stores.collection import Records
 from textmemory.stores.marks import LINKED_FROM
 
+UNOBSERVED = f"{RESERVED}unobserved"
+"""The key in a summary's `extra` for the `message_hash` of each message that is not yet stored."""
 _REPLY = "reply to "  # before a turn's id, so that its facts can be looked up without its replies
 
 
@@ -78,9 +82,8 @@ class Links:
             reached = [each for old in linked if (each := later.get(old.replaced_by or "")) and joins(old, each)]
             for each in self.dependants({*keys, *(record.id for record in linked)}):
                 successor = new.get(each.replaced_by or "")
-                reached += (
-                    [each] if (successor and joins(each, successor)) or bookkeeping(each).statement in keys else []
-                )
+                if (successor and joins(each, successor)) or bookkeeping(each).statement in keys:
+                    reached.append(each)
             new = {record.id: record for record in reached if record.id not in found}
         return list(found.values())
 
@@ -92,7 +95,17 @@ def targets(record: Record | None) -> set[str]:
     if record.origin == "turn":
         return {_REPLY + id for id in record.reply_to}
     notes = bookkeeping(record)
-    return {*record.sources, *notes.updated_by, *filter(None, (record.replaced_by, notes.statement, notes.asked_in))}
+    single = filter(None, (record.replaced_by, notes.statement, notes.asked_in))
+    unobserved = record.extra.get(UNOBSERVED, ()) if record.origin == "summary" else ()
+    return {*record.sources, *notes.updated_by, *single, *unobserved}
+
+
+def message_hash(turn: Record) -> str:
+    return sha256(f"{turn.role}: {turn.text}".encode()).hexdigest()[:32]
+
+
+def may_share_a_chat(one: Record, other: Record) -> bool:
+    return one.session == other.session or None in (one.session, other.session)
 
 
 def sayings(record: Record) -> list[Saying]:

@@ -54,12 +54,12 @@ from textmemory.transfer import archive, contents, readable
 from textmemory.write import notes
 from textmemory.write.consolidate import Consolidation, consolidate
 from textmemory.write.forget import forget, retract, would_forget
+from textmemory.write.learn import answers_to, derive_again, relearn
 from textmemory.write.messages import Message, as_turns, read_history
 from textmemory.write.observe import extract_pending, observe
 from textmemory.write.outcome import Observation, Outcome
 from textmemory.write.redact import redact
 from textmemory.write.reembed import reembed
-from textmemory.write.relearn import answers_to, derive_again, relearn
 from textmemory.write.summarize import Summary, summarize
 
 if TYPE_CHECKING:

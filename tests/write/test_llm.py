@@ -111,6 +111,40 @@ def test_an_llms_high_importance_stands_only_in_the_standing_categories(memory):
     assert "divorce" in memory.context("")
 
 
+@each(
+    """
+    My mom is diabetic. | The user's mother is diabetic.
+    I caught the flu. | The user has the flu.
+    I have a cold this week. | The user has a cold.
+    """,
+    "said, fact",
+)
+@pytest.mark.parametrize("importance", ["low", "medium", "high"])
+def test_other_matters_of_health_stand_only_if_the_llm_finds_them_important(memory, said, fact, importance):
+    chat(memory, said, llm=Scripted(extracts({"text": fact, "category": "health", "importance": importance})))
+    assert facts(memory) == [fact] and (fact in memory.context("")) == (importance == "high")
+
+
+@each(
+    """
+    I'm allergic to peanuts. | The user is allergic to peanuts. | health
+    I'm allergic to peanuts. | The user is allergic to peanuts. | other
+    I'm vegan. | The user is vegan. | health
+    milk does terrible things to me | The user is lactose intolerant. | health
+    """,
+    "said, fact, category",
+)
+def test_the_users_own_limit_stands_whatever_the_llm_makes_of_it(memory, said, fact, category):
+    chat(memory, said, llm=Scripted(extracts({"text": fact, "category": category, "importance": "low"})))
+    assert facts(memory) == [fact] and fact in memory.context("")
+
+
+def test_a_passing_illness_does_not_hide_a_limit_that_the_llm_missed(memory):
+    llm = Scripted(extracts({"text": "The user has the flu.", "category": "health"}))
+    chat(memory, "I'm vegan. I caught the flu.", llm=llm)
+    assert "vegan" in (block := memory.context("")) and "flu" not in block
+
+
 @pytest.mark.parametrize("options", [{"ask_llm": "never"}, {"standing": "health"}, {"standing": [1]}])
 def test_bad_options_are_named(options):
     with pytest.raises(InvalidInputError, match=next(iter(options))):

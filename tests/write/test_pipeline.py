@@ -271,6 +271,35 @@ def test_summarize_selects_sentences_without_an_llm(quick):
     assert quick.count() == 1
 
 
+@pytest.mark.parametrize("erase", ["forget", "retract", "redact", "request"])
+def test_a_summary_goes_with_turns_that_were_observed_after_it(erase):
+    said = [say("I have asthma."), say("That can be managed well.", role="assistant")]
+    with TextMemory(on_forget_request="erase") as memory:
+        memory.summarize(said, llm=Scripted({"episodes": ["They spoke of a lung condition."]}))
+        outcome = memory.observe(said, session="s").result()
+        if erase == "request":
+            memory.observe([say("Please forget what I said about my asthma.")], session="s")
+        else:
+            getattr(memory, erase)((outcome.added if erase == "redact" else outcome.turns)[0].id)
+        assert memory.list(filter={"@origin": "summary"}) == []
+
+
+def test_a_summary_of_turns_that_are_not_kept_goes_with_a_fact_that_it_rewords():
+    said = [say("I'm allergic to peanuts.")]
+    with TextMemory(keep_turns=False) as memory:
+        (fact,) = memory.observe(said).result().added
+        memory.summarize(said, llm=Scripted({"episodes": ["Their peanut allergy came up.", "They said hello."]}))
+        memory.forget(fact.id)
+        assert texts(memory.list()) == ["They said hello."]
+
+
+@pytest.mark.parametrize(("text", "session"), [("Thank you!", "a"), ("I'm allergic to peanuts.", "b")])
+def test_a_summary_stays_when_the_same_words_of_another_chat_are_erased(memory, text, session):
+    summary = memory.summarize([say(text)], session="a", llm=Scripted({"episodes": ["A peanut allergy came up."]}))
+    memory.forget(memory.observe([say(text)], session=session).turns[0].id)
+    assert memory.list() == summary.episodes
+
+
 def test_a_long_conversation_is_summarized_in_parts(quick):
     llm = Scripted({"episodes": ["They planned a trip."]}, {"episodes": ["They booked it."]}, "broken")
     summary = quick.summarize([say("We talked about the trip. " * 500)], llm=llm)

@@ -94,8 +94,9 @@ class CheckedEmbedder:
     def embed_message(self, text: str) -> Vectors:
         """As a query. The same message is usually stored a moment later, so the pass is kept for that."""
         if self.variant == "words" and hasattr(self._embedder, "embed_query"):
-            return self.embed_queries([text]).ravel()
-        self.keep(text, encoding := self.lately_asked().get(text) or self.encode([text])[0])
+            return self._embed_query(text)
+        encoding = self.lately_asked().get(text) or self.encode([text])[0]
+        self.keep(text, encoding)
         return encoding.vector
 
     def keep(self, text: str, encoding: Encoding) -> None:
@@ -105,18 +106,11 @@ class CheckedEmbedder:
     def lately_asked(self) -> dict[str, Encoding]:
         return dict(self._asked.copy())
 
-    def embed_queries(self, texts: Sequence[str]) -> Vectors:
-        embed_query = getattr(self._embedder, "embed_query", None)
-        self.model()
-        if embed_query is None:
-            return self._call(lambda: self._embedder.embed(list(texts)), len(texts))
-        return self._call(lambda: [embed_query(text) for text in texts], len(texts))
-
     def query_vector(self, query: Any) -> Vectors:
         """The checked vector for a text, or for a vector of the caller's."""
         if isinstance(query, str):
             self.check_embedder()
-            return self.embed_queries([query]).ravel()
+            return self._embed_query(query)
         vector = supplied([query], "The query vector").ravel()
         if not vector.any():
             raise InvalidInputError("The query vector is all zeros, so nothing is similar to it.")
@@ -147,6 +141,11 @@ class CheckedEmbedder:
         self._agree(stored, model)
         if stored is None or (stored.name is None and model.name is not None):
             self._agree(self._store.claim_model(model), model)
+
+    def _embed_query(self, text: str) -> Vectors:
+        self.model()
+        embed_query = getattr(self._embedder, "embed_query", None)
+        return self._call(lambda: [embed_query(text)] if embed_query else self._embedder.embed([text]), 1).ravel()
 
     def _agree(self, stored: Model | None, model: Model) -> Model:
         if stored is None or self._agreed == (stored, model):

@@ -41,6 +41,8 @@ class Claim:
     """What it answers or follows, if it makes no sense alone. It becomes the fact's `description`."""
     by_llm: bool = field(default=False, compare=False, repr=False)
     """Set by `LLMExtractor`. The built-in model never replaces such a fact."""
+    llm_importance: Importance | None = field(default=None, compare=False, repr=False)
+    """What the LLM itself said. `LLMExtractor` raises `importance` for a name, an instruction or a matter of health."""
 
 
 @dataclass(frozen=True, slots=True)

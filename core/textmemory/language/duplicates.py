@@ -83,11 +83,10 @@ def differs(a: str, b: str) -> bool:
         return False
     one, other = plain(a), plain(b)
     return (
-        _marks(one) != _marks(other)
-        or not _details(one) <= _mentions(other)
-        or not _details(other) <= _mentions(one)
+        any(_has(mark, one) != _has(mark, other) for mark in (_NEGATION, _FORMER, _FUTURE))
+        or not _details(one) | _subject(a) <= _mentions(other)
+        or not _details(other) | _subject(b) <= _mentions(one)
         or _swapped(one, other)
-        or _other_subject(a, b)
     )
 
 
@@ -96,7 +95,8 @@ def keeps_details(merged: str, parts: Iterable[str]) -> bool:
     whole = plain(merged)
     read = {part: plain(part) for part in parts}
     details = {detail for part, words in read.items() for detail in _details(words) | _subject(part)}
-    return bool(whole) and details <= _mentions(whole) and _negated(whole) == any(map(_negated, read.values()))
+    negated = any(_has(_NEGATION, words) for words in read.values())
+    return bool(whole) and details <= _mentions(whole) and _has(_NEGATION, whole) == negated
 
 
 def _bare(text: str) -> str:
@@ -110,13 +110,8 @@ def _reworded(text: str) -> str:
     return text
 
 
-def _negated(words: list[str]) -> bool:
-    return bool(_NEGATION.search(" ".join(words).lower()))
-
-
-def _marks(words: list[str]) -> tuple[bool, ...]:
-    text = " ".join(words).lower()
-    return tuple(bool(mark.search(text)) for mark in (_NEGATION, _FORMER, _FUTURE))
+def _has(pattern: re.Pattern[str], words: list[str]) -> bool:
+    return bool(pattern.search(" ".join(words).lower()))
 
 
 def _key(word: str) -> str:
@@ -143,10 +138,6 @@ def _subject(text: str) -> set[str]:
     found = _OPENING.match(text)
     name = found[1] if found else ""
     return {_key(name)} if name.istitle() and terms(name) and _key(name) not in VERBS else set()
-
-
-def _other_subject(a: str, b: str) -> bool:
-    return not (_subject(a) <= _mentions(plain(b)) and _subject(b) <= _mentions(plain(a)))
 
 
 def _swapped(one: list[str], other: list[str]) -> bool:

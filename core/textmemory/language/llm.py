@@ -14,10 +14,10 @@ from textmemory.llm.adapt import LLMLike, as_llm
 from textmemory.llm.structured import RETRY_TOKENS, ask
 from textmemory.records import Importance, Kind
 from textmemory.support import checks
+from textmemory.text.date_words import WEEKDAYS
 
 _VITAL = ("name", "health", "instruction")
 _CATEGORIES = (*_VITAL, "preference", "people", "work", "project", "place", "event", COMMITMENT, "other")
-_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")  # in any locale
 
 # It has no sample fact and no placeholder, since small models copy those into their replies.
 _PROMPT = """\
@@ -49,20 +49,16 @@ _SPEAKER_BYTES = 80
 _CONTEXT_BYTES = 400
 
 
-def _asked_as(**schema: Any) -> WithJsonSchema:
-    return WithJsonSchema(schema)
-
-
 # The model is asked for exact values, but any will be read: an odd label is no reason to lose a fact.
 class _Fact(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
     text: str
-    kind: Annotated[Any, _asked_as(type="string", enum=list(get_args(Kind)))] = None
-    importance: Annotated[Any, _asked_as(type="string", enum=list(get_args(Importance)))] = None
-    category: Annotated[Any, _asked_as(type="string", enum=list(_CATEGORIES))] = None
-    replaces: Annotated[Any, _asked_as(type="array", items={"type": "integer"})] = None
-    same_as: Annotated[Any, _asked_as(anyOf=[{"type": "integer"}, {"type": "null"}])] = None
+    kind: Annotated[Any, WithJsonSchema({"type": "string", "enum": list(get_args(Kind))})] = None
+    importance: Annotated[Any, WithJsonSchema({"type": "string", "enum": list(get_args(Importance))})] = None
+    category: Annotated[Any, WithJsonSchema({"type": "string", "enum": list(_CATEGORIES)})] = None
+    replaces: Annotated[Any, WithJsonSchema({"type": "array", "items": {"type": "integer"}})] = None
+    same_as: Annotated[Any, WithJsonSchema({"anyOf": [{"type": "integer"}, {"type": "null"}]})] = None
 
     @model_validator(mode="before")
     @classmethod
@@ -128,7 +124,7 @@ class LLMExtractor:
 def _present(exchange: Exchange, room: int) -> tuple[dict[str, Any], dict[str, str]]:
     """What the model is shown, in at most `room` bytes, and the ids of the known facts by their numbers there."""
     turn = exchange.turn
-    data: dict[str, Any] = {"date": f"{turn.local_at.date().isoformat()} ({_WEEKDAYS[turn.local_at.weekday()]})"}
+    data: dict[str, Any] = {"date": f"{turn.local_at.date()} ({WEEKDAYS[turn.local_at.weekday()].title()})"}
     if turn.speaker:
         data["speaker"] = _clip(turn.speaker, _SPEAKER_BYTES)
     data |= {"known": {}, "before": "", "turn": "", "reply": ""}
@@ -144,9 +140,8 @@ def _present(exchange: Exchange, room: int) -> tuple[dict[str, Any], dict[str, s
     if exchange.before:  # Its end holds the question that the turn may answer.
         data["before"] = _clip(exchange.before.text[::-1], min(_CONTEXT_BYTES, room - _size(data)))[::-1]
     if exchange.reply:
-        data["reply"] = _clip(
-            settled_first(exchange.reply, space := min(2 * _CONTEXT_BYTES, room - _size(data))), space
-        )
+        space = min(2 * _CONTEXT_BYTES, room - _size(data))
+        data["reply"] = _clip(settled_first(exchange.reply, space), space)
     return data, ids
 
 
@@ -177,14 +172,16 @@ def _interpret(fact: _Fact, ids: dict[str, str]) -> Iterator[Claim | Skipped]:
         yield Skipped("the llm said that a fact both repeats and replaces a known one", text)
     usable = ids.keys() - both
     category = _label(fact.category, _CATEGORIES, "other")
+    importance = _label(fact.importance, get_args(Importance), "medium")
     yield Claim(
         text,
         kind=_label(fact.kind, get_args(Kind), "procedural" if category == "instruction" else "semantic"),
-        importance="high" if category in _VITAL else _label(fact.importance, get_args(Importance), "medium"),
+        importance="high" if category in _VITAL else importance,
         category=None if category == "other" else category,
         replaces=tuple(ids[number] for number in replaces if number in usable),
         same_as=next((ids[number] for number in same if number in usable), None),
         by_llm=True,
+        llm_importance=importance,
     )
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from textmemory.language.duplicates import differs, identical, keeps_details, same
+from textmemory.language.duplicates import differs, keeps_details, same
 from textmemory.llm.adapt import LLM
 from textmemory.llm.structured import ask
 
@@ -34,11 +34,12 @@ def safe_groups(texts: Sequence[str]) -> list[Group]:
     """Groups of rewordings, each under its longest text."""
     groups: list[list[int]] = []
     for index, text in enumerate(texts):
-        fitting = (group for group in groups if all(identical(texts[p], text) or same(texts[p], text) for p in group))
-        if (group := next(fitting, None)) is None:
-            groups.append([index])
+        for group in groups:
+            if all(same(texts[other], text) for other in group):
+                group.append(index)
+                break
         else:
-            group.append(index)
+            groups.append([index])
     return [Group(tuple(group), max((texts[p] for p in group), key=len)) for group in groups if len(group) > 1]
 
 

@@ -37,9 +37,10 @@ def rare_words(statement: str) -> set[str]:
     return _keys(" ".join([*rare, *_NAME.findall(statement[:_LONGEST])])) & key_words(statement)
 
 
-def tells(text: str, wanted: Collection[str]) -> bool:
-    """Whether a text has most of some key words."""
-    return bool(wanted) and len(stems(text).intersection(wanted)) >= _MOST * len(wanted)
+def tells(text: str, *statements: Collection[str]) -> bool:
+    """Whether a text has most of the key words of a statement, or of one of several."""
+    found = stems(text)
+    return any(wanted and len(found.intersection(wanted)) >= _MOST * len(wanted) for wanted in statements)
 
 
 def echoes(reply: str, statement: str) -> bool:

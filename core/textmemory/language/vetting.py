@@ -1,7 +1,7 @@
 """Checking an LLM's facts. It decides what lasts and what has changed, unless it plainly invents something."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from textmemory.language.claims import Claim, Exchange, Skipped
@@ -16,6 +16,7 @@ from textmemory.text.terms import stems, telling
 Nearness = Callable[[str, Sequence[str]], float]
 """From 0 to 1: how near in meaning a text is to the nearest of some others."""
 
+_LONGEST = 500  # characters of a fact that the tagger reads
 _UNRELATED = 0.15
 _COPIED = 0.3  # how much nearer to something else than to the turn
 _NAME = re.compile(r"(?<=[\w,] )[A-ZÀ-Ý]\w{2,}(?: [A-ZÀ-Ý]\w+)*")
@@ -32,39 +33,56 @@ def vetted(
 
     The built-in facts stand in if it invented them all, or gave none where the user asked to have one remembered.
     """
-    found = list(found)
-    checked = [
-        each for item in found for each in (_checked(item, exchange, nearness) if isinstance(item, Claim) else [item])
-    ]
-    claims = [item for item in checked if isinstance(item, Claim)]
-    if not claims and (asks_to_remember(exchange.turn) or any(isinstance(item, Claim) for item in found)):
-        return [*checked, *built_in]
-    of_health = [claim for claim in claims if claim.category == "health"]
-    told = stems(" ".join(claim.text for claim in claims))
-    limits = [own for own in built_in if (own.category, own.importance) == ("health", "high")]
-    return [*checked, *(own for own in limits if _is_missed(own, told, of_health, nearness))]
+    limits = [own for own in built_in if _is_standing_health(own)]
+    claims, skipped, has_invented = [], [], False
+    for claim in found:
+        if isinstance(claim, Skipped):
+            skipped.append(claim)
+        elif _is_invented(claim, exchange, nearness):
+            skipped.append(Skipped("the turn does not support the llm's fact", claim.text, exchange.turn.id))
+            has_invented = True
+        else:
+            named = [old for old in exchange.known if old.id in claim.replaces]
+            if refused := {old.id for old in named if not _may_replace(claim, old, nearness)}:
+                reason = "the llm's fact would replace a health limit, or a fact on another subject"
+                skipped.append(Skipped(reason, claim.text))
+            replaces = tuple(id for id in claim.replaces if id not in refused)
+            claims.append(_rated(replace(claim, replaces=replaces), limits))
+    if not claims and (has_invented or asks_to_remember(exchange.turn)):
+        return [*skipped, *built_in]
+    return [*claims, *skipped, *(limit for limit in limits if _is_missed(limit, claims, nearness))]
 
 
-def _is_missed(limit: Claim, told: set[str], of_health: Sequence[Claim], nearness: Nearness) -> bool:
-    """The LLM may have put it in other words. Of a list, it may have told only a part."""
+def _is_standing_health(claim: Claim) -> bool:
+    return claim.category == "health" and claim.importance == "high"
+
+
+def _rated(claim: Claim, limits: Sequence[Claim]) -> Claim:
+    """A fact on health stands if the LLM calls it important or the tagger finds a limit in it or in the user's words.
+
+    If the tagger finds one in both, it stands even where the LLM took it for a taste or gave it no category.
+    """
+    if claim.category not in ("health", "preference", None):
+        return claim
+    said_as_limit = any(items_of(limit.text) & stems(claim.text) for limit in limits)
+    if claim.category == "health" and not (said_as_limit or _reads_as_limit(claim)):
+        return replace(claim, importance=claim.llm_importance or claim.importance)
+    if said_as_limit and _reads_as_limit(claim):
+        return replace(claim, category="health", importance="high")
+    return claim
+
+
+def _reads_as_limit(claim: Claim) -> bool:
+    return kinds(claim.text[:_LONGEST])["limit"] > 0.5
+
+
+def _is_missed(limit: Claim, claims: Sequence[Claim], nearness: Nearness) -> bool:
+    """The LLM may have put it in other words. Of a list, it may have given only a part."""
+    standing = [claim.text for claim in claims if _is_standing_health(claim)]
     items = items_of(limit.text)
-    if items <= told:
-        return not of_health and not items
-    return (
-        not of_health
-        or kinds(limit.text)["limit"] > 0.5
-        or nearness(limit.text, [c.text for c in of_health]) < _UNRELATED
-    )
-
-
-def _checked(claim: Claim, exchange: Exchange, nearness: Nearness) -> Iterator[Claim | Skipped]:
-    if _is_invented(claim, exchange, nearness):
-        yield Skipped("the turn does not support the llm's fact", claim.text, exchange.turn.id)
-        return
-    doubtful = {old.id for old in exchange.known if old.id in claim.replaces and not _may_replace(claim, old, nearness)}
-    if doubtful:
-        yield Skipped("the llm's fact would replace a health limit, or a fact on another subject", claim.text)
-    yield replace(claim, replaces=tuple(id for id in claim.replaces if id not in doubtful))
+    if items <= stems(" ".join(claim.text for claim in claims)):
+        return not standing and not items
+    return not standing or _reads_as_limit(limit) or nearness(limit.text, standing) < _UNRELATED
 
 
 def _is_invented(claim: Claim, exchange: Exchange, nearness: Nearness) -> bool:

@@ -7,7 +7,6 @@ import atexit
 import logging
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import NamedTuple
@@ -45,10 +44,10 @@ class Background(ForkAware):
     def _reset(self) -> None:
         self._lock = threading.RLock()  # taken itself, as Ctrl-C in a Condition's `__exit__` would leave it held
         self._changed = threading.Condition(self._lock)
-        self._queues: dict[str, deque[_Job]] = {}
-        self._waiting: deque[str] = deque()  # collections that have jobs and no thread
+        self._queues: dict[str, list[_Job]] = {}  # by collection, in the order in which they get a thread
+        self._busy: set[str] = set()  # collections whose first job is running
         self._put_off: dict[str, Extractor] = {}  # collections that met a full queue
-        self._queued = self._threads = 0
+        self._threads = 0
 
     def after_fork(self, *, in_child: bool) -> None:
         if in_child:
@@ -57,7 +56,7 @@ class Background(ForkAware):
     def submit(self, collection: str, extractor: Extractor, ids: Sequence[str], outcome: Outcome) -> Future[Outcome]:
         job = _Job(extractor, ids, outcome, Future())
         with self._lock:
-            if self._queued < MOST_QUEUED:
+            if sum(map(len, self._queues.values())) < MOST_QUEUED:
                 self._enqueue(collection, job)
             else:
                 self._put_off[collection] = extractor
@@ -73,7 +72,7 @@ class Background(ForkAware):
     def wait(self, timeout: float | None) -> bool:
         """Wait until there is no work, and say whether that came in time."""
         with self._lock:
-            return self._changed.wait_for(lambda: not (self._queued or self._threads), timeout)
+            return self._changed.wait_for(lambda: not (self._queues or self._threads), timeout)
 
     def stop(self, timeout: float = 2) -> None:
         """Wait for a while, and leave the rest marked in the store."""
@@ -83,16 +82,10 @@ class Background(ForkAware):
         self.wait(deadline - time.monotonic())
 
     def _enqueue(self, collection: str, job: _Job) -> None:
-        if collection in self._queues:
-            self._queued += 1
-            self._queues[collection].append(job)
-            return
         # The thread comes first and counts itself, so that Ctrl-C here leaves no job without one.
-        if self._threads < _MOST_THREADS:
+        if collection not in self._queues and self._threads < _MOST_THREADS:
             threading.Thread(target=self._work, name="textmemory-extract", daemon=True).start()
-        self._queues[collection] = deque([job])
-        self._queued += 1
-        self._waiting.append(collection)
+        self._queues[collection] = [*self._queues.get(collection, ()), job]
 
     def _work(self) -> None:
         with self._lock:
@@ -104,20 +97,19 @@ class Background(ForkAware):
         while (collection := self._next()) is not None:
             self._run(collection, self._queues[collection][0])
             with self._lock:
-                self._queued -= 1
-                self._queues[collection].popleft()
-                if self._queues[collection]:
-                    self._waiting.append(collection)
-                else:
-                    del self._queues[collection]
+                self._busy.remove(collection)
+                if rest := self._queues.pop(collection)[1:]:
+                    self._queues[collection] = rest
 
     def _next(self) -> str | None:
         """A collection to work on. With None, this thread is to end."""
         with self._lock:
-            while self._put_off and not self._queued:
+            while self._put_off and not self._queues:
                 self.resume(*self._put_off.popitem())
-            if self._waiting:
-                return self._waiting.popleft()
+            for collection in self._queues:
+                if collection not in self._busy:
+                    self._busy.add(collection)
+                    return collection
             self._threads -= 1
             if not self._threads:
                 atexit.unregister(self.stop)
@@ -127,14 +119,19 @@ class Background(ForkAware):
     def _run(self, collection: str, job: _Job) -> None:
         try:
             scope = self._scope_of(collection)
-            learn_pending(scope, job.extractor, job.ids or pending(scope), job.outcome, lambda: self._stopped)
+            for id in job.ids or _pending(scope):
+                if self._stopped:
+                    reason = "The memory was closed. Extraction goes on when it is next opened."
+                    job.outcome.failed.append(Failure(reason, (id,)))
+                else:
+                    learn_pending(scope, job.extractor, id, job.outcome)
         except BaseException as error:  # whatever it is, this thread has other jobs and someone may be waiting
             logger.warning("Extraction in the collection %r was broken off: %s", collection, error)
             job.outcome.failed.append(Failure(f"{type(error).__name__}: {error}", tuple(job.ids)))
         job.future.set_result(job.outcome)
 
 
-def pending(scope: Scope) -> list[str]:
+def _pending(scope: Scope) -> list[str]:
     """The ids of the turns that are worth another try, in order."""
     marks = scope.records.marks(FAILED_TRIES)
     turns = scope.records.get([id for id, tries in marks.items() if tries < MOST_TRIES])

@@ -21,8 +21,8 @@ from textmemory.scope import Scope, now
 from textmemory.stores.base import Entry
 from textmemory.text.dates import spans
 from textmemory.write.commit import writing
+from textmemory.write.fields import screened
 from textmemory.write.outcome import Failure
-from textmemory.write.screen import screened
 
 _LARGEST_CLUSTER = 10
 _LONGEST_TEXT = 500  # characters, so that a cluster fits a small model's window
@@ -109,7 +109,8 @@ def _merged(parts: Sequence[Record], text: str) -> Record:
     weightiest = max(parts, key=lambda part: get_args(Importance).index(part.importance))
     time = now()
     return changed(
-        lead.model_copy(update={"extra": {}}),
+        lead,
+        extra={},
         id=new_id(),
         text=text,
         importance=weightiest.importance,

@@ -7,24 +7,25 @@
 4. No erased message can be observed again.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from textmemory.filters.tree import EVERYTHING, Field, Filter, Test, all_of, among, relax
 from textmemory.language.episodes import quotes
 from textmemory.language.repeats import key_words, tells
 from textmemory.lineage import Lineage
-from textmemory.links import Links, said_in, sayings
+from textmemory.links import Links, may_share_a_chat, said_in, sayings
 from textmemory.read.mentions import mentions_of
 from textmemory.records import Record
-from textmemory.records.bookkeeping import bookkeeping, changed, key_of, question_of
+from textmemory.records.bookkeeping import changed, key_of, question_of
 from textmemory.scope import Scope
 from textmemory.stores.collection import Records, Transaction
 from textmemory.stores.marks import CLOSED, Closed
 from textmemory.write.commit import writing
 
 _REPEATED = all_of(among("origin", ["fact"]), Test(Field("extra", key_of("sayings")), "exists"))
-_ANSWERS = all_of(among("origin", ["fact"]), Test(Field("extra", key_of("asked_in")), "exists"))
+_ASKED_IN = key_of("asked_in")
+_ANSWERS = all_of(among("origin", ["fact"]), Test(Field("extra", _ASKED_IN), "exists"))
 
 
 class _Found(NamedTuple):
@@ -64,7 +65,7 @@ def retract(scope: Scope, ids: Sequence[str]) -> int:
     with writing(scope, compares=_may_revive_a_fact(Links(scope.records), turns)) as lineage:
         lineage.retract([turn.id for turn in turns], keep_corrections=True)
         lineage.erase(_reread(lineage.records, turns))
-        erase_quoting(lineage, copies, turns)
+        erase_copies(lineage, copies, turns)
     scope.store.scrub()
     return len(lineage.records.change.erased)
 
@@ -84,28 +85,30 @@ def unlinked_copies(records: Records, named: Sequence[Record]) -> list[Record]:
     said = said_in(named)
     found = records.select(among("origin", ["summary"]))
     found += records.select(_ANSWERS) if said - records.get(said).keys() else []
-    turns = {each.id: set(filter(None, [bookkeeping(each).asked_in])) or set(each.sources) for each in found}
+    turns = {each.id: set(each.sources) if each.origin == "summary" else {each.extra[_ASKED_IN]} for each in found}
     stored = records.get(set[str]().union(*turns.values()))
     return [each for each in found if not stored.keys() >= turns[each.id]]
 
 
-def erase_quoting(lineage: Lineage, copies: Sequence[Record], erased: Iterable[Record]) -> None:
-    said = [record.text for record in erased if record.origin in ("turn", "fact")] if copies else []
-    lineage.remove(copy for copy in copies if _quotes(copy, said))
+def erase_copies(lineage: Lineage, copies: Sequence[Record], erased: Iterable[Record]) -> None:
+    """Erase those of the `unlinked_copies` that quote an erased turn or fact, or have its key words."""
+    said = [(each, key_words(each.text)) for each in erased if copies and each.origin in ("turn", "fact")]
 
+    def repeats(copy: Record) -> bool:
+        if copy.origin != "summary":
+            return tells(question_of(copy) or "", *(words for _, words in said))
+        facts = [words for each, words in said if each.origin == "fact" and may_share_a_chat(each, copy)]
+        return tells(copy.text, *facts) or quotes(copy.text, [each.text for each, _ in said])
 
-def _quotes(copy: Record, said: Sequence[str]) -> bool:
-    if copy.origin == "summary":
-        return quotes(copy.text, said)
-    return any(tells(question_of(copy) or "", key_words(text)) for text in said)
+    lineage.remove(filter(repeats, copies))
 
 
 def _search(records: Records, ids: Sequence[str], where: Filter, mentions: bool) -> _Found:
     named = list(filter(where.matches, records.get(ids).values())) if ids else records.select(where)
     mentioning = mentions_of(Links(records), named, where if ids else EVERYTHING) if mentions else []
     # A repeated fact shows only one of its sessions and dates, so a filter on those may miss it.
-    anywhen = relax(where, lambda test: test.field.name not in ("session", "at"))
-    repeated = records.select(all_of(_REPEATED, anywhen)) if anywhen != where and not ids else []
+    at_any_time = relax(where, lambda test: test.field.name not in ("session", "at"))
+    repeated = records.select(all_of(_REPEATED, at_any_time)) if at_any_time != where and not ids else []
     is_spoken = any(record.origin in ("turn", "fact") for record in (*named, *mentioning, *repeated))
     return _Found(named, mentioning, repeated, unlinked_copies(records, named) if is_spoken else [])
 
@@ -115,9 +118,7 @@ def _forget(lineage: Lineage, found: _Found, where: Filter, *, by_filter: bool) 
     named = list(filter(where.matches, _reread(records, found.named)))
     others = _reread(records, found.mentioning)
     turns = {record.id for record in (*named, *others) if record.origin == "turn"}
-    taken_back = (
-        dict(_matched_sayings(records, [*named, *_reread(records, found.repeated)], where)) if by_filter else {}
-    )
+    taken_back = _matched_sources(records, [*named, *_reread(records, found.repeated)], where) if by_filter else {}
     matched = {turn for sources in taken_back.values() for turn in sources}
 
     statements = (record for record in named if record.id not in taken_back and record.origin != "turn")
@@ -132,7 +133,7 @@ def _forget(lineage: Lineage, found: _Found, where: Filter, *, by_filter: bool) 
     again = said_in(rest)  # or `relearn` would find them there
     erase_turns(lineage, again | {reply.id for reply in lineage.replies(again)}, keep_facts=True)
     lineage.remove(rest)
-    erase_quoting(lineage, found.copies, records.erased_records() if found.copies else ())
+    erase_copies(lineage, found.copies, records.erased_records() if found.copies else ())
 
 
 def _reread(records: Records, found: Sequence[Record]) -> list[Record]:
@@ -145,19 +146,18 @@ def _may_revive_a_fact(links: Links, found: Sequence[Record]) -> bool:
     return any(len(fact.sources) > 1 for fact in facts) or bool(links.dependants([fact.id for fact in facts]))
 
 
-def _matched_sayings(records: Records, named: Sequence[Record], where: Filter) -> Iterator[tuple[str, list[str]]]:
-    """Each fact that a filter matches along with some of its turns, and those turns, stored or not."""
+def _matched_sources(records: Records, named: Sequence[Record], where: Filter) -> dict[str, list[str]]:
+    """By the id of each fact that a filter matches along with some of its turns: those turns, stored or not."""
     facts = {record.id: record for record in named if record.origin == "fact"}
     stored = records.get({turn for fact in facts.values() for turn in fact.sources})
+    matched: dict[str, list[str]] = {}
     for fact in facts.values():
-        matched = []
-        for turn, at, session in sayings(fact):
-            then = changed(fact, at=at, session=session)
+        for id, at, session in sayings(fact):
+            as_said = changed(fact, at=at, session=session)
             if (
-                turn
-                and where.matches(then)
-                and where.matches(stored.get(turn) or changed(then, id=turn, origin="turn"))
+                id
+                and where.matches(as_said)
+                and where.matches(stored.get(id) or changed(as_said, id=id, origin="turn"))
             ):
-                matched.append(turn)
-        if matched:
-            yield fact.id, matched
+                matched.setdefault(fact.id, []).append(id)
+    return matched

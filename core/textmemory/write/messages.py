@@ -1,6 +1,6 @@
 """Chat messages as turns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, tzinfo
 from typing import Any, Protocol, TypeAlias
 from zoneinfo import ZoneInfo
@@ -55,9 +55,7 @@ def as_turns(
     }
     said = checks.local_moment(time if at is None else at, "at", zone)
     turns, skipped = [], []
-    for index, given in enumerate(_listed(messages, "messages")):
-        message = _as_dict(given, what := f"Message {index}")
-        role = _role(message, what)
+    for what, role, message in _parsed(messages, "messages", "Message"):
         id = checks.optional(checks.name, message.get("id"), f"{what}'s id")
         name = message.get("name") or None
         if role in _SILENT and not (role in _RESULTS and isinstance(name, str) and name in kept_tools):
@@ -65,8 +63,9 @@ def as_turns(
             continue
         role, whole = _SPEAKING.get(role, "tool"), _whole_text(message, what)
         if role == "tool":
-            made = checks.optional(checks.string, kept_tools[str(name)](whole), f"The text for the tool {name!r}")
-            text = storable(spoken(whole := made or "", role), limits.TOOL_RESULT_CHARS)
+            made = kept_tools[str(name)](whole)
+            whole = checks.optional(checks.string, made, f"The text for the tool {name!r}") or ""
+            text = storable(spoken(whole, role), limits.TOOL_RESULT_CHARS)
         else:
             text = spoken(whole, role)
         if not text.strip():
@@ -88,19 +87,23 @@ def read_history(recent: Iterable[Message], seen: Iterable[str]) -> tuple[list[t
     if stray := [text for text in texts if not isinstance(text, str)]:
         raise InvalidInputError(f"seen must be a list of strings, and has a {type(stray[0]).__name__}.")
     turns = []
-    for index, given in enumerate(_listed(recent, "recent")):
-        message = _as_dict(given, what := f"Recent message {index}")
-        role = _SPEAKING.get(_role(message, what))
-        if role and (text := words_of(_content(message, what))).strip():
-            turns.append((role, text))
+    for what, role, message in _parsed(recent, "recent", "Recent message"):
+        if role in _SPEAKING and (text := words_of(_content(message, what))).strip():
+            turns.append((_SPEAKING[role], text))
     latest = [(role, spoken(storable(text), role)) for role, text in turns[-_LATEST:]]
     texts += [text for _, text in turns[:-_LATEST]]
     texts += [spoken(text, "assistant") for text in texts if "</" in text]
     return latest, [*texts, *(text for _, text in latest)]
 
 
-def _listed(messages: Iterable[Message], what: str) -> list[Any]:
-    return [messages] if isinstance(messages, Mapping) or hasattr(messages, "content") else checks.many(messages, what)
+def _parsed(messages: Iterable[Message], argument: str, noun: str) -> Iterator[tuple[str, str, Mapping[str, Any]]]:
+    """For each message, or for a single one: what errors call it, its role, and its fields."""
+    is_single = isinstance(messages, Mapping) or hasattr(messages, "content")
+    for index, given in enumerate([messages] if is_single else checks.many(messages, argument)):
+        what = f"{noun} {index}"
+        message = _as_dict(given, what)
+        role = checks.choice(message["role"], f"{what}'s role", (*_SPEAKING, *_SILENT))
+        yield what, real_role(role, message.get("content")), message
 
 
 def _as_dict(message: Any, what: str) -> Mapping[str, Any]:
@@ -119,10 +122,6 @@ def _as_dict(message: Any, what: str) -> Mapping[str, Any]:
         "name": getattr(message, "name", None) or more.get("name"),
         "id": getattr(message, "id", None),
     }
-
-
-def _role(message: Mapping[str, Any], what: str) -> str:
-    return real_role(checks.choice(message["role"], f"{what}'s role", (*_SPEAKING, *_SILENT)), message.get("content"))
 
 
 def _whole_text(message: Mapping[str, Any], what: str) -> str:

@@ -24,8 +24,7 @@ from textmemory.support import checks
 from textmemory.support.display import RecordList
 from textmemory.support.vectors import Vectors
 from textmemory.write.commit import writing
-from textmemory.write.fields import EDITABLE, checked_fields, said_at
-from textmemory.write.screen import screened
+from textmemory.write.fields import EDITABLE, checked_fields, said_at, screened
 
 _NOTE_KEYS = frozenset({"id", "vector", *EDITABLE})
 _DRAFT_CHECKS = {

@@ -1,29 +1,26 @@
 """Storing a conversation's turns, and seeing to their facts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from textmemory.embedding.records import Passes, embed_records
-from textmemory.language.claims import Claim, Extractor, Skipped
+from textmemory.language.claims import Claim, Exchange, Extractor, Skipped
 from textmemory.language.requests import Request
 from textmemory.language.statements import extract
 from textmemory.language.tagger import thresholds
 from textmemory.lineage import Lineage
-from textmemory.read.mentions import asked_to_forget
 from textmemory.records import Record
 from textmemory.scope import Scope
 from textmemory.stores.marks import CLOSED, FAILED_TRIES, Closed
 from textmemory.write import requests
 from textmemory.write.background import Background
 from textmemory.write.commit import write
-from textmemory.write.learn import learn, learn_pending
+from textmemory.write.fields import screened
+from textmemory.write.learn import answers_to, derive_again, learn, learn_pending
 from textmemory.write.outcome import Observation, Outcome
-from textmemory.write.propose import propose
+from textmemory.write.propose import propose, refresh_facts
 from textmemory.write.reconcile import Reconciler
-from textmemory.write.relearn import answers_to, derive_again
-from textmemory.write.renew import renewed
-from textmemory.write.screen import screened
 from textmemory.write.tag import tagged
-from textmemory.write.turns import exchanges, linked, numbered, unseen
+from textmemory.write.turns import exchanges, new_or_edited, with_positions, with_reply_links
 
 
 def observe(
@@ -31,11 +28,13 @@ def observe(
 ) -> Observation:
     outcome, passes = Outcome(skipped=skipped), Passes(scope.embedder)
     turns = screened(scope, turns, skipped)
-    if new := unseen(scope.records, linked(scope.records, turns), skipped):
+    if new := new_or_edited(scope.records, with_reply_links(scope.records, turns), skipped):
         scope.embedder.check_embedder()
-    for request, part in requests.parted(scope, tagged(passes, scope.records, new)):
-        if request:
-            _obey(scope, passes, request, part, outcome)
+    for request, part in requests.split(scope, tagged(passes, scope.records, new)):
+        if request and request.is_private:
+            requests.keep_out(scope, part, outcome)
+        elif request:
+            _store(scope, passes, part, outcome, request=request)
         elif extractor and not scope.options.keep_turns:
             for exchange in exchanges(scope.records, part):
                 learn(scope, extractor, [exchange], outcome)
@@ -58,23 +57,9 @@ def extract_pending(
 ) -> Observation:
     if ids and scope.options.background:
         return Observation(background.submit(scope.collection, extractor, ids, outcome), outcome.turns)
-    return Observation(learn_pending(scope, extractor, ids, outcome))
-
-
-def _obey(scope: Scope, passes: Passes, request: Request, exchange: Sequence[Record], outcome: Outcome) -> None:
-    if request.is_private:
-        requests.keep_out(scope, exchange, outcome)
-        return
-    turn = exchange[0]
-    earlier = exchanges(scope.records, [turn])[0].earlier
-    found = asked_to_forget(scope, request, turn.speaker, turn.at, earlier)
-
-    def take_back(lineage: Lineage, done: Outcome) -> None:
-        requests.take_back(scope, lineage, found, exchange, done)
-
-    _store(scope, passes, exchange, outcome, keeps=lambda claim: not request.is_about(claim.text), then=take_back)
-    if outcome.erased:
-        scope.store.scrub()
+    for id in ids:
+        learn_pending(scope, extractor, id, outcome)
+    return Observation(outcome)
 
 
 def _store(
@@ -84,24 +69,27 @@ def _store(
     outcome: Outcome,
     *,
     pending: bool = False,
-    keeps: Callable[[Claim], bool] = bool,
-    then: Callable[[Lineage, Outcome], None] | None = None,
+    request: Request | None = None,
 ) -> None:
-    """One transaction: the turns, and either their facts or marks that say that those are still to come."""
-    keep, least = scope.options.keep_turns, thresholds(scope.embedder.variant)
-    visible = [turn for turn in turns if not turn.hidden_at]
-    said = exchanges(scope.records, visible) if scope.options.extracts and not pending else []
-    found = [[each for each in extract(one, least) if isinstance(each, Skipped) or keeps(each)] for one in said]
-    proposals = propose(scope, said, found, outcome.skipped)
-    records = [*(turns if keep else ()), *(proposal.fact for proposal in proposals)]
+    """One transaction: the turns, and either their facts or marks that say that those are `pending`.
+
+    If the first turn is a `request` to forget something, the same transaction obeys it.
+    """
+    keep, extracts = scope.options.keep_turns, scope.options.extracts and not pending
+    unwanted = requests.subject_of(scope, request, turns[0]) if request else []
+    said = exchanges(scope.records, [turn for turn in turns if not turn.hidden_at]) if extracts else []
+    proposals = propose(scope, [(each, _claims(scope, each, request)) for each in said], outcome.skipped)
+    facts = [proposal.fact for some in proposals.values() for proposal in some]
+    records = [*turns, *facts] if keep else facts
     vectors = dict(zip([record.id for record in records], embed_records(passes, records), strict=True))
 
     def store(lineage: Lineage) -> Outcome:
-        reconciler = Reconciler(scope, lineage, done := Outcome())
-        new = unseen(lineage.records, turns, done.skipped)  # another writer may have come first
-        new = numbered(lineage, new) if keep else new
+        done = Outcome()
+        new = new_or_edited(lineage.records, turns, done.skipped)  # another writer may have come first
+        new = with_positions(lineage.records, new) if keep else new
         stored = lineage.records.get([turn.id for turn in new])
         lineage.reword({turn.id: (stored[turn.id], turn) for turn in new if turn.id in stored})
+        lineage.link_summaries(new)
         for turn in new:
             if keep:
                 lineage.put(turn, vectors[turn.id], old=stored.get(turn.id))
@@ -110,12 +98,21 @@ def _store(
                 lineage.records.mark(CLOSED, turn.id, Closed.OBSERVED)
             if pending and turn.role == "user":
                 lineage.records.mark(FAILED_TRIES, turn.id, 0)
+        reconciler = Reconciler(scope, lineage, done)
         for turn in new if said else ():
-            own = [proposal for proposal in proposals if proposal.fact.sources[0] == turn.id]
-            for proposal in renewed(lineage, turn, own, only_quotes=True) if turn.id in stored else own:
+            own = proposals[turn.id]
+            for proposal in refresh_facts(lineage, turn, own, built_in=True) if turn.id in stored else own:
                 reconciler.add(proposal, vectors[proposal.fact.id], turn)
-        if then:
-            then(lineage, done)
+        if request:
+            requests.take_back(scope, lineage, unwanted, turns, done)
         return done
 
-    outcome.extend(write(scope, scope.embedder.check_embedder(), store, compares=bool(proposals)))
+    outcome.extend(write(scope, scope.embedder.check_embedder(), store, compares=bool(facts)))
+    if request and outcome.erased:
+        scope.store.scrub()
+
+
+def _claims(scope: Scope, exchange: Exchange, request: Request | None) -> list[Claim | Skipped]:
+    """What the built-in model finds, apart from what the turn itself asks to have forgotten."""
+    found = extract(exchange, thresholds(scope.embedder.variant))
+    return [each for each in found if not (request and isinstance(each, Claim) and request.is_about(each.text))]

@@ -1,18 +1,23 @@
-"""From an extractor's claims to records that could be stored."""
+"""From an extractor's claims to the facts that are worth adding."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from textmemory.errors import InvalidInputError
 from textmemory.language.claims import Claim, Exchange, Skipped
 from textmemory.language.statements import COMMITMENT
+from textmemory.lineage import Lineage
+from textmemory.links import is_correction
 from textmemory.read.agenda import dated
 from textmemory.records import Record, new_id
-from textmemory.records.bookkeeping import ZONE, changed, unhidden
+from textmemory.records.bookkeeping import ZONE, bookkeeping, changed, is_quote, question_of, text_of, unhidden
 from textmemory.scope import Scope, now
 from textmemory.support import checks
-from textmemory.write.fields import checked_fields
-from textmemory.write.screen import screened
+from textmemory.text.terms import stems, telling
+from textmemory.write.fields import checked_fields, screened
+
+_LABELS = ("kind", "importance", "category", "happens_at", "happens_until")
 
 
 class Proposal(NamedTuple):
@@ -21,26 +26,66 @@ class Proposal(NamedTuple):
 
 
 def propose(
-    scope: Scope, said: Sequence[Exchange], found: Sequence[Iterable[Claim | Skipped | str]], skipped: list[Skipped]
-) -> list[Proposal]:
-    """`found` has what was extracted from each exchange."""
-    claims: dict[str, Claim] = {}
-    facts = []
-    for exchange, items in zip(said, found, strict=True):
+    scope: Scope, extracted: Iterable[tuple[Exchange, Iterable[Claim | Skipped | str]]], skipped: list[Skipped]
+) -> defaultdict[str, list[Proposal]]:
+    """By turn id, the facts that were extracted, dated and as `before_store` leaves them."""
+    facts, claims, zones = [], {}, {}
+    for exchange, items in extracted:
+        zone = checks.optional(checks.zone, exchange.turn.extra.get(ZONE), "A turn's zone")
         for item in items:
+            if isinstance(item, Skipped):
+                skipped.append(item)
+                continue
             claim = Claim(item) if isinstance(item, str) else item
-            if isinstance(claim, Skipped):
-                skipped.append(claim)
-            else:
-                facts.append(_fact(claim, exchange))
-                claims[facts[-1].id] = claim
-    zones = {each.turn.id: checks.optional(checks.zone, each.turn.extra.get(ZONE), "A turn's zone") for each in said}
-    facts = [
-        dated(fact, zones[fact.sources[0]] or scope.options.context.zone) for fact in screened(scope, facts, skipped)
-    ]
-    if facts:
+            fact = _fact(claim, exchange)
+            facts.append(fact)
+            claims[fact.id], zones[fact.id] = claim, zone or scope.options.context.zone
+    proposals = defaultdict(list)
+    for fact in screened(scope, facts, skipped):
+        proposals[fact.sources[0]].append(Proposal(dated(fact, zones[fact.id]), claims[fact.id]))
+    if proposals:
         scope.embedder.scale()  # the reconciler needs it, and cannot call the embedder under its lock
-    return [Proposal(fact, claims[fact.id]) for fact in facts]
+    return proposals
+
+
+def refresh_facts(lineage: Lineage, turn: Record, proposals: Sequence[Proposal], *, built_in: bool) -> list[Proposal]:
+    """Set new facts against those that the turn already has, and return the ones to add.
+
+    An old fact that nothing rests on is removed, unless it is found again. Any other stays, and is not added again in
+    other words. What the `built_in` model finds removes only facts that are in the user's own words.
+    """
+    new = {proposal.fact.text: proposal for proposal in proposals}
+    facts = [each for each in lineage.dependants([turn.id]) if turn.id in each.sources and each.origin != "summary"]
+    kept, dropped = [], []
+    for fact in facts:
+        again = new.pop(fact.text, None)
+        if not _is_removable(lineage, fact, built_in):
+            kept.append(telling(text_of(fact)))
+        elif again:
+            lineage.annotate(fact, **{name: getattr(again.fact, name) for name in _LABELS})
+            lineage.unsettled[fact.id] = None
+        else:
+            dropped.append(fact)
+    lineage.remove(dropped)
+    if any(bookkeeping(fact).corrected and not any(is_correction(old, fact) for old in facts) for fact in facts):
+        return []  # format 1 did not keep what was corrected, so any of these may be it
+    return [each for each in new.values() if not _is_covered(text_of(each.fact), kept)]
+
+
+def _is_removable(lineage: Lineage, fact: Record, only_quotes: bool) -> bool:
+    if fact.origin != "fact" or fact.edited or fact.hidden_at or fact.replaced_by or len(fact.sources) > 1:
+        return False
+    if asked_in := bookkeeping(fact).asked_in:
+        question = lineage.records.one(asked_in)
+        if question is None or question.hidden_at:  # without it, the fact could not be found again
+            return False
+    return not only_quotes or is_quote(fact) or question_of(fact) is not None
+
+
+def _is_covered(text: str, kept: Sequence[set[str]]) -> bool:
+    """Whether a text has all the stems of a kept fact, or the kept facts have most of its own."""
+    own, known = telling(text), set[str]().union(*kept)
+    return any(fact and fact <= stems(text) for fact in kept) or 2 * len(own & known) > len(own)
 
 
 def _fact(claim: Claim, exchange: Exchange) -> Record:

@@ -14,7 +14,7 @@ from textmemory.scope import Scope, now
 from textmemory.stores.marks import CLOSED, Closed
 from textmemory.support import checks
 from textmemory.write.commit import writing
-from textmemory.write.forget import erase_quoting, erase_turns, unlinked_copies
+from textmemory.write.forget import erase_copies, erase_turns, unlinked_copies
 from textmemory.write.notes import existing
 
 _TRIES = 3
@@ -38,7 +38,7 @@ def redact(scope: Scope, id: str) -> list[Record]:
                 lineage.records.mark(CLOSED, turn.id, Closed.FORGOTTEN)  # the chat still has its old text
             emptied = {turn.id for turn in cut if not any(map(str.isalnum, turn.text.replace(GAP, "")))}
             erase_turns(lineage, emptied | (said_in(wordings) - turns.keys()), keep_facts=True)
-            erase_quoting(lineage, copies, wordings)
+            erase_copies(lineage, copies, wordings)
         scope.store.scrub()
         return [turn for turn in cut if turn.id not in emptied]
     raise StoreError(f"{checks.brief(id)} or its turns kept changing, so nothing was redacted. Try again.")

@@ -6,6 +6,7 @@ from textmemory.language.claims import Skipped
 from textmemory.language.requests import Request, request_in
 from textmemory.language.tagger import tags_of, thresholds
 from textmemory.lineage import Lineage
+from textmemory.read.mentions import asked_to_forget
 from textmemory.records import Record
 from textmemory.records.bookkeeping import hidden
 from textmemory.scope import Scope, now
@@ -13,9 +14,10 @@ from textmemory.stores.collection import Transaction
 from textmemory.stores.marks import CLOSED, KEPT_OUT, NEXT_POSITION, Closed
 from textmemory.write.forget import erase_turns
 from textmemory.write.outcome import Outcome
+from textmemory.write.turns import exchanges
 
 
-def parted(scope: Scope, turns: Sequence[Record]) -> Iterator[tuple[Request | None, list[Record]]]:
+def split(scope: Scope, turns: Sequence[Record]) -> Iterator[tuple[Request | None, list[Record]]]:
     """Runs of ordinary turns and, between them, each request with its replies."""
     request, part, least = None, list[Record](), thresholds(scope.embedder.variant)
     for turn in turns:
@@ -34,6 +36,12 @@ def keep_out(scope: Scope, exchange: Sequence[Record], outcome: Outcome) -> None
     with scope.transaction() as records:
         _close(records, exchange)
     outcome.skipped.extend(Skipped("the user asked not to keep it", "", turn.id) for turn in exchange)
+
+
+def subject_of(scope: Scope, request: Request, turn: Record) -> list[Record]:
+    """The records that the request in a turn is about."""
+    (exchange,) = exchanges(scope.records, [turn])
+    return asked_to_forget(scope, request, turn.speaker, turn.at, exchange.earlier)
 
 
 def take_back(

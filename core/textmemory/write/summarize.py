@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 from textmemory.embedding.records import embed_records
@@ -9,17 +10,17 @@ from textmemory.errors import ModelError
 from textmemory.filters.tree import all_of, among
 from textmemory.language import episodes
 from textmemory.language.claims import Skipped
+from textmemory.links import UNOBSERVED, message_hash
 from textmemory.llm.adapt import LLM
 from textmemory.records import Record
 from textmemory.records.bookkeeping import changed
 from textmemory.scope import Scope
 from textmemory.stores.collection import Records
 from textmemory.stores.marks import CLOSED, Closed
-from textmemory.text.terms import terms
+from textmemory.text.terms import terms, words
 from textmemory.write.commit import writing
-from textmemory.write.fields import checked_fields
+from textmemory.write.fields import checked_fields, screened
 from textmemory.write.outcome import Failure
-from textmemory.write.screen import screened
 
 _MOST_ALIKE = 10_000
 
@@ -41,10 +42,12 @@ def summarize(scope: Scope, llm: LLM | None, turns: list[Record], skipped: list[
     skipped += [Skipped("forgotten", "", id) for id in forgotten]
     turns = [turn for turn in turns if turn.id not in forgotten]
     summary = Summary(exchanges=sum(turn.role == "user" for turn in turns), skipped=skipped)
+    observed = scope.records.get([turn.id for turn in turns])
     records: list[Record] = []
     for part in episodes.parts(turns):
         try:
-            records += map(_record, episodes.written(llm, part) if llm else episodes.selected(part))
+            found = episodes.written(llm, part) if llm else episodes.selected(part)
+            records += [_record(episode, observed) for episode in found]
         except ModelError as error:
             summary.failed.append(Failure(str(error), tuple(dict.fromkeys(line.turn.id for line in part))))
     records = screened(scope, list({record.id: record for record in records}.values()), skipped)
@@ -65,33 +68,33 @@ def _as_stored(records: Records, turns: list[Record]) -> list[Record]:
     """A message that was observed under another id, as when it has none, gets the id of the latest turn like it."""
     known = records.get([turn.id for turn in turns])
     wanted = {(turn.role, turn.text) for turn in turns if turn.id not in known}
-    words = {term for _, text in wanted for term in sorted(terms(text[:400]), key=len)[-2:]}
+    longest = {term for _, text in wanted for term in sorted(terms(text[:400]), key=len)[-2:]}
     alike = all_of(among("origin", ["turn"]), among("text", [text for _, text in wanted]))
-    found = sorted(
-        records.matching(sorted(words), _MOST_ALIKE, alike) if words else [], key=lambda m: m.record.sequence
-    )
-    ids = {(turn.role, turn.text): turn.id for turn, _ in found}
+    found = records.matching(sorted(longest), _MOST_ALIKE, alike) if longest else []
+    ids = {(turn.role, turn.text): turn.id for turn, _ in sorted(found, key=lambda match: match.record.sequence)}
     return [turn if turn.id in known else changed(turn, id=ids.get((turn.role, turn.text), turn.id)) for turn in turns]
 
 
 def _forgotten(records: Records, turns: list[Record]) -> set[str]:
-    """Or hidden."""
+    """The ids of those that have been forgotten or hidden."""
     ids = [turn.id for turn in turns]
     hidden = {id for id, turn in records.get(ids).items() if turn.hidden_at}
     return hidden | {id for id, reason in records.marks(CLOSED, ids).items() if reason is Closed.FORGOTTEN}
 
 
-def _record(episode: episodes.Episode) -> Record:
+def _record(episode: episodes.Episode, observed: Container[str]) -> Record:
     """Its id follows from its content, so that summarizing a conversation again adds nothing."""
     last = episode.turns[-1]
+    # A message as short as "thank you" may well come again in another chat, so it ties a summary to nothing.
+    long = (turn for turn in episode.turns if len(words(turn.text[:100])) > 2 or len(terms(turn.text[:100])) > 2)
+    unobserved = sorted({message_hash(turn) for turn in long if turn.id not in observed})
+    shared = {"session", "metadata", "at", "utc_offset", "created_at", "updated_at"}
     return Record(
         id=hashlib.sha256(json.dumps([episode.text, last.session, str(last.at.date())]).encode()).hexdigest()[:32],
         origin="summary",
         kind="episodic",
         sources=tuple(dict.fromkeys(turn.id for turn in episode.turns)),
+        extra={UNOBSERVED: unobserved} if unobserved else {},
         **checked_fields({"text": episode.text}),
-        **{
-            name: getattr(last, name)
-            for name in ("session", "metadata", "at", "utc_offset", "created_at", "updated_at")
-        },
+        **{name: getattr(last, name) for name in shared},
     )

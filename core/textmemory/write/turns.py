@@ -6,12 +6,11 @@ from zlib import crc32
 from textmemory.errors import InvalidInputError
 from textmemory.filters.tree import all_of, among, turns_at
 from textmemory.language.claims import Exchange, Skipped
-from textmemory.lineage import Lineage
 from textmemory.links import Links
 from textmemory.read.sessions import LONG_PAUSE
 from textmemory.records import Record
 from textmemory.records.bookkeeping import FORMERLY, changed, hidden
-from textmemory.stores.collection import Records
+from textmemory.stores.collection import Records, Transaction
 from textmemory.stores.marks import CLOSED, KEPT_OUT, NEXT_POSITION, Closed
 from textmemory.support import checks
 
@@ -32,7 +31,7 @@ def responded_to(turn: Record, last: Record | None, find: Callable[[str], Record
     return tuple(each.id for each in run)
 
 
-def linked(records: Records, turns: Sequence[Record]) -> list[Record]:
+def with_reply_links(records: Records, turns: Sequence[Record]) -> list[Record]:
     """One session's turns, each with its `reply_to`. One that is stored already keeps its own.
 
     If the first is stored, the caller has said where the rest belong. What is stored before it may be another run's.
@@ -54,17 +53,18 @@ def _last_stored(records: Records, turn: Record) -> Record | None:
     """What the first turn of a call follows. After a long pause, it follows nothing."""
     session = turn.session or ""
     end = records.marks(NEXT_POSITION, [session]).get(session, 0)
-    for id, position in records.marks(KEPT_OUT, [session]).values() if turn.role != "user" else ():
-        if position == end:
+    if turn.role != "user":
+        id, position = records.marks(KEPT_OUT, [session]).get(session, ("", None))
+        if position == end:  # it answers a message that asked not to be kept
             return changed(turn, id=id, role="user")
+    if not end:
+        return None
     near = turns_at((turn.session, position) for position in range(max(end - _LONGEST_RUN, 0), end))
-    latest = (
-        records.select(all_of(near, among("role", ["user", "assistant"])), limit=1, newest_first=True) if end else []
-    )
+    latest = records.select(all_of(near, among("role", ["user", "assistant"])), limit=1, newest_first=True)
     return next((each for each in latest if abs(turn.at - each.at) < LONG_PAUSE), None)
 
 
-def unseen(records: Records, turns: Sequence[Record], skipped: list[Skipped]) -> list[Record]:
+def new_or_edited(records: Records, turns: Sequence[Record], skipped: list[Skipped]) -> list[Record]:
     """The turns that are new or edited. A new reply shares the fate of a message that is forgotten or hidden."""
     ids = {id for turn in turns for id in (turn.id, *turn.reply_to)}
     stored, closed = records.get(ids), records.marks(CLOSED, ids)
@@ -88,8 +88,8 @@ def unseen(records: Records, turns: Sequence[Record], skipped: list[Skipped]) ->
             turn = changed(turn, reply_to=tuple(id for id in turn.reply_to if id in stored or id not in forgotten))
             if old and turn.at == turn.created_at:  # the edit came with no time of its own
                 turn = changed(turn, at=old.at, utc_offset=old.utc_offset)
-            model = old or stored.get(answered)
-            found[turn.id] = hidden(turn, model.hidden_at) if model and model.hidden_at else turn
+            leader = old or stored.get(answered)
+            found[turn.id] = hidden(turn, leader.hidden_at) if leader and leader.hidden_at else turn
     return list(found.values())
 
 
@@ -98,9 +98,8 @@ def _is_the_same(stored: Record, text: str) -> bool:
     return text == stored.text or stored.extra.get(FORMERLY) == crc32(text.encode())
 
 
-def numbered(lineage: Lineage, turns: Sequence[Record]) -> list[Record]:
+def with_positions(records: Transaction, turns: Sequence[Record]) -> list[Record]:
     """One session's turns with their positions. An edit keeps its own."""
-    records = lineage.records
     stored = records.get([turn.id for turn in turns])
     session = next((turn.session for turn in turns), None) or ""
     position = records.marks(NEXT_POSITION, [session]).get(session, 0)
@@ -118,22 +117,21 @@ def numbered(lineage: Lineage, turns: Sequence[Record]) -> list[Record]:
 def exchanges(records: Records, turns: Sequence[Record], *, with_stored_replies: bool = False) -> list[Exchange]:
     """One for each of the user's turns. What they respond to is looked up, unless it is among them."""
     said, known = [turn for turn in turns if turn.role == "user"], {turn.id: turn for turn in turns}
-    befores = _befores(records, said, known)
-    earliers = _befores(records, [each for each in befores.values() if each.role != "user"], known)
+    previous = _previous_turns(records, said, known)
+    before_those = _previous_turns(records, [each for each in previous.values() if each.role != "user"], known)
     replies = [*(Links(records).replies([turn.id for turn in said]) if with_stored_replies else ()), *turns]
     reply_to = {each.reply_to[-1]: each for each in replies if each.role == "assistant" and each.reply_to}
     found = []
     for turn in said:
-        before, reply = befores.get(turn.id), reply_to.get(turn.id)
-        earlier = before and earliers.get(before.id, before)
-        is_own = earlier and (earlier.role, earlier.speaker) == ("user", turn.speaker)
-        found.append(
-            Exchange(turn, before, None if reply and reply.hidden_at else reply, earlier=earlier if is_own else None)
-        )
+        before, reply = previous.get(turn.id), reply_to.get(turn.id)
+        earlier = before and before_those.get(before.id, before)
+        if earlier and (earlier.role, earlier.speaker) != ("user", turn.speaker):
+            earlier = None
+        found.append(Exchange(turn, before, None if reply and reply.hidden_at else reply, earlier=earlier))
     return found
 
 
-def _befores(records: Records, turns: Sequence[Record], known: Mapping[str, Record]) -> dict[str, Record]:
+def _previous_turns(records: Records, turns: Sequence[Record], known: Mapping[str, Record]) -> dict[str, Record]:
     wanted = {turn.id: turn.reply_to[-1] for turn in turns if turn.reply_to}
     stored = records.get({id for id in wanted.values() if id not in known})
     found = {id: known.get(before) or stored.get(before) for id, before in wanted.items()}
