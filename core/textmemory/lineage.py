@@ -87,7 +87,7 @@ class Lineage(Links):
         return self.annotate(old, updated_by=list(dict.fromkeys([*bookkeeping(old).updated_by, new.id])))
 
     def link_summaries(self, turns: Sequence[Record]) -> None:
-        """Make new turns sources of the summaries that were written before they were observed."""
+        """Make turns sources of the summaries that were written before they were observed."""
         by_hash = {message_hash(turn): turn for turn in turns}
         self.records.marks(LINKED_FROM, set(by_hash).union(*map(targets, turns)))  # one read, for `put` too
         for summary in self.dependants(by_hash):

@@ -284,6 +284,16 @@ def test_a_summary_goes_with_turns_that_were_observed_after_it(erase):
         assert memory.list(filter={"@origin": "summary"}) == []
 
 
+def test_a_summary_goes_with_turns_that_were_observed_while_it_was_written(memory):
+    def llm(_):
+        memory.observe([say("I have asthma.", "m1")])
+        return '{"episodes": ["They spoke of a lung condition."]}'
+
+    assert "m1" in memory.summarize([say("I have asthma.")], llm=llm).episodes[0].sources
+    memory.forget("m1")
+    assert memory.list() == []
+
+
 def test_a_summary_of_turns_that_are_not_kept_goes_with_a_fact_that_it_rewords():
     said = [say("I'm allergic to peanuts.")]
     with TextMemory(keep_turns=False) as memory:

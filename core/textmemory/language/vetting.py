@@ -17,6 +17,7 @@ Nearness = Callable[[str, Sequence[str]], float]
 """From 0 to 1: how near in meaning a text is to the nearest of some others."""
 
 _LONGEST = 500  # characters of a fact that the tagger reads
+_OWN_LIMIT = 0.7  # a relative's limit, in an LLM's words, often has a chance near 0.5
 _UNRELATED = 0.15
 _COPIED = 0.3  # how much nearer to something else than to the turn
 _NAME = re.compile(r"(?<=[\w,] )[A-ZÀ-Ý]\w{2,}(?: [A-ZÀ-Ý]\w+)*")
@@ -65,15 +66,15 @@ def _rated(claim: Claim, limits: Sequence[Claim]) -> Claim:
     if claim.category not in ("health", "preference", None):
         return claim
     said_as_limit = any(items_of(limit.text) & stems(claim.text) for limit in limits)
-    if claim.category == "health" and not (said_as_limit or _reads_as_limit(claim)):
+    if claim.category == "health" and not (said_as_limit or _chance_of_limit(claim) > _OWN_LIMIT):
         return replace(claim, importance=claim.llm_importance or claim.importance)
-    if said_as_limit and _reads_as_limit(claim):
+    if said_as_limit and _chance_of_limit(claim) > _OWN_LIMIT:
         return replace(claim, category="health", importance="high")
     return claim
 
 
-def _reads_as_limit(claim: Claim) -> bool:
-    return kinds(claim.text[:_LONGEST])["limit"] > 0.5
+def _chance_of_limit(claim: Claim) -> float:
+    return kinds(claim.text[:_LONGEST])["limit"]
 
 
 def _is_missed(limit: Claim, claims: Sequence[Claim], nearness: Nearness) -> bool:
@@ -82,7 +83,7 @@ def _is_missed(limit: Claim, claims: Sequence[Claim], nearness: Nearness) -> boo
     items = items_of(limit.text)
     if items <= stems(" ".join(claim.text for claim in claims)):
         return not standing and not items
-    return not standing or _reads_as_limit(limit) or nearness(limit.text, standing) < _UNRELATED
+    return not standing or _chance_of_limit(limit) > 0.5 or nearness(limit.text, standing) < _UNRELATED
 
 
 def _is_invented(claim: Claim, exchange: Exchange, nearness: Nearness) -> bool:

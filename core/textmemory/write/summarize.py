@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Container
 from dataclasses import dataclass, field
 
 from textmemory.embedding.records import embed_records
@@ -42,25 +41,26 @@ def summarize(scope: Scope, llm: LLM | None, turns: list[Record], skipped: list[
     skipped += [Skipped("forgotten", "", id) for id in forgotten]
     turns = [turn for turn in turns if turn.id not in forgotten]
     summary = Summary(exchanges=sum(turn.role == "user" for turn in turns), skipped=skipped)
-    observed = scope.records.get([turn.id for turn in turns])
     records: list[Record] = []
     for part in episodes.parts(turns):
         try:
-            found = episodes.written(llm, part) if llm else episodes.selected(part)
-            records += [_record(episode, observed) for episode in found]
+            records += map(_record, episodes.written(llm, part) if llm else episodes.selected(part))
         except ModelError as error:
             summary.failed.append(Failure(str(error), tuple(dict.fromkeys(line.turn.id for line in part))))
     records = screened(scope, list({record.id: record for record in records}.values()), skipped)
     if not records:
         return summary
     model, matrices = scope.embedder.check_embedder(), embed_records(scope.embedder, records)
+    observed = [turn.id for turn in _as_stored(scope.records, turns)]  # more may have come while the LLM worked
     with writing(scope, model, adds=True) as lineage:
         stored, forgotten = lineage.records.get([each.id for each in records]), _forgotten(lineage.records, turns)
         for record, vectors in zip(records, matrices, strict=True):
             if record.id in stored or not forgotten.isdisjoint(record.sources):
                 skipped.append(Skipped("duplicate" if record.id in stored else "forgotten", "", record.id))
             else:
-                summary.episodes.append(lineage.add(record, vectors))
+                lineage.add(record, vectors)
+        lineage.link_summaries(list(lineage.records.get(observed).values()))
+        summary.episodes.extend(lineage.records.get([each.id for each in records if each.id not in stored]).values())
     return summary
 
 
@@ -82,19 +82,18 @@ def _forgotten(records: Records, turns: list[Record]) -> set[str]:
     return hidden | {id for id, reason in records.marks(CLOSED, ids).items() if reason is Closed.FORGOTTEN}
 
 
-def _record(episode: episodes.Episode, observed: Container[str]) -> Record:
+def _record(episode: episodes.Episode) -> Record:
     """Its id follows from its content, so that summarizing a conversation again adds nothing."""
     last = episode.turns[-1]
     # A message as short as "thank you" may well come again in another chat, so it ties a summary to nothing.
     long = (turn for turn in episode.turns if len(words(turn.text[:100])) > 2 or len(terms(turn.text[:100])) > 2)
-    unobserved = sorted({message_hash(turn) for turn in long if turn.id not in observed})
     shared = {"session", "metadata", "at", "utc_offset", "created_at", "updated_at"}
     return Record(
         id=hashlib.sha256(json.dumps([episode.text, last.session, str(last.at.date())]).encode()).hexdigest()[:32],
         origin="summary",
         kind="episodic",
         sources=tuple(dict.fromkeys(turn.id for turn in episode.turns)),
-        extra={UNOBSERVED: unobserved} if unobserved else {},
+        extra={UNOBSERVED: sorted(set(map(message_hash, long)))},
         **checked_fields({"text": episode.text}),
         **{name: getattr(last, name) for name in shared},
     )

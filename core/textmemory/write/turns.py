@@ -88,8 +88,8 @@ def new_or_edited(records: Records, turns: Sequence[Record], skipped: list[Skipp
             turn = changed(turn, reply_to=tuple(id for id in turn.reply_to if id in stored or id not in forgotten))
             if old and turn.at == turn.created_at:  # the edit came with no time of its own
                 turn = changed(turn, at=old.at, utc_offset=old.utc_offset)
-            leader = old or stored.get(answered)
-            found[turn.id] = hidden(turn, leader.hidden_at) if leader and leader.hidden_at else turn
+            original = old or stored.get(answered)
+            found[turn.id] = hidden(turn, original.hidden_at) if original and original.hidden_at else turn
     return list(found.values())
 
 
