@@ -83,4 +83,5 @@ def test_no_other_module_reaches_into_a_memory():
 
 def test_only_lineage_writes_a_link():
     keywords = (node for node in nodes({*CORE.rglob("*.py")} - {CORE / "lineage.py"}) if isinstance(node, ast.keyword))
-    assert {node.arg for node in keywords} & {"replaced_by", "updated_by", "merged", "sayings", "statement"} == set()
+    links = {"replaced_by", "updated_by", "merged", "occurrences", "statement"}
+    assert {node.arg for node in keywords} & links == set()

@@ -22,7 +22,7 @@ class Mark(NamedTuple):
     label: str
     start: int
     end: int
-    leans: bool = False
+    needs_context: bool = False
     changes: bool = False
     key: str | None = None
 
@@ -137,10 +137,10 @@ def _items(listed: str) -> list[list[str]]:
 def _unmarked(marked: str) -> tuple[str, tuple[Mark, ...]]:
     text, marks, done = "", [], 0
     for mark in _MARK.finditer(marked):
-        label, key, changes, leans, words = mark.groups()
+        label, key, changes, needs_context, words = mark.groups()
         if label not in LABELS:
             raise ValueError(f"Unknown label in: {marked}")
         text += marked[done : mark.start()]
-        marks.append(Mark(label, len(text), len(text) + len(words), bool(leans), bool(changes), key))
+        marks.append(Mark(label, len(text), len(text) + len(words), bool(needs_context), bool(changes), key))
         text, done = text + words, mark.end()
     return text + marked[done:], tuple(marks)

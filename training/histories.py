@@ -77,7 +77,7 @@ def _short(whole: History, chat: Chat, rng: random.Random) -> Iterator[History]:
         {"text": m.text[mark.start : mark.end], "at": m.at}
         for m in chat.messages
         for mark in m.marks
-        if mark.label in FACT_LABELS and not mark.leans
+        if mark.label in FACT_LABELS and not mark.needs_context
     ]
     for size in (2, 5, 12):
         some = [m for n in sorted(rng.sample(range(len(exchanges)), size)) for m in exchanges[n]]

@@ -97,7 +97,7 @@ def _of_the_forms() -> Iterator[Example]:
 def _of_a_chat(chat: Chat) -> Iterator[Example]:
     """Each statement with the nearest earlier ones that still hold, as the reconciler would find them."""
     said = [
-        (f"{last_question(message.before) * mark.leans} {message.text[mark.start : mark.end]}".strip(), mark)
+        (f"{last_question(message.before) * mark.needs_context} {message.text[mark.start : mark.end]}".strip(), mark)
         for message in chat.messages
         for mark in message.marks
         if mark.label in FACT_LABELS
@@ -111,7 +111,7 @@ def _of_a_chat(chat: Chat) -> Iterator[Example]:
                 continue
             if old not in kin or old == kin[-1]:  # the earlier ones with its key may have changed too
                 label = "both" if mark.key and said[old][1].key == mark.key else "unrelated"
-                label = label if old not in kin else "partly" if mark.leans else "changed"
+                label = label if old not in kin else "partly" if mark.needs_context else "changed"
                 yield Example(label, said[old][0], text, chat.is_held_out, True)
         holding = [*(old for old in holding if old not in kin[-1:]), new]
 

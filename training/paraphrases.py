@@ -42,6 +42,6 @@ def as_an_llm(chat: Chat) -> Extractor:
 
 
 def _reworded(message: Message, mark: Mark) -> str:
-    start = max(message.text.rfind(". ", 0, max(mark.start - 2, 0)) + 1, 0) if mark.leans else mark.start
+    start = max(message.text.rfind(". ", 0, max(mark.start - 2, 0)) + 1, 0) if mark.needs_context else mark.start
     text = _FIRST_PERSON.sub(lambda word: _THIRD_PERSON[word[0].lower()], message.text[start : mark.end].strip(" .!"))
     return f"{text[0].upper()}{text[1:]}." if "the user" in text else f"For the user, {text}."

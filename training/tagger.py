@@ -119,7 +119,7 @@ def example(message: Message, reader: Reader) -> Example:
         last += last < count and text[slice(*words.spans[last])] in ".!。！"
         labels[first:last] = LABELS.index(mark.label)
         if mark.label != "quoted":
-            flags[first:last], weights[first:last] = (0, mark.leans, mark.changes), (1, 1.5, 1, 0.5)
+            flags[first:last], weights[first:last] = (0, mark.needs_context, mark.changes), (1, 1.5, 1, 0.5)
             weights[first:last, 0] = np.clip(6 / max(last - first, 1), 1, 3)  # a short statement counts as much
         flags[first : first + 1, 0] = flags[last : last + 1, 0] = 1
         weights[first : first + 1, 1] = weights[last : last + 1, 1] = 1.5
@@ -155,9 +155,9 @@ def loss(network: Network, batch: Sequence[Example]) -> Any:
     chances = logits[..., : len(LABELS)].log_softmax(-1)
     exact = -chances.gather(-1, labels[..., None])[..., 0]
     # Whether it lasts matters more than which kind it is.
-    lasts = chances[..., 1 : 1 + len(FACT_LABELS)].logsumexp(-1)
-    fades = torch.cat([chances[..., :1], chances[..., 1 + len(FACT_LABELS) :]], -1).logsumexp(-1)
-    coarse = -torch.where((labels > 0) & (labels <= len(FACT_LABELS)), lasts, fades)
+    lasting = chances[..., 1 : 1 + len(FACT_LABELS)].logsumexp(-1)
+    passing = torch.cat([chances[..., :1], chances[..., 1 + len(FACT_LABELS) :]], -1).logsumexp(-1)
+    coarse = -torch.where((labels > 0) & (labels <= len(FACT_LABELS)), lasting, passing)
     flagged = functional.binary_cross_entropy_with_logits(logits[..., len(LABELS) :], flags, reduction="none")
     return (((0.6 * exact + coarse) * weights[..., 0]).sum() + (flagged * weights[..., 1:]).sum()) / WORDS_PER_BATCH
 

@@ -34,7 +34,9 @@ def variations(chats: Sequence[Chat]) -> Iterator[Message]:
             _alone(message, mark)
             for message in messages
             for mark in message.marks
-            if mark.label in FACT_LABELS and not mark.leans and len(message.text[mark.start : mark.end].encode()) > 11
+            if mark.label in FACT_LABELS
+            and not mark.needs_context
+            and len(message.text[mark.start : mark.end].encode()) > 11
         ]
         if statements:
             yield from _other_pastes(rng, messages, statements)
@@ -81,7 +83,7 @@ def _other_sequels(rng: random.Random, messages: list[Message], statements: list
 
 def _joined_messages(rng: random.Random, messages: list[Message], statements: list[Message]) -> Iterator[Message]:
     """Several statements at once, and statements among requests. Else only pasted text would be that long."""
-    own = [each for each in messages if not any(mark.label == "quoted" or mark.leans for mark in each.marks)]
+    own = [each for each in messages if not any(mark.label == "quoted" or mark.needs_context for mark in each.marks)]
     own = [each for each in own if len(each.text) < 200]
     plain = [each for each in own if not each.marks and len(each.text) < 30]
     for _ in range(len(statements) // 25):
@@ -100,7 +102,7 @@ def _joined_statements(
     requests = [
         _without_stop(each) for each in messages if not (each.marks or each.before) and 14 < len(each.text) < 45
     ]
-    leaning = [_alone(each, mark) for each in messages for mark in each.marks[1:] if mark.leans]
+    leaning = [_alone(each, mark) for each in messages for mark in each.marks[1:] if mark.needs_context]
     for statement in leaning * 2:
         yield _joined([rng.choice(short), statement], rng.choice([conjunction, ". ", ", "]))
     for _ in range(len(statements) // 12):
@@ -150,8 +152,8 @@ def _other_requests(rng: random.Random, messages: list[Message], statements: lis
         word for each in requests for mark in each.marks for word in _words(each, mark) if mark.label in _RARE
     )
     anywhere = Counter(word for each in messages for word in set(terms(each.text[:300])))
-    telling = {word for word, count in own.items() if count > max(3, anywhere[word] / 5)}
-    alike = [each for each in messages if not each.marks and len(each.text) < 120 and telling & set(terms(each.text))]
+    typical = {word for word, count in own.items() if count > max(3, anywhere[word] / 5)}
+    alike = [each for each in messages if not each.marks and len(each.text) < 120 and typical & set(terms(each.text))]
     yield from (rng.choice([_retyped, _without_stop])(each) for each in alike * 3)
 
 
@@ -176,9 +178,11 @@ def _other_answers(rng: random.Random, messages: list[Message]) -> Iterator[Mess
     names = [each for each in names if each.marks[0].label == "name" or not each.text.islower()]
     for asked in names * 4:
         name = rng.choice([each for each in names if not any(map(str.isdigit, each.text))])
-        mark = name.marks[0]._replace(label=asked.marks[0].label, leans=asked.marks[0].leans)
+        mark = name.marks[0]._replace(label=asked.marks[0].label, needs_context=asked.marks[0].needs_context)
         yield name._replace(before=asked.before, marks=(mark,))
-    yield from (Message("user", each.text) for each in bare if each.marks and all(mark.leans for mark in each.marks))
+    yield from (
+        Message("user", each.text) for each in bare if each.marks and all(mark.needs_context for mark in each.marks)
+    )
     unasked = [each for each in messages if not each.before and 20 < len(each.text) < 120]
     for message in rng.sample(unasked, len(unasked) // 12) if questions else ():
         yield message._replace(before=rng.choice(questions))

@@ -13,9 +13,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, get_args
 
 from textmemory.language.repeats import stated_in
-from textmemory.links import UNOBSERVED, Links, is_correction, may_share_a_chat, message_hash, sayings, targets
+from textmemory.links import UNOBSERVED, Links, is_correction, may_share_a_chat, message_hash, occurrences, targets
 from textmemory.records import Importance, Record, new_id
-from textmemory.records.bookkeeping import Saying, bookkeeping, changed, question_of
+from textmemory.records.bookkeeping import Occurrence, bookkeeping, changed, question_of
 from textmemory.records.origins import Can, can
 from textmemory.scope import now
 from textmemory.stores.collection import Transaction
@@ -70,7 +70,7 @@ class Lineage(Links):
         return self.edit(
             known,
             sources=tuple(dict.fromkeys([*known.sources, *repeat.sources])),
-            sayings=list(dict.fromkeys([*sayings(known), *sayings(repeat)])),
+            occurrences=list(dict.fromkeys([*occurrences(known), *occurrences(repeat)])),
             at=max(known.at, repeat.at),
             importance=max(known.importance, repeat.importance, key=get_args(Importance).index),
             expires_at=known.expires_at if known.origin == "note" else later_expiry,
@@ -111,9 +111,9 @@ class Lineage(Links):
         return new
 
     def merge(self, parts: Sequence[Record], merged: Record, vectors: Vectors) -> Record:
-        said = list(dict.fromkeys(saying for part in parts for saying in sayings(part)))
+        said = list(dict.fromkeys(occurrence for part in parts for occurrence in occurrences(part)))
         updates = sorted({id for part in parts for id in bookkeeping(part).updated_by})
-        merged = self.add(changed(merged, sayings=said, updated_by=updates), vectors)
+        merged = self.add(changed(merged, occurrences=said, updated_by=updates), vectors)
         for part in parts:
             self.edit(part, replaced_by=merged.id, merged=True)
         return merged
@@ -160,7 +160,7 @@ class Lineage(Links):
             notes = bookkeeping(record)
             is_kept = notes.corrected and (keep_facts or keep_corrections)
             sources = tuple(id for id in record.sources if id not in gone)
-            left = [saying for saying in sayings(record) if saying.turn not in gone]
+            left = [occurrence for occurrence in occurrences(record) if occurrence.turn not in gone]
             if notes.asked_in in gone and is_kept:
                 record = self.edit(record, asked_in=None, description=None, embedded=None)
             elif notes.asked_in in gone:
@@ -172,7 +172,7 @@ class Lineage(Links):
             elif left:
                 redated.append(self._set_sources(record, sources, left))
             else:
-                self.edit(record, sources=sources, sayings=(), position=None)
+                self.edit(record, sources=sources, occurrences=(), position=None)
         for record in redated:
             self.unsettled.setdefault(record.id, None)
             for other in self.predecessors(record):
@@ -211,8 +211,8 @@ class Lineage(Links):
         for id, part in parts.items():  # it takes the turns that repeated the merged record
             known = {turn for each in (*staying, *gone.values()) if each.id != id for turn in each.sources}
             merged = gone[id or ""]
-            if later := [each for each in sayings(merged) if each.turn and each.turn not in known]:
-                said = [*sayings(part), *later]
+            if later := [each for each in occurrences(merged) if each.turn and each.turn not in known]:
+                said = [*occurrences(part), *later]
                 self._set_sources(part, (*part.sources, *(each.turn for each in later if each.turn)), said)
         self.erase(gone.values())
 
@@ -228,14 +228,14 @@ class Lineage(Links):
             if linked.keys() & (updates := bookkeeping(record).updated_by):
                 self.annotate(record, updated_by=[id for id in updates if id not in linked])
 
-    def _set_sources(self, record: Record, sources: tuple[str, ...], said: Sequence[Saying]) -> Record:
+    def _set_sources(self, record: Record, sources: tuple[str, ...], said: Sequence[Occurrence]) -> Record:
         """Give a record other sources, with the date, session and metadata that follow from them."""
-        fields: dict[str, Any] = {"sources": sources, "at": max(saying.at for saying in said)}
+        fields: dict[str, Any] = {"sources": sources, "at": max(occurrence.at for occurrence in said)}
         if record.origin == "fact" and sources[:1] != record.sources[:1]:
             first = self.records.get(sources[:1]).get(said[0].turn or "")
             fields |= {"session": said[0].session, "position": first and first.position}
             fields |= {"metadata": first.metadata} if first else {}
-        return self.edit(record, sayings=said if len(said) > 1 else (), **fields)
+        return self.edit(record, occurrences=said if len(said) > 1 else (), **fields)
 
     def _index(self, id: str, before: set[str], after: set[str]) -> None:
         """Update the marks by which links are followed backwards, as a record's targets change."""

@@ -22,7 +22,7 @@ from datetime import datetime
 from hashlib import sha256
 
 from textmemory.records import Record
-from textmemory.records.bookkeeping import RESERVED, Saying, bookkeeping
+from textmemory.records.bookkeeping import RESERVED, Occurrence, bookkeeping
 from textmemory.records.origins import Can, can
 from textmemory.stores.collection import Records
 from textmemory.stores.marks import LINKED_FROM
@@ -108,15 +108,17 @@ def may_share_a_chat(one: Record, other: Record) -> bool:
     return one.session == other.session or None in (one.session, other.session)
 
 
-def sayings(record: Record) -> list[Saying]:
+def occurrences(record: Record) -> list[Occurrence]:
     """Each time that a fact or a note was said."""
     turn = record.sources[0] if record.origin == "fact" and record.sources else None
-    return [Saying(*fields) for fields in bookkeeping(record).sayings] or [Saying(turn, record.at, record.session)]
+    return [Occurrence(*fields) for fields in bookkeeping(record).occurrences] or [
+        Occurrence(turn, record.at, record.session)
+    ]
 
 
 def said_in(records: Iterable[Record]) -> set[str]:
     """The ids of the turns that stated some facts or notes."""
-    return {each.turn for record in records if can(record, Can.RECONCILE) for each in sayings(record) if each.turn}
+    return {each.turn for record in records if can(record, Can.RECONCILE) for each in occurrences(record) if each.turn}
 
 
 def is_correction(old: Record, new: Record) -> bool:

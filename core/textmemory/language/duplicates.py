@@ -6,7 +6,6 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from enum import Enum, auto
 from itertools import pairwise
 
 from textmemory.language.wording import VERBS, plain
@@ -52,19 +51,6 @@ _OPENING = re.compile(
 )
 _BEFORE_A_PLACE = ("in", "from")  # which may be typed in lower case
 _LINKS = vocabulary("is and or , a the my")
-
-
-class Likeness(Enum):
-    IDENTICAL = auto()
-    REWORDED = auto()
-    UNCLEAR = auto()
-    DIFFERENT = auto()
-
-
-def likeness(one: str, other: str) -> Likeness:
-    if same(one, other):
-        return Likeness.IDENTICAL if identical(one, other) else Likeness.REWORDED
-    return Likeness.DIFFERENT if differs(one, other) else Likeness.UNCLEAR
 
 
 def identical(a: str, b: str) -> bool:

@@ -172,11 +172,11 @@ def _interpret(fact: _Fact, ids: dict[str, str]) -> Iterator[Claim | Skipped]:
         yield Skipped("the llm said that a fact both repeats and replaces a known one", text)
     usable = ids.keys() - both
     category = _label(fact.category, _CATEGORIES, "other")
-    importance = _label(fact.importance, get_args(Importance), "medium")
+    importance = _label(fact.importance, get_args(Importance), None)
     yield Claim(
         text,
         kind=_label(fact.kind, get_args(Kind), "procedural" if category == "instruction" else "semantic"),
-        importance="high" if category in _VITAL else importance,
+        importance="high" if category in _VITAL else importance or "medium",
         category=None if category == "other" else category,
         replaces=tuple(ids[number] for number in replaces if number in usable),
         same_as=next((ids[number] for number in same if number in usable), None),
@@ -190,6 +190,6 @@ def _numbers(value: object) -> list[str]:
     return list(dict.fromkeys(str(item).strip() for item in listed if item is not None and item != ""))
 
 
-def _label(value: object, allowed: tuple[str, ...], default: str) -> Any:
+def _label(value: object, allowed: tuple[str, ...], default: str | None) -> Any:
     label = str(value).strip().lower()
     return next((known for known in allowed if label in (known, f"{known}s")), default)

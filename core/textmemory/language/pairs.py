@@ -20,7 +20,7 @@ from textmemory.records import Record
 from textmemory.records.bookkeeping import bookkeeping, text_of
 from textmemory.support.vectors import Vectors
 from textmemory.text.date_words import without_dates
-from textmemory.text.terms import STOP_WORDS, stems, telling
+from textmemory.text.terms import STOP_WORDS, content_stems, stems
 
 THRESHOLDS_FILE = MODELS / "pairs.json"
 
@@ -86,7 +86,7 @@ def statement(text: str) -> Statement:
         words,
         frozenset(ngrams.tokens(" ".join(word for word in text.split()[1:] if word[:1].isupper()))) - STOP_WORDS,
         frozenset(stem for stem in stems(text) if not stem.isdigit()),
-        frozenset(stem for stem in telling(undated) if len(stem) > 2 * stem.isascii() and not stem.isdigit()),
+        frozenset(stem for stem in content_stems(undated) if len(stem) > 2 * stem.isascii() and not stem.isdigit()),
         frozenset(re.findall(r"\d+", text)),
         np.array(list(kinds(text).values())),
         tuple(name for name, holds in signs.items() if holds),
@@ -122,7 +122,7 @@ def features(old: Statement, new: Statement, nearness: float, vectors: tuple[Vec
         for name, value in facets.items()
         if value
     }
-    said, told = (sorted(side.stems - {name[:5] for name in side.names})[:8] for side in (old, new))
+    old_stems, new_stems = (sorted(side.stems - {name[:5] for name in side.names})[:8] for side in (old, new))
     was_words, now_words = old.form, new.form
     found = [
         ngrams.numbers(values | {f"from {was} to {now}": 1, f"openings {was_shape[:2]} {now_shape[:2]}": 0.7}),
@@ -136,7 +136,7 @@ def features(old: Statement, new: Statement, nearness: float, vectors: tuple[Vec
         ngrams.bag((f"{one} {other}" for one in _runs(was_words[:5])[:6] for other in _runs(now_words[:5])[:6]), 3),
         *(ngrams.bag(_runs(shape), 2, side) for side, shape in (("was ", was_shape), ("now ", now_shape))),
         ngrams.bag((f"{stem} {bool(gone)} {bool(come)}" for stem in shared), 1.5, "shared "),
-        ngrams.bag((f"{one} {other}" for one in said for other in told), 2, "pair "),
+        ngrams.bag((f"{one} {other}" for one in old_stems for other in new_stems), 2, "pair "),
     ]
     if vectors:
         found += [ngrams.of_vector(8 * vectors[0] * vectors[1], "both")]
@@ -212,7 +212,7 @@ def is_limit(fact: Record) -> bool:
 
 def items_of(limit: str) -> set[str]:
     """The stems of what a health limit is about, without the words for having one."""
-    return {stem for stem in telling(limit) - _HAVING_A_LIMIT if not any(map(str.isdigit, stem))}
+    return {stem for stem in content_stems(limit) - _HAVING_A_LIMIT if not any(map(str.isdigit, stem))}
 
 
 def _may_replace(earlier: Record, later: Record) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from textmemory.records import Record
 from textmemory.records.bookkeeping import is_quote, question_of
 from textmemory.text.passages import sentences
-from textmemory.text.terms import stems, telling, terms
+from textmemory.text.terms import content_stems, stems, terms
 from textmemory.text.tokens import common_words
 
 GAP = "[…]"
@@ -26,8 +26,8 @@ _SMALL_WORDS = stems(
 
 
 def key_words(statement: str) -> set[str]:
-    """The stems that another telling of a statement would have too."""
-    return _keys(statement[:_LONGEST]) & (telling(statement[:_LONGEST]) - _SMALL_WORDS)
+    """The stems that another wording of a statement would have too."""
+    return _keys(statement[:_LONGEST]) & (content_stems(statement[:_LONGEST]) - _SMALL_WORDS)
 
 
 def rare_words(statement: str) -> set[str]:
@@ -37,7 +37,7 @@ def rare_words(statement: str) -> set[str]:
     return _keys(" ".join([*rare, *_NAME.findall(statement[:_LONGEST])])) & key_words(statement)
 
 
-def tells(text: str, *statements: Collection[str]) -> bool:
+def has_most_of(text: str, *statements: Collection[str]) -> bool:
     """Whether a text has most of the key words of a statement, or of one of several."""
     found = stems(text)
     return any(wanted and len(found.intersection(wanted)) >= _MOST * len(wanted) for wanted in statements)
@@ -46,7 +46,7 @@ def tells(text: str, *statements: Collection[str]) -> bool:
 def echoes(reply: str, statement: str) -> bool:
     """Whether a reply to a statement gives it away. It may only name the subject: "I've noted your address"."""
     wanted = key_words(statement)
-    return tells(reply, wanted) or not stems(reply).isdisjoint(rare_words(statement) or wanted)
+    return has_most_of(reply, wanted) or not stems(reply).isdisjoint(rare_words(statement) or wanted)
 
 
 def stated_in(fact: Record, text: str) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from textmemory.language.ngrams import normalized
-from textmemory.language.repeats import key_words, rare_words, tells
+from textmemory.language.repeats import has_most_of, key_words, rare_words
 from textmemory.language.tagger import FACT_LABELS, REQUEST_LABELS, Thresholds
 from textmemory.records.tags import Tag
 from textmemory.text.passages import located, sentences
@@ -30,7 +30,7 @@ class Request(NamedTuple):
 
     def is_about(self, text: str) -> bool:
         """Whether a text has most of the words of a topic, or a name in one."""
-        return any(tells(text, key_words(topic)) or rare_words(topic) & stems(text) for topic in self.topics)
+        return any(has_most_of(text, key_words(topic)) or rare_words(topic) & stems(text) for topic in self.topics)
 
 
 def request_in(text: str, tags: Sequence[Tag], least: Thresholds) -> Request | None:

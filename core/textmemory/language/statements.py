@@ -26,7 +26,7 @@ _FIELDS: dict[str, tuple[str, Kind]] = {
     "about": ("other", "semantic"),
 }
 _LONGEST = 500  # characters in a statement
-_REACH = 240  # characters: how far back in its message a statement takes the words that it leans on
+_REACH = 240  # characters: how far back in its message a statement takes the words that it needs
 _LINK = r"[\s,;:，、]|\b(?:and|but|btw|und|et|y|e)(?!\S)"
 _LOOSE_ENDS = re.compile(rf"\A(?:{_LINK})+|(?:[\s,;:，、]| (?:and|but|und|et)\b){{1,6}}\Z")
 _THIRD_PERSON = vocabulary("she he shes hes her his him they theyre their sie er ella él elle il ela ele lei lui")
@@ -37,10 +37,10 @@ def extract(exchange: Exchange, least: Thresholds) -> list[Claim | Skipped]:
     turn, skipped = exchange.turn, []
     secrets = [sentence for sentence in sentences(turn.text) if has_secret(sentence)]
     found = [(tag, _claim(tag, exchange, least)) for tag in _statements(turn, least)]
-    told = {claim.text: (tag, claim) for tag, claim in found if not _tells_a_secret(claim, secrets)}
-    if secrets or any(claim.text not in told for _, claim in found):
+    safe = {claim.text: (tag, claim) for tag, claim in found if not _reveals_a_secret(claim, secrets)}
+    if secrets or any(claim.text not in safe for _, claim in found):
         skipped.append(Skipped("it holds a secret", ""))
-    by_worth = sorted(told.values(), key=lambda each: (each[1].importance != "high", -each[0].chance))
+    by_worth = sorted(safe.values(), key=lambda each: (each[1].importance != "high", -each[0].chance))
     if overflow := by_worth[MOST_FACTS:]:
         skipped.append(Skipped(f"more than {MOST_FACTS} facts in one turn", "\n".join(c.text for _, c in overflow)))
     kept = sorted(by_worth[:MOST_FACTS], key=lambda each: (each[1].importance != "high", each[0].start))
@@ -68,26 +68,30 @@ def may_hold_a_fact(exchange: Exchange, least: Thresholds) -> bool:
 
 
 def _statements(turn: Record, least: Thresholds) -> list[Tag]:
-    """One that leans on earlier words of its message starts with them.
+    """One that depends on earlier words of its message starts with them.
 
     They are the statement before it, or else the start of its sentence or, for a "she", the sentence before.
     """
     found: list[Tag] = []
     for tag in _kept(turn, least):
         window = max(tag.start - _REACH, 0)
-        tag = tag._replace(leans=1) if _cannot_stand_alone(turn.text, tag, found[-1] if found else None) else tag
-        if tag.leans > 0.5 and found and found[-1].start >= window:
+        tag = (
+            tag._replace(needs_context=1) if _cannot_stand_alone(turn.text, tag, found[-1] if found else None) else tag
+        )
+        if tag.needs_context > 0.5 and found and found[-1].start >= window:
             earlier = found.pop()
             tag = max(earlier, tag, key=lambda each: each.stands)._replace(
-                start=earlier.start, end=tag.end, leans=earlier.leans
+                start=earlier.start, end=tag.end, needs_context=earlier.needs_context
             )
-        elif tag.leans > 0.5:
+        elif tag.needs_context > 0.5:
             lead = turn.text[window : tag.start]
             starts = [window + start for start, _ in located(lead + "|", sentences(lead + "|"))][bool(window) :]
             if starts and starts[-1] == tag.start and _speaks_of_another(turn.text[tag.start : tag.end]):
                 starts = starts[:-1]
             if starts:
-                tag = tag._replace(start=starts[-1], leans=tag.leans * (not turn.text[: starts[-1]].strip()))
+                tag = tag._replace(
+                    start=starts[-1], needs_context=tag.needs_context * (not turn.text[: starts[-1]].strip())
+                )
         found.append(tag)
     return found
 
@@ -137,12 +141,12 @@ def _claim(tag: Tag, exchange: Exchange, least: Thresholds) -> Claim:
     stands = tag.stands >= least.stand
     label = "about" if tag.label in ("name", "rule") and not stands else tag.label
     category, kind = _FIELDS.get(label, (label, "semantic"))
-    question = _context(text, exchange, least) if tag.leans > 0.5 else None
+    question = _context(text, exchange, least) if tag.needs_context > 0.5 else None
     return Claim(text, kind, "high" if stands else "medium", category, question=question)
 
 
 def _context(text: str, exchange: Exchange, least: Thresholds) -> str | None:
-    """What a statement leans on in an earlier turn: who "she" is, or the question that it answers."""
+    """What a statement depends on in an earlier turn: who "she" is, or the question that it answers."""
     earlier = exchange.earlier
     if earlier and _speaks_of_another(text):
         people = [tag for tag in _statements(earlier, least) if tag.label == "people"]
@@ -160,7 +164,7 @@ def _speaks_of_another(text: str) -> bool:
     return not _THIRD_PERSON.isdisjoint(words(text)[:4]) or any(each in text[:4] for each in "他她彼")
 
 
-def _tells_a_secret(claim: Claim, secrets: list[str]) -> bool:
+def _reveals_a_secret(claim: Claim, secrets: list[str]) -> bool:
     """A secret may be cut off from its label, so its sentence has to hold it still without the statement."""
     rests = [sentence.replace(claim.text, "") for sentence in secrets if claim.text in sentence]
     asked = claim.question and has_secret(f"{claim.question.rstrip('?？')}: {claim.text}")

@@ -40,7 +40,7 @@ LABELS = ("none", *FACT_LABELS, "quoted", "remember", "forget", "topic", "privat
 STANDING_LABELS = (("name",), ("limit", "diet"), ("rule",))
 """The labels of a group have the same effect, so their chances add up."""
 REQUEST_LABELS = ("forget", "private")
-FLAGS = ("starts", "leans", "changes")
+FLAGS = ("starts", "needs context", "changes")
 BUCKETS, FEATURES_PER_WORD = 1 << 14, 6
 
 _LONGEST_ANSWER = 160  # characters
@@ -200,14 +200,14 @@ def _tags(text: str, spans: Spans, found: Vectors) -> Iterator[Tag]:
     starts = [start - (normalized(text[slice(*spans[start - 1])]) in _DENIALS) for start in starts]
     for first, last in pairwise(sorted({0, *starts, len(spans)})):
         mean = np.average(found[first:last], axis=0, weights=lasting[first:last] + 0.1)
-        labels, (_, leans, changes) = mean[: len(LABELS)], mean[len(LABELS) :]
-        lasts, standing = labels[_FACTS].sum(), _STANDING @ labels
-        if labels[other := _FACTS.stop + int(labels[_FACTS.stop :].argmax())] > lasts:
+        labels, (_, needs_context, changes) = mean[: len(LABELS)], mean[len(LABELS) :]
+        as_a_fact, standing = labels[_FACTS].sum(), _STANDING @ labels
+        if labels[other := _FACTS.stop + int(labels[_FACTS.stop :].argmax())] > as_a_fact:
             label, chance = LABELS[other], labels[other]
         elif standing.max() >= labels[_FACTS].max():
-            label, chance = STANDING_LABELS[standing.argmax()][0], lasts
+            label, chance = STANDING_LABELS[standing.argmax()][0], as_a_fact
         else:
-            label, chance = FACT_LABELS[labels[_FACTS].argmax()], lasts
+            label, chance = FACT_LABELS[labels[_FACTS].argmax()], as_a_fact
         if chance >= _FAINTEST:
-            rounded = (round(float(each), 2) for each in (chance, standing.max(), leans, changes))
+            rounded = (round(float(each), 2) for each in (chance, standing.max(), needs_context, changes))
             yield Tag(int(spans[first, 0]), int(spans[last - 1, 1]), label, *rounded)

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from textmemory.options import ContextOptions
-from textmemory.read.briefing import Briefing, Excuse, LeftOut, Line, Reason
+from textmemory.read.briefing import Briefing, LeftOut, LeftOutReason, Line, Reason
 from textmemory.read.candidates import Candidate
 from textmemory.read.lines import line_of, not_shared, remarks_on, rendered
 from textmemory.records import Record
@@ -86,7 +86,7 @@ class Block:
         self._lines_left = self._lines_left and self._lines_left - counted
         return True
 
-    def leave_out(self, record: Record, reason: Excuse) -> None:
+    def leave_out(self, record: Record, reason: LeftOutReason) -> None:
         self._left_out.setdefault(record.id, LeftOut(record, reason))
 
     def briefing(self) -> Briefing:

@@ -9,7 +9,7 @@ from textmemory.support.display import html_table
 from textmemory.text.secrets import masked
 
 Reason = Literal["standing", "match", "update", "profile", "session", "agenda"]
-Excuse = Literal["budget", "irrelevant", "outdated", "seen", "pasted"]
+LeftOutReason = Literal["budget", "irrelevant", "outdated", "seen", "pasted"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +25,7 @@ class Line:
 @dataclass(frozen=True, slots=True)
 class LeftOut:
     record: Record
-    reason: Excuse
+    reason: LeftOutReason
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,7 +23,7 @@ from textmemory.support.vectors import NO_VECTORS, Vectors
 from textmemory.text.cleaning import spoken
 from textmemory.text.passages import PASSAGE_BYTES, located, passages, sentences
 from textmemory.text.secrets import masked, masked_answer
-from textmemory.text.terms import stems, telling, terms, words
+from textmemory.text.terms import content_stems, stems, terms, words
 
 _SENTENCE_BYTES = 220  # a longer one is cut
 _PASSAGES = 3  # of a long text, the best are cut into sentences
@@ -110,21 +110,21 @@ def _sentences_of_turn(
             for each in _repeating(fact, around.updates(fact) or [], found, turn):
                 each.outdated = [*each.outdated, fact]
     reworded = stems(" ".join(fact.text for fact in shown if fact.id not in places and not fact.replaced_by))
-    return [each for each in found if not (reworded and _is_told(each.text, reworded))]
+    return [each for each in found if not (reworded and _is_covered(each.text, reworded))]
 
 
 def _repeating(fact: Record, updates: Sequence[Record], found: list[Candidate], turn: Record) -> list[Candidate]:
     """In a reply, all that have a word of the old value. In the user's own turn, those that have the most."""
-    old = telling(fact.text) - stems(" ".join(update.text for update in updates))
+    old = content_stems(fact.text) - stems(" ".join(update.text for update in updates))
     shared = [len(old & stems(each.text)) for each in found]
     least = 1 if turn.role == "assistant" else max(shared, default=0)
     return [each for each, count in zip(found, shared, strict=True) if count >= least]
 
 
-def _is_told(sentence: str, told: set[str]) -> bool:
+def _is_covered(sentence: str, reworded: set[str]) -> bool:
     """Whether facts in other words have most of a sentence, and all its names and numbers."""
     details = stems(" ".join(word for word in sentence.split()[1:] if not word.islower()))
-    return details <= told and len((own := telling(sentence)) & told) > len(own) / 2
+    return details <= reworded and len((own := content_stems(sentence)) & reworded) > len(own) / 2
 
 
 def _sentences(

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from textmemory.filters.tree import Field, Filter, Test, all_of, among, any_of
-from textmemory.language.repeats import echoes, key_words, rare_words, tells
+from textmemory.language.repeats import echoes, has_most_of, key_words, rare_words
 from textmemory.language.requests import Request
 from textmemory.links import Links, said_in
 from textmemory.read.profile import LASTING
@@ -33,7 +33,9 @@ def mentions_of(links: Links, named: Sequence[Record], where: Filter) -> list[Re
     found: dict[str, Record] = {}
     for text in {each.text for each in statements if each.origin != "turn" or len(key_words(each.text)) > 2}:
         wanted = key_words(text)
-        found |= {each.id: each for each in _with_a_word(links.records, text, where) if tells(text_of(each), wanted)}
+        found |= {
+            each.id: each for each in _with_a_word(links.records, text, where) if has_most_of(text_of(each), wanted)
+        }
     own = {record.id for record in named}
     return sorted((record for id, record in found.items() if id not in own), key=lambda record: record.sequence)
 
@@ -48,11 +50,11 @@ def asked_to_forget(
     if request.topics:
         by_words = (each for topic in request.topics for each in _with_a_word(records, topic, where))
         found = [each for each in by_words if request.is_about(text_of(each))]
-        told = all_of(where, any_of(LASTING, among("role", ["user"])))
-        untold = [
-            topic for topic in request.topics if not any(tells(text_of(each), key_words(topic)) for each in found)
+        users_own = all_of(where, any_of(LASTING, among("role", ["user"])))
+        unmatched = [
+            topic for topic in request.topics if not any(has_most_of(text_of(each), key_words(topic)) for each in found)
         ]
-        found += [each for topic in untold for each in _by_meaning(scope, topic, told)]
+        found += [each for topic in unmatched for each in _by_meaning(scope, topic, users_own)]
     else:
         found = [just_said, *links.facts_of([just_said.id]).get(just_said.id, ())] if just_said else []
     facts = links.wordings(filter(LASTING.matches, found))

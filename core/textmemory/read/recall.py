@@ -91,8 +91,8 @@ def recall(scope: Scope, request: Request, k: int, where: Filter, *, min_similar
 
 def _followed_by(hits: list[Hit], more: list[Hit]) -> list[Hit]:
     """No turn comes twice, and no later hit has a higher score."""
-    told, most = {turn_of(hit.record) for hit in hits}, hits[-1].score if hits else math.inf
-    return hits + [hit if hit.score <= most else _scored(hit, most) for hit in more if turn_of(hit.record) not in told]
+    shown, most = {turn_of(hit.record) for hit in hits}, hits[-1].score if hits else math.inf
+    return hits + [hit if hit.score <= most else _scored(hit, most) for hit in more if turn_of(hit.record) not in shown]
 
 
 def on_its_subject(scope: Scope, request: Request, k: int, where: Filter) -> list[Recalled]:

@@ -16,8 +16,9 @@ from textmemory.links import has_expired
 from textmemory.options import ContextOptions
 from textmemory.read import need
 from textmemory.read.block import Block, Choice
-from textmemory.read.briefing import Briefing, Excuse, Reason
+from textmemory.read.briefing import Briefing, LeftOutReason, Reason
 from textmemory.read.candidates import Candidate, candidates, whole
+from textmemory.read.features import Features, features_of
 from textmemory.read.leads import Leads, find
 from textmemory.read.notice import Notice, notice
 from textmemory.read.profile import FIRST_CATEGORIES, may_stand, standing
@@ -26,7 +27,7 @@ from textmemory.read.surroundings import SHORT_ANSWER, Surroundings
 from textmemory.records import Record
 from textmemory.records.bookkeeping import bookkeeping, is_quote
 from textmemory.scope import Scope, now
-from textmemory.text.terms import stems, telling, terms
+from textmemory.text.terms import content_stems, stems, terms
 
 logger = logging.getLogger("textmemory")
 
@@ -46,7 +47,7 @@ class Weighed(NamedTuple):
     leads: Leads
     around: Surroundings
     found: list[Candidate]
-    features: need.Features
+    features: Features
 
 
 def brief(
@@ -60,10 +61,10 @@ def brief(
     will_observe: bool = True,
 ) -> Briefing:
     """`recent` has the role and text of the last turns and `seen` all that the model is given anyway."""
-    told = notice(scope, text, at, recent) if will_observe else Notice()
-    where, block = parse(options.filter), Block(options, at, told.text)
-    if told.forgotten is not None:  # it is given only what stands, as all that matches it is to be forgotten
-        ids = {record.id for record in told.forgotten if record.origin != "note"}  # a tool may be about to erase one
+    to_tell = notice(scope, text, at, recent) if will_observe else Notice()
+    where, block = parse(options.filter), Block(options, at, to_tell.text)
+    if to_tell.forgotten is not None:  # it is given only what stands, as all that matches it is to be forgotten
+        ids = {record.id for record in to_tell.forgotten if record.origin != "note"}  # a tool may be about to erase one
         where, text = all_of(where, Predicate(lambda record: record.id not in ids)), ""
     request = understand(scope, text, where, at, earlier=subject(recent), seen=set(seen)) if text.strip() else None
     stands = standing(scope, where, request.query.terms if request else ())[: _depth(options)]
@@ -96,7 +97,7 @@ def weigh(
     if options.min_similarity is not None:
         near = {turn_of(each.hit.record) for each in leads.hits}
         found = [each for each in found if turn_of(each.record) in near]
-    return Weighed(leads, around, found, need.features(found, request, leads, around) if request and found else {})
+    return Weighed(leads, around, found, features_of(found, request, leads, around) if request and found else {})
 
 
 def _depth(options: ContextOptions) -> int:
@@ -134,7 +135,7 @@ def _by_need(
         yield candidate, reason if is_likely[index] and not is_unasked else None
 
 
-def _worth_giving(found: Sequence[Candidate], chances: Scores, features: need.Features) -> Mask:
+def _worth_giving(found: Sequence[Candidate], chances: Scores, features: Features) -> Mask:
     """By the score's threshold. But a short message is given whole, and a reply without its pleasantries."""
     is_likely = need.worth_giving(chances, need.model().risk)
     turns = np.unique([turn_of(each.record) for each in found], return_inverse=True)[1]
@@ -163,7 +164,7 @@ def _as_reranked(odds: Scores, found: Sequence[Candidate], leads: Leads) -> Scor
     return odds
 
 
-def _reason(candidate: Candidate, request: Request, features: need.Features, index: int) -> Reason:
+def _reason(candidate: Candidate, request: Request, features: Features, index: int) -> Reason:
     if features["on its days"][index] or (features["on the agenda"][index] and request.query.asks("agenda") > 0.3):
         return "agenda"
     if features["in its sessions"][index] and request.wants_an_overview:
@@ -212,7 +213,7 @@ class _Selection:
             if misses == _MOST_MISSES or unlikely == _NEAREST_MISSES:
                 return
 
-    def _updates(self, candidate: Candidate) -> list[Record] | Excuse:
+    def _updates(self, candidate: Candidate) -> list[Record] | LeftOutReason:
         """What has to be shown with a candidate, or why it cannot be shown."""
         if self._is_seen(candidate):
             return "seen"
@@ -233,7 +234,7 @@ class _Selection:
         if old.record.origin != "fact" or not later or not all(map(is_quote, later)) or bookkeeping(later[0]).corrected:
             return False
         new = stems(" ".join(fact.text for fact in later))
-        asked = telling(self._query.topic) & (stems(old.text) - new)
+        asked = content_stems(self._query.topic) & (stems(old.text) - new)
         return bool(asked) or any(word.isdigit() for word in stems(old.text) & new)
 
     def _choices(self, updates: Sequence[Record]) -> list[Choice]:

@@ -82,9 +82,9 @@ def highlights(scope: Scope, chats: Sequence[Sequence[Record]], *, ending: bool)
         ids = {id for id, size in sizes.items() if id in lasting or size >= _LEAST_TERMS}
         replies = (turn for turn in chat if turn.role != "user" and turn.id in ids)
         ids |= {id for reply in replies for id in reply.reply_to if sizes.get(id, 0) > 1}  # "descale a kettle?"
-        telling = [turn for turn in chat if turn.id in ids]
-        last = [next((t for t in reversed(telling) if t.role == role), None) for role in ("user", "assistant")]
-        for turn in reversed(telling) if ending else sorted(telling, key=lambda turn: -min(sizes[turn.id], 12)):
+        substantial = [turn for turn in chat if turn.id in ids]
+        last = [next((t for t in reversed(substantial) if t.role == role), None) for role in ("user", "assistant")]
+        for turn in reversed(substantial) if ending else sorted(substantial, key=lambda turn: -min(sizes[turn.id], 12)):
             tier = 1 if turn.id in lasting or turn.role == "tool" else 2 if turn.role == "user" else 3
             yield 0 if ending and turn is last[0] else min(tier, 2) if ending and turn is last[1] else tier, turn
 

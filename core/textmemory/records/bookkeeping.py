@@ -15,10 +15,10 @@ FORMERLY = f"{RESERVED}formerly"
 """The key for a checksum of the text that a turn had before `update` changed it."""
 _OWN_EXPIRY = f"{RESERVED}expires_at"
 _UPDATED_BY = f"{RESERVED}updated_by"
-_FORMAT_1_KEYS = ("quote", "merged")
+_OLDER_KEYS = {"quote": "quote", "merged": "merged", "occurrences": f"{RESERVED}sayings"}
 
 
-class Saying(NamedTuple):
+class Occurrence(NamedTuple):
     """One time that a fact was said. It outlives the turn."""
 
     turn: str | None
@@ -33,8 +33,8 @@ class Bookkeeping(NamedTuple):
     """It gave way to a record that says the same, rather than to a change."""
     corrected: bool = False
     """`update` has changed its text, so its turns no longer say it."""
-    sayings: Sequence[tuple[str | None, datetime, str | None]] = ()
-    """The fields of each `Saying`, as stored, since there may be thousands. Only kept once there have been two."""
+    occurrences: Sequence[tuple[str | None, datetime, str | None]] = ()
+    """The fields of each `Occurrence`, as stored, since there may be thousands. Only kept once there have been two."""
     updated_by: tuple[str, ...] = ()
     """The later facts that probably change it."""
     statement: str | None = None
@@ -48,7 +48,7 @@ class Bookkeeping(NamedTuple):
 
 
 def key_of(field: str) -> str:
-    return field if field in _FORMAT_1_KEYS else RESERVED + field
+    return _OLDER_KEYS.get(field, RESERVED + field)
 
 
 _FIELDS = {key_of(field): field for field in Bookkeeping._fields}

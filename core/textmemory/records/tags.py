@@ -21,7 +21,7 @@ class Tag(NamedTuple):
     """For a statement: that it lasts, under whichever label."""
     stands: float
     """That it is the user's name, a limit of health or diet, or a standing instruction."""
-    leans: float
+    needs_context: float
     """That it makes no sense without what came before it."""
     changes: float
     """That it makes something untrue that was said earlier."""

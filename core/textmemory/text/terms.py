@@ -73,8 +73,8 @@ def stems(text: str) -> set[str]:
     return {term[:5] if term.isalpha() else term for term in terms(text)}
 
 
-def telling(text: str) -> set[str]:
-    """The stems of a statement, without the frame that another telling of it may word otherwise."""
+def content_stems(text: str) -> set[str]:
+    """A statement's stems, without those of words such as "live" and "like", which a rewording may not have."""
     return stems(text) - stems(_FRAME)
 
 

@@ -2,8 +2,8 @@
 
 1. A turn takes with it the facts that came only from it, the answers to its questions, and summaries that draw on it.
 2. A fact or a note takes its whole history, the turns that said it and the replies to those. Their other facts stay.
-3. Where a filter matches both a fact and a turn that said it, only that saying is taken back: the turn and the replies
-   to it go, and the fact stays if it was also said somewhere that the filter does not match. So do its other versions.
+3. Where a filter matches both a fact and a turn that said it, only that turn and the replies to it go. The fact stays
+   if it was also said somewhere that the filter does not match, and so do its other versions.
 4. No erased message can be observed again.
 """
 
@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from textmemory.filters.tree import EVERYTHING, Field, Filter, Test, all_of, among, relax
 from textmemory.language.episodes import quotes
-from textmemory.language.repeats import key_words, tells
+from textmemory.language.repeats import has_most_of, key_words
 from textmemory.lineage import Lineage
-from textmemory.links import Links, may_share_a_chat, said_in, sayings
+from textmemory.links import Links, may_share_a_chat, occurrences, said_in
 from textmemory.read.mentions import mentions_of
 from textmemory.records import Record
 from textmemory.records.bookkeeping import changed, key_of, question_of
@@ -23,7 +23,7 @@ from textmemory.stores.collection import Records, Transaction
 from textmemory.stores.marks import CLOSED, Closed
 from textmemory.write.commit import writing
 
-_REPEATED = all_of(among("origin", ["fact"]), Test(Field("extra", key_of("sayings")), "exists"))
+_REPEATED = all_of(among("origin", ["fact"]), Test(Field("extra", key_of("occurrences")), "exists"))
 _ASKED_IN = key_of("asked_in")
 _ANSWERS = all_of(among("origin", ["fact"]), Test(Field("extra", _ASKED_IN), "exists"))
 
@@ -96,9 +96,9 @@ def erase_copies(lineage: Lineage, copies: Sequence[Record], erased: Iterable[Re
 
     def repeats(copy: Record) -> bool:
         if copy.origin != "summary":
-            return tells(question_of(copy) or "", *(words for _, words in said))
+            return has_most_of(question_of(copy) or "", *(words for _, words in said))
         facts = [words for each, words in said if each.origin == "fact" and may_share_a_chat(each, copy)]
-        return tells(copy.text, *facts) or quotes(copy.text, [each.text for each, _ in said])
+        return has_most_of(copy.text, *facts) or quotes(copy.text, [each.text for each, _ in said])
 
     lineage.remove(filter(repeats, copies))
 
@@ -152,7 +152,7 @@ def _matched_sources(records: Records, named: Sequence[Record], where: Filter) -
     stored = records.get({turn for fact in facts.values() for turn in fact.sources})
     matched: dict[str, list[str]] = {}
     for fact in facts.values():
-        for id, at, session in sayings(fact):
+        for id, at, session in occurrences(fact):
             as_said = changed(fact, at=at, session=session)
             if (
                 id

@@ -14,7 +14,7 @@ from textmemory.records import Record, new_id
 from textmemory.records.bookkeeping import ZONE, bookkeeping, changed, is_quote, question_of, text_of, unhidden
 from textmemory.scope import Scope, now
 from textmemory.support import checks
-from textmemory.text.terms import stems, telling
+from textmemory.text.terms import content_stems, stems
 from textmemory.write.fields import checked_fields, screened
 
 _LABELS = ("kind", "importance", "category", "happens_at", "happens_until")
@@ -60,7 +60,7 @@ def refresh_facts(lineage: Lineage, turn: Record, proposals: Sequence[Proposal],
     for fact in facts:
         again = new.pop(fact.text, None)
         if not _is_removable(lineage, fact, built_in):
-            kept.append(telling(text_of(fact)))
+            kept.append(content_stems(text_of(fact)))
         elif again:
             lineage.annotate(fact, **{name: getattr(again.fact, name) for name in _LABELS})
             lineage.unsettled[fact.id] = None
@@ -84,7 +84,7 @@ def _is_removable(lineage: Lineage, fact: Record, only_quotes: bool) -> bool:
 
 def _is_covered(text: str, kept: Sequence[set[str]]) -> bool:
     """Whether a text has all the stems of a kept fact, or the kept facts have most of its own."""
-    own, known = telling(text), set[str]().union(*kept)
+    own, known = content_stems(text), set[str]().union(*kept)
     return any(fact and fact <= stems(text) for fact in kept) or 2 * len(own & known) > len(own)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 
 from textmemory.filters.tree import Field, Filter, Not, Test, all_of, among, any_of, canonical
 from textmemory.language.claims import Claim, Skipped
-from textmemory.language.duplicates import Likeness, likeness
+from textmemory.language.duplicates import differs, identical, same
 from textmemory.language.pairs import Effect, Pair, effects
 from textmemory.lineage import Lineage
 from textmemory.records import Record
@@ -49,17 +49,17 @@ class Reconciler:
     def add(self, proposal: Proposal, vectors: Vectors, turn: Record) -> None:
         fact, claim = changed(proposal.fact, position=turn.position), proposal.claim
         rivals = self._rivals(fact, vectors[0], {*claim.replaces, claim.same_as or ""})
-        same = self._saying_the_same(fact, claim, rivals)
-        if known := next((each for each in same if canonical(each.metadata) == canonical(fact.metadata)), None):
+        duplicates = self._duplicates(fact, claim, rivals)
+        if known := next((each for each in duplicates if canonical(each.metadata) == canonical(fact.metadata)), None):
             self._outcome.skipped.append(Skipped("duplicate", fact.text, known.id))
             confirmed = self._lineage.confirm(known, fact)
             if fact.at >= known.at:
-                self._settle(confirmed, [rival for rival in rivals if rival.record not in same], ())
+                self._settle(confirmed, [rival for rival in rivals if rival.record not in duplicates], ())
             return
         fact = self._lineage.add(fact, vectors)
-        if same:
-            fact = self._lineage.share_statement(same[0], fact)
-        fact = self._settle(fact, [rival for rival in rivals if rival.record not in same], claim.replaces)
+        if duplicates:
+            fact = self._lineage.share_statement(duplicates[0], fact)
+        fact = self._settle(fact, [rival for rival in rivals if rival.record not in duplicates], claim.replaces)
         (self._outcome.replaced if fact.replaced_by else self._outcome.added).append(fact)
 
     def settle_again(self) -> None:
@@ -90,7 +90,7 @@ class Reconciler:
         rivals = {match.record.id: match for match in found if match.record.id != fact.id}
         return [match for match in rivals.values() if not bookkeeping(match.record).merged]
 
-    def _saying_the_same(self, fact: Record, claim: Claim, rivals: Sequence[Match]) -> list[Record]:
+    def _duplicates(self, fact: Record, claim: Claim, rivals: Sequence[Match]) -> list[Record]:
         """The current facts that this one repeats. A cosine only nominates them."""
         threshold = self._scope.options.dedup_threshold
         near = [old for old, cosine in rivals if cosine >= min(threshold, _SAME_WORDS) or old.id == claim.same_as]
@@ -99,12 +99,10 @@ class Reconciler:
         cosines = {old.id: cosine for old, cosine in rivals}
 
         def repeats(old: Record) -> bool:
-            alike = likeness(text_of(old), text_of(fact))
-            if alike is Likeness.IDENTICAL or threshold == 1 or old.id in claim.replaces:
-                return alike is Likeness.IDENTICAL
-            if old.id == claim.same_as:
-                return alike is not Likeness.DIFFERENT
-            return alike is Likeness.REWORDED and cosines[old.id] >= threshold
+            texts = text_of(old), text_of(fact)
+            if identical(*texts) or threshold == 1 or old.id in claim.replaces:
+                return identical(*texts)
+            return not differs(*texts) if old.id == claim.same_as else cosines[old.id] >= threshold and same(*texts)
 
         return list(filter(repeats, near))
 

@@ -1,7 +1,7 @@
 """Bringing records from an older format up to date, once, so that no other code has to read around them.
 
-Format 1 had no marks of links, no list of a fact's sayings and no dates for plans. Neither it nor format 2 stored what
-a turn responds to, or that a fact was edited.
+Format 1 had no marks of links, no list of the times that a fact was said, and no dates for plans. Neither it nor
+format 2 stored what a turn responds to, or that a fact was edited.
 """
 
 from collections.abc import Collection, Iterable, Mapping
@@ -11,11 +11,11 @@ from typing import Any
 from textmemory.filters.tree import among
 from textmemory.language.recurrence import recurrence
 from textmemory.lineage import Lineage
-from textmemory.links import sayings, targets
+from textmemory.links import occurrences, targets
 from textmemory.read.agenda import dated
 from textmemory.read.sessions import LONG_PAUSE
 from textmemory.records import Record
-from textmemory.records.bookkeeping import Saying, bookkeeping, changed, is_quote
+from textmemory.records.bookkeeping import Occurrence, bookkeeping, changed, is_quote
 from textmemory.records.origins import Can, can
 from textmemory.scope import Scope
 from textmemory.stores.marks import LINKED_FROM, OUTDATED_BY
@@ -67,8 +67,8 @@ def _of_turn(lineage: Lineage, turn: Record, last: dict[str | None, Record]) -> 
 def _of_statement(scope: Scope, record: Record, outdated: Mapping[str, str]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     notes = bookkeeping(record)
-    if record.sources and not notes.sayings and (said := list(_sayings(scope, record))) != sayings(record):
-        fields["sayings"] = said
+    if record.sources and not notes.occurrences and (said := list(_occurrences(scope, record))) != occurrences(record):
+        fields["occurrences"] = said
     if record.origin == "fact":
         # Being repeated or replaced also changed a fact's time.
         edited = record.updated_at != record.created_at and len(record.sources) <= 1 and not record.replaced_by
@@ -82,11 +82,11 @@ def _of_statement(scope: Scope, record: Record, outdated: Mapping[str, str]) -> 
     return fields
 
 
-def _sayings(scope: Scope, record: Record) -> Iterable[Saying]:
+def _occurrences(scope: Scope, record: Record) -> Iterable[Occurrence]:
     """Format 1 also listed the parts of a merged record as its sources."""
     if record.origin == "fact" and len(record.sources) == 1:
-        return sayings(record)
+        return occurrences(record)
     stored = scope.records.get(record.sources)
     sources = ((id, stored.get(id, record)) for id in record.sources)
-    said = [Saying(id, each.at, each.session) for id, each in sources if each is record or each.origin == "turn"]
-    return said if record.origin == "fact" else [*sayings(record), *said]
+    said = [Occurrence(id, each.at, each.session) for id, each in sources if each is record or each.origin == "turn"]
+    return said if record.origin == "fact" else [*occurrences(record), *said]
