@@ -91,7 +91,10 @@ class Catalog:
 
     def matching(self, query: Sequence[str], k: int, where: Filter) -> tuple[Rows, Scores]:
         scores = self.features().keywords.match(query, self.alive).scores
-        allowed = self.allowed(where)
+        return self.best(scores, k, self.allowed(where))
+
+    def best(self, scores: Scores, k: int, allowed: Mask | None) -> tuple[Rows, Scores]:
+        """The k allowed rows that score most, and above 0. Of equals, the earlier come first, as in every store."""
         rows = np.flatnonzero(scores if allowed is None else scores * allowed)
         if len(rows) > k:
             rows = rows[scores[rows] >= scores[rows[largest(scores[rows], k)]].min()]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from textmemory.filters.tree import Filter
-from textmemory.index.arrays import Mask, Rows, Scores, largest
+from textmemory.index.arrays import Mask, Rows, Scores
 from textmemory.index.catalog import Catalog
 from textmemory.index.features import RecordFeatures
 from textmemory.index.keywords import CorpusStats
@@ -16,8 +16,8 @@ from textmemory.text.terms import terms
 def gather(catalog: Catalog, probe: Probe, where: Filter, corpus: CorpusStats | None = None) -> Pool:
     """The best by meaning, by keywords and among those said on the probe's days, and the turns around the very best."""
     features, allowed = catalog.features(), catalog.allowed(where)
+    table, sequences = features.table.values, catalog.sequences.values
     if probe.seen:
-        table = features.table.values
         seen = table["turn"] & np.isin(table["text"], np.fromiter(map(hash, probe.seen), np.int64))
         unseen = ~np.isin(table["turn_key"], table["turn_key"][seen])
         allowed = unseen if allowed is None else allowed & unseen
@@ -25,22 +25,26 @@ def gather(catalog: Catalog, probe: Probe, where: Filter, corpus: CorpusStats | 
 
     nearest, cosines = catalog.nearest(probe.vector, probe.depth, allowed)
     beyond = float(cosines[-1]) if len(nearest) == probe.depth else -math.inf
-    matching = np.flatnonzero(keywords.scores > 0 if allowed is None else (keywords.scores > 0) & allowed)
-    matching = matching[largest(keywords.scores[matching], probe.depth)]
-    seeds = np.concatenate([nearest[:SEEDS], matching[largest(keywords.scores[matching], SEEDS)]])
-    around = _turns_at(features, np.add.outer(features.table.values["turn_key"][seeds], NEIGHBOURS).ravel(), allowed)
-    found = _distinct(nearest, matching, around[around >= 0], _said_then(catalog, probe, allowed))
+    matching, _ = catalog.best(keywords.scores, probe.depth, allowed)
+    seeds = np.concatenate([nearest[:SEEDS], matching[:SEEDS]])
+    around = _turns_at(features, np.add.outer(table["turn_key"][seeds], NEIGHBOURS).ravel(), allowed)
+    found = np.concatenate([nearest, matching, around[around >= 0], _said_then(catalog, probe, allowed)])
 
-    table = features.table.values
-    folded = found[(table["turn_key"][found] >= 0) & ~table["turn"][found]]
-    turns = _turns_at(features, table["turn_key"][folded], allowed)
-    folded, turns = folded[turns >= 0], turns[turns >= 0]
-    rows = _distinct(found, turns)
-    rows = np.delete(rows, np.searchsorted(rows, folded))
+    # A fact whose turn is allowed is folded into that turn.
+    facts = _in_order(found[(table["turn_key"][found] >= 0) & ~table["turn"][found]], sequences)
+    turns = _turns_at(features, table["turn_key"][facts], allowed)
+    facts, turns = facts[turns >= 0], turns[turns >= 0]
+    rows = _in_order(np.concatenate([found, turns]), sequences)
+    is_folded = np.zeros(len(table), bool)
+    is_folded[facts] = True
+    rows = rows[~is_folded[rows]]
 
-    cosines = catalog.flat.similarities(probe.vector, np.concatenate([rows, folded]))
+    cosines = catalog.flat.similarities(probe.vector, np.concatenate([rows, facts]))
     own = cosines[: len(rows)]
-    shown_similarity, shown = _fold(rows, own.copy(), np.searchsorted(rows, turns), folded, cosines[len(rows) :])
+    column = np.full(len(table), len(rows), np.int32)  # each row's place in the pool, or one spare place after it
+    column[rows] = np.arange(len(rows))
+    shown_similarity, shown = _fold(rows, own, column[turns], facts, cosines[len(rows) :])
+    column[shown] = column[rows]
     return Pool(
         vector=probe.vector,
         features=table[rows],
@@ -48,19 +52,20 @@ def gather(catalog: Catalog, probe: Probe, where: Filter, corpus: CorpusStats | 
         similarity=np.where(table["quote"][shown], own, shown_similarity),
         shown_similarity=shown_similarity,
         keywords=keywords.scores[rows],
-        has_term=_holding(keywords.holders, rows, shown, len(table)),
+        has_term=_holding(keywords.holders, column, len(rows)),
         rarities=keywords.rarities,
         lengths=features.keywords.lengths.values[rows],
         named=_named(features, rows, probe),
-        sequences=catalog.sequences.values[rows],
+        sequences=sequences[rows],
         collection_size=keywords.size,
         beyond=beyond,
         records=lambda candidates: catalog.records(shown[candidates]),
     )
 
 
-def _distinct(*groups: Rows) -> Rows:
-    rows = np.sort(np.concatenate(groups))
+def _in_order(rows: Rows, sequences: Rows) -> Rows:
+    """Each row once, by sequence. A row's number differs from store to store, and so must break no tie."""
+    rows = rows[np.lexsort((rows, sequences[rows]))]
     return np.concatenate([rows[:1], rows[1:][rows[1:] != rows[:-1]]])
 
 
@@ -80,17 +85,15 @@ def _said_then(catalog: Catalog, probe: Probe, allowed: Mask | None) -> Rows:
 
 def _fold(rows: Rows, similarity: Scores, homes: Rows, facts: Rows, fact_similarity: Scores) -> tuple[Scores, Rows]:
     """Let each turn be shown by its nearest fact, if that is as near as the turn. Returns similarities and rows."""
-    shown = rows.copy()
-    order = np.argsort(fact_similarity)
+    shown, similarity = rows.copy(), similarity.copy()
+    order = np.argsort(fact_similarity, kind="stable")
     order = order[fact_similarity[order] >= similarity[homes[order]] - 1e-4]
     shown[homes[order]], similarity[homes[order]] = facts[order], fact_similarity[order]
     return similarity, shown
 
 
-def _holding(holders: list[Rows], rows: Rows, shown: Rows, size: int) -> Mask:
-    column = np.full(size, len(rows), np.int32)  # rows outside the pool all go to one spare column
-    column[shown] = column[rows] = np.arange(len(rows))
-    has_term = np.zeros((len(holders), len(rows) + 1), bool)
+def _holding(holders: list[Rows], column: Rows, size: int) -> Mask:
+    has_term = np.zeros((len(holders), size + 1), bool)
     for term, holding in enumerate(holders):
         has_term[term, column[holding]] = True
     return has_term[:, :-1]

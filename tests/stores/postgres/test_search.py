@@ -19,18 +19,23 @@ def test_ranking_equals_that_of_sqlite(url):
 
     def answers(location):
         rng = random.Random(0)
-        with TextMemory(location, embedder=Seeded(32), extractor=None) as memory:
+        with TextMemory(location, embedder=Seeded(32)) as memory:
             memory.collection("other").remember_many(WORDS[:3] * 50)
             for day in range(1, 21):
                 turns = [{**say(sentence(rng)), "id": f"{day}-{n}", "name": "AB"[n % 2] + "nn"} for n in range(25)]
                 memory.observe(turns, session=str(day), at=f"2024-03-{day:02}")
             memory.forget("3-3", "7-0")
             queries = ["oakwood elmleaf", "What did Ann say of firbark?", "ashroot on 5 March 2024"]
-            hits = [hit for query in queries for hit in memory.recall(query, 10, at="2024-04-01")]
+            hits = [hit for query in queries for hit in memory.recall(query, 80, at="2024-04-01")]
             return hits + memory.search_hybrid("oakwood oakleaf elmroot", 10, alpha=0)
 
+    def records(hits):
+        """A fact's id is random."""
+        return [(hit.record.sources or hit.record.id, hit.record.sequence, hit.record.text) for hit in hits]
+
     found, expected = answers(url), answers(None)
-    assert ids(found) == ids(expected)
+    assert {hit.record.origin for hit in found} == {"turn", "fact"}
+    assert records(found) == records(expected)
     assert [hit.score for hit in found] == pytest.approx([hit.score for hit in expected], abs=1e-4)
 
 
