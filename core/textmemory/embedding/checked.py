@@ -137,7 +137,7 @@ class CheckedEmbedder:
 
     def claim(self, model: Model) -> None:
         """Inside a write: make the model the store's own, or fail if another process has changed that."""
-        stored = self._store.model(lock=True)
+        stored = self._store.model()
         self._agree(stored, model)
         if stored is None or (stored.name is None and model.name is not None):
             self._agree(self._store.claim_model(model), model)

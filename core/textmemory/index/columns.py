@@ -25,43 +25,39 @@ class Column:
 
     def __init__(self, field: Field) -> None:
         self._field = field
-        self.codes = Growing(np.int32)
-        self.distinct: list[Any] = [MISSING]
+        self._codes = Growing(np.int32)
+        self._distinct: list[Any] = [MISSING]
         self._code_of: dict[Hashable, int] = {MISSING: 0}
         self._value_bytes = 0
 
     def __len__(self) -> int:
-        return len(self.codes.values)
+        return len(self._codes.values)
 
     @property
     def nbytes(self) -> int:
-        return self.codes.nbytes + self._value_bytes
+        return self._codes.nbytes + self._value_bytes
 
     def extend(self, records: Sequence[Record | None]) -> None:
-        self.codes.extend([self._encode(self._field.read(record)) if record else 0 for record in records])
-
-    def code(self, value: Any) -> int:
-        """The code of a value, or -1 if no row has it."""
-        return self._code_of.get(canonical(value), -1)
+        self._codes.extend([self._encode(self._field.read(record)) if record else 0 for record in records])
 
     def mask(self, test: Test) -> Mask | bool:
         """The rows that pass, or one answer for all of them."""
         if test.operator == "exists":
-            return len(self.distinct) > 1 and self.codes.values != 0
+            return len(self._distinct) > 1 and self._codes.values != 0
         if test.operator == "in":
             passing = [self._code_of[value] for value in test.operand if value in self._code_of]
         else:
-            passing = [code for code, value in enumerate(self.distinct) if test.accepts(value)]
+            passing = [code for code, value in enumerate(self._distinct) if test.accepts(value)]
         if len(passing) <= 1:
-            return bool(passing) and self.codes.values == passing[0]
-        table = np.zeros(len(self.distinct), bool)
+            return bool(passing) and self._codes.values == passing[0]
+        table = np.zeros(len(self._distinct), bool)
         table[passing] = True
-        return table.take(self.codes.values)
+        return table.take(self._codes.values)
 
     def _encode(self, value: Any) -> int:
-        code = self._code_of.setdefault(value if isinstance(value, str) else canonical(value), len(self.distinct))
-        if code == len(self.distinct):
-            self.distinct.append(value)
+        code = self._code_of.setdefault(value if isinstance(value, str) else canonical(value), len(self._distinct))
+        if code == len(self._distinct):
+            self._distinct.append(value)
             self._value_bytes += 100 + sys.getsizeof(value)
         return code
 
@@ -72,7 +68,7 @@ class TimeColumn:
     def __init__(self, field: Field) -> None:
         self._field = field
         self.times = Growing(np.int64)
-        self._any = False
+        self._has_times = False
 
     def __len__(self) -> int:
         return len(self.times.values)
@@ -83,11 +79,11 @@ class TimeColumn:
 
     def extend(self, records: Sequence[Record | None]) -> None:
         values = [getattr(record, self._field.name, None) for record in records]
-        self._any = self._any or any(values)
+        self._has_times = self._has_times or any(values)
         self.times.extend([microseconds(value) if value else _NEVER for value in values])
 
     def mask(self, test: Test) -> Mask | bool:
-        if not self._any or test.operator == "contains":
+        if not self._has_times or test.operator == "contains":
             return False
         times = self.times.values
         if test.operator == "in":

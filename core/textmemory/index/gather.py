@@ -65,8 +65,9 @@ def gather(catalog: Catalog, probe: Probe, where: Filter, corpus: CorpusStats | 
 
 def _in_order(rows: Rows, sequences: Rows) -> Rows:
     """Each row once, by sequence. A row's number differs from store to store, and so must break no tie."""
-    rows = rows[np.lexsort((rows, sequences[rows]))]
-    return np.concatenate([rows[:1], rows[1:][rows[1:] != rows[:-1]]])
+    rows = np.sort(rows)
+    rows = np.concatenate([rows[:1], rows[1:][rows[1:] != rows[:-1]]])  # faster than np.unique
+    return rows[np.argsort(sequences[rows], kind="stable")]
 
 
 def _turns_at(features: RecordFeatures, turn_keys: Rows, allowed: Mask | None) -> Rows:

@@ -82,15 +82,20 @@ class KeywordIndex:
             packed = packed[alive[packed >> _COUNT_BITS]]
         return packed >> _COUNT_BITS, packed & MOST_COUNTED
 
+    def corpus_stats(self, terms: Sequence[str], alive: Mask | None) -> CorpusStats:
+        return self._stats({term: self.holders(term, alive) for term in terms}, alive)
+
+    def _stats(self, holders: Mapping[str, tuple[Rows, Rows]], alive: Mask | None) -> CorpusStats:
+        counted = self._counted.values if alive is None else self._counted.values & alive
+        size = int(np.count_nonzero(counted))
+        counts = {term: int(np.count_nonzero(counted[rows])) for term, (rows, _) in holders.items()}
+        return CorpusStats(size, float((self.lengths.values * counted).sum()) / max(size, 1), counts)
+
     def match(self, terms: Sequence[str], alive: Mask | None, corpus: CorpusStats | None = None) -> KeywordMatch:
-        """Score every row. A `corpus` speaks for a whole collection, of which this index holds a sample."""
+        """Score every row. Pass the whole collection's `corpus` if this index holds only a sample of it."""
         lengths = self.lengths.values
         holders = {term: self.holders(term, alive) for term in terms}
-        if corpus is None:
-            counted = self._counted.values if alive is None else self._counted.values & alive
-            size = int(np.count_nonzero(counted))
-            counts_of = {term: int(np.count_nonzero(counted[rows])) for term, (rows, _) in holders.items()}
-            corpus = CorpusStats(size, float((lengths * counted).sum()) / max(size, 1), counts_of)
+        corpus = corpus or self._stats(holders, alive)
         rarities = np.array([rarity(corpus.holders.get(term, 0), corpus.size) for term in holders], np.float32)
         scores = np.zeros(len(lengths), np.float32)
         for weight, (rows, counts) in zip(rarities, holders.values(), strict=True):

@@ -97,11 +97,8 @@ class Shortlist:
             yield self._padded(self._read(np.arange(first, min(first + _PAGE, end))))
 
     def _padded(self, vectors: Vectors) -> Vectors:
-        return (
-            vectors
-            if vectors.shape[1] == self._width
-            else np.pad(vectors, ((0, 0), (0, self._width - vectors.shape[1])))
-        )
+        missing = self._width - vectors.shape[1]
+        return np.pad(vectors, ((0, 0), (0, missing))) if missing else vectors
 
 
 def _spare_needed(index: Any, queries: Vectors, truth: Rows) -> int:

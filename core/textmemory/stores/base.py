@@ -20,6 +20,8 @@ from textmemory.support.vectors import Vectors
 FORMAT = 3
 """Of every store, and of the export. Since format 1 only the records and the marks have changed, and no table."""
 
+Embed = Callable[[Sequence[Record]], list[Vectors]]
+
 
 class Model(NamedTuple):
     """What made a store's vectors. With no name, the caller supplied them."""
@@ -30,6 +32,10 @@ class Model(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.name or 'an external model'} ({self.dimensions} dimensions)"
+
+    def gives_way_to(self, other: "Model") -> bool:
+        """Whether a store with this model may take the other as its own, and keep its vectors."""
+        return not self.name and self.dimensions == other.dimensions
 
     def to_json(self) -> str:
         return json.dumps(self._asdict())
@@ -99,15 +105,15 @@ class Store(ABC):
     # The model
 
     @abstractmethod
-    def model(self, *, lock: bool = False) -> Model | None:
-        """What made the vectors. With `lock`, keep that from changing until the present write ends."""
+    def model(self) -> Model | None:
+        """What made the vectors. Under `lock`, either that stays as it is or the write fails."""
 
     @abstractmethod
     def claim_model(self, model: Model) -> Model:
-        """Set the model unless the store has a named one, and return the one that it then has."""
+        """Set the model if the store has none, or one that gives way to it. Returns the one that it then has."""
 
     @abstractmethod
-    def reembed(self, model: Model, embed: Callable[[Sequence[Record]], list[Vectors]]) -> None:
+    def reembed(self, model: Model, embed: Embed) -> None:
         """Give every record new vectors. Until that is done, the old ones stay in use."""
 
     # Reading

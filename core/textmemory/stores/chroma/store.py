@@ -16,31 +16,12 @@ from textmemory.index.keywords import CorpusStats
 from textmemory.stores.base import Match
 from textmemory.stores.chroma.keywords import Keywords
 from textmemory.stores.chroma.table import ChromaTable
-from textmemory.stores.points.access import CONNECT_SECONDS, Address, Guard, checked_name, parse_address, shared_client
+from textmemory.stores.points.access import CONNECT_SECONDS, Address, explaining, parse_address, shared_client
 from textmemory.stores.points.derived import Derived
 from textmemory.stores.points.store import PointStore
 from textmemory.stores.points.table import Tables
 
 _CACHE_MB = 256
-
-
-class _Connection(Tables[ChromaTable]):
-    def __init__(self, address: Address, *, create: bool) -> None:
-        self.label = address.label
-        if address.folder and not create and not (address.folder / "chroma.sqlite3").is_file():
-            raise StoreError(f"There is no store at {self.label}.")
-        self._owned = ExitStack()
-        with Guard(self.label, address.key)():
-            opening = shared_client(address.folder, _embedded) if address.folder else _remote(address)
-            self._client = self._owned.enter_context(opening)
-        self._guard = Guard(self.label, address.key, embedded=self._client if address.folder else None)
-        self._tables: dict[str, ChromaTable] = {}
-
-    def table(self, name: str) -> ChromaTable:
-        return self._tables.get(name) or self._tables.setdefault(name, ChromaTable(self._client, name, self._guard))
-
-    def close(self) -> None:
-        self._owned.close()
 
 
 class ChromaStore(PointStore[ChromaTable]):
@@ -50,21 +31,24 @@ class ChromaStore(PointStore[ChromaTable]):
 
     def _keywords(self, collection: str) -> AbstractContextManager[Keywords]:
         def refresh(old: Keywords | None) -> Keywords:
-            return (Keywords() if old is None or old.is_worn else old).catch_up(self._records(), collection)
+            return (old if old and not old.needs_rebuilding else Keywords()).catch_up(self._records(), collection)
 
         return self._indexes.use(collection, self._version(collection), refresh)
 
     def matching(self, collection: str, terms: Sequence[str], k: int, where: Filter) -> list[Match]:
         with self._keywords(collection) as keywords:
-            return keywords.matching(terms, k, where)
+            rows, scores = keywords.catalog.matching(terms, k, where)
+            # Copies, as callers may change the `metadata` of what they are given.
+            records = (keywords.records[row].model_copy(deep=True) for row in rows.tolist())
+            return list(map(Match, records, scores.tolist()))
 
     def corpus_stats(self, collection: str, terms: Sequence[str]) -> CorpusStats:
         with self._keywords(collection) as keywords:
-            return keywords.corpus_stats(terms)
+            return keywords.catalog.features().keywords.corpus_stats(terms, keywords.catalog.alive)
 
     def speakers(self, collection: str) -> Collection[str]:
         with self._keywords(collection) as keywords:
-            return keywords.speakers()
+            return tuple(keywords.catalog.features().speakers)
 
     def clear(self, collection: str) -> int:
         self._indexes.drop(collection)
@@ -73,19 +57,20 @@ class ChromaStore(PointStore[ChromaTable]):
 
 def from_url(url: str, *, create: bool) -> ChromaStore:
     address = parse_address(url, port=8000, options=("tenant", "database"), everywhere=("cache_mb",))
-    name = checked_name(address.options.get("name", "textmemory"))
     cache_bytes = (address.number("cache_mb") or _CACHE_MB) << 20
-    with ExitStack() as on_failure:
-        connection = on_failure.enter_context(closing(_Connection(address, create=create)))
-        store = ChromaStore(connection, name, cache_bytes=cache_bytes, create=create)
-        on_failure.pop_all()
+    if address.folder and not create and not (address.folder / "chroma.sqlite3").is_file():
+        raise StoreError(f"There is no store at {address.label}.")
+    with ExitStack() as owned, explaining(address.label, address.key):
+        client = owned.enter_context(shared_client(address.folder, _embedded) if address.folder else _remote(address))
+        tables = Tables(client, ChromaTable, address.label, address.key, embedded=address.folder is not None)
+        store = ChromaStore(tables, address.name, cache_bytes=cache_bytes, create=create)
+        tables.owned.push(owned.pop_all())
         return store
 
 
 @contextmanager
 def _embedded(folder: Path) -> Iterator[Any]:
     """Two processes on one folder would miss each other's vectors, and Chroma does not prevent it."""
-    folder.mkdir(0o700, parents=True, exist_ok=True)
     # SQLite's file lock works on every platform, and ends with the process.
     with closing(sqlite3.connect(folder / "textmemory.lock", timeout=0, check_same_thread=False)) as lock:
         try:

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from chromadb.api import ClientAPI
 from chromadb.errors import NotFoundError
+from more_itertools import chunked, constrained_batches
 
 from textmemory.filters.tree import And, Filter, Not, Or, Test, all_of
-from textmemory.stores.points.access import Guard
 from textmemory.stores.points.fields import bound, one_of
-from textmemory.stores.points.table import Found, Point, Row, Table, batches, requests
+from textmemory.stores.points.table import REQUEST_BYTES, Found, Guard, Point, Table
 from textmemory.support.vectors import NO_VECTORS, Vectors
 
 _BATCH = 250
@@ -69,12 +69,12 @@ class ChromaTable(Table):
                 self._client.delete_collection(self._name)
 
     def put(self, points: Sequence[Point]) -> None:
-        for batch in batches(points, _BATCH):
+        for batch in chunked(points, _BATCH):
             before = {id for head in self._heads([point.id for point in batch]).values() for id in _passage_ids(head)}
             rows = [row for point in batch for row in self._rows(point)]
             self._write("upsert", [row for row in rows if row[1]["passage"]])
             self._write("upsert", [row for row in rows if not row[1]["passage"]])
-            for stale in batches(before.difference(id for id, _, _ in rows), _BATCH):
+            for stale in chunked(before.difference(id for id, _, _ in rows), _BATCH):
                 self._call("delete", ids=stale)
 
     def add(self, point: Point) -> None:
@@ -97,30 +97,30 @@ class ChromaTable(Table):
         return vector / np.float32(np.linalg.norm(vector))
 
     def _write(self, method: str, rows: Sequence[tuple[str, dict[str, Any], Vectors]]) -> None:
-        for batch in requests(rows, _size, _BATCH):
+        for batch in constrained_batches(rows, REQUEST_BYTES, _BATCH, _size, strict=False):
             ids, fields, vectors = map(list, zip(*batch, strict=True))
             # The URI is the one field that can be read without the body, so it carries the revision too.
             uris = [row["revision"] for _, row, _ in batch]
             self._call(method, ids=ids, metadatas=fields, embeddings=np.array(vectors), uris=uris)
 
     def delete(self, ids: Collection[str]) -> None:
-        for batch in batches(ids, _BATCH):
+        for batch in chunked(ids, _BATCH):
             self._call("delete", where=_where(one_of("head", batch)))
 
     def _heads(self, ids: Collection[str]) -> dict[str, Any]:
         return self._column(ids, "metadatas")
 
     def _column(self, ids: Collection[str], name: str) -> dict[str, Any]:
-        pages = (self._call("get", ids=batch, include=[name]) for batch in batches(ids, 4 * _BATCH))
+        pages = (self._call("get", ids=batch, include=[name]) for batch in chunked(ids, 4 * _BATCH))
         return {id: value for page in pages for id, value in zip(page["ids"], page[name], strict=True)}
 
-    def fetch(self, ids: Collection[str], *, vectors: bool = False) -> list[Row]:
+    def fetch(self, ids: Collection[str], *, vectors: bool = False) -> list[Point]:
         heads = self._heads(ids)
         parts = {id: [id, *_passage_ids(head)] for id, head in heads.items() if vectors and head["vectors"]}
         found = self._column([part for some in parts.values() for part in some], "embeddings")
         matrices = {id: [found[part] for part in some if part in found] for id, some in parts.items()}
         return [
-            Row(id, head["body"], np.array(matrices[id], np.float32) if matrices.get(id) else NO_VECTORS)
+            Point(id, head["body"], np.array(matrices[id], np.float32) if matrices.get(id) else NO_VECTORS)
             for id, head in heads.items()
         ]
 
@@ -141,10 +141,11 @@ class ChromaTable(Table):
                 break
         return found
 
-    def find(self, condition: Filter, limit: int | None = None) -> list[Row]:
+    def find(self, condition: Filter, limit: int | None = None) -> list[Point]:
         if limit is None:
             return self.fetch(self.ids(condition))
-        return [Row(id, (head or {}).get("body", "")) for id, head in self._list(condition, limit, "metadatas").items()]
+        heads = self._list(condition, limit, "metadatas")
+        return [Point(id, (head or {}).get("body", "")) for id, head in heads.items()]
 
     def count(self, condition: Filter) -> int:
         return len(self.ids(condition))
@@ -152,13 +153,8 @@ class ChromaTable(Table):
     def nearest(self, condition: Filter, vector: Vectors, limit: int, *, exact: bool) -> Found:
         condition = all_of(condition, _WITH_VECTOR)
         if not exact and limit <= _LONGEST_GRAPH_SEARCH:
-            reply = self._call(
-                "query",
-                query_embeddings=vector[None],
-                where=_where(condition),
-                n_results=limit,
-                include=["metadatas", "distances"],
-            )
+            where, include = _where(condition), ["metadatas", "distances"]
+            reply = self._call("query", query_embeddings=vector[None], where=where, n_results=limit, include=include)
             if len(reply["ids"][0]) == limit:  # with fewer, either there are few or the graph has run dry
                 return Found(self._by_head(reply["metadatas"][0], reply["distances"][0]), False)
         return self._exactly(condition, vector, limit)
@@ -177,7 +173,7 @@ class ChromaTable(Table):
         """Chroma has no exact search, so it filters, and the vectors are compared here."""
         ids = self.ids(condition)
         scored: list[tuple[str, float]] = []
-        for batch in batches(ids, 4 * _BATCH):
+        for batch in chunked(ids, 4 * _BATCH):
             rows = self.fetch(batch, vectors=True)
             scored += [(row.body, float((row.vectors @ vector).max())) for row in rows if len(row.vectors)]
             scored = sorted(scored, key=lambda hit: -hit[1])[:limit]

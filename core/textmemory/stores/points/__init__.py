@@ -1,1 +1,1 @@
-"""What engines with no transactions share. They supply `table.Tables`, and `store.PointStore` does the rest."""
+"""What engines with no transactions share. Each supplies a `table.Table`, and `store.PointStore` does the rest."""

@@ -3,6 +3,7 @@
 import os
 import re
 import threading
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -19,12 +20,14 @@ CONNECT_SECONDS = 3
 _REPLY_SECONDS = 30
 _locks: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
 _registries: dict[int, threading.Lock] = {}
-_folders: dict[tuple[int, Path], "_Opened"] = {}
+_clients: dict[tuple[int, Path], tuple[Any, ExitStack]] = {}
+_users: Counter[tuple[int, Path]] = Counter()
 
 
 @dataclass(frozen=True)
 class Address:
     label: str
+    name: str
     folder: Path | None
     host: str
     port: int
@@ -54,8 +57,7 @@ class Address:
         """Fail within seconds if no server answers, which the engines' own clients do not."""
         import httpx
 
-        with Guard(self.label)():
-            httpx.get(self.root + path, timeout=CONNECT_SECONDS)
+        httpx.get(self.root + path, timeout=CONNECT_SECONDS)
 
 
 def parse_address(url: str, *, port: int, options: Collection[str], everywhere: Collection[str] = ()) -> Address:
@@ -78,13 +80,15 @@ def parse_address(url: str, *, port: int, options: Collection[str], everywhere: 
     if "#" in url or given.get("tls", "true") not in ("true", "false") or not given.keys() <= set(known):
         flags = " tls is true or false." if parts.netloc else ""
         raise InvalidInputError(f"{malformed} Its options are: {', '.join(known)}.{flags}")
+    name = checked_name(given.get("name", "textmemory"))
     if not parts.netloc and parts.path.strip("/") and "\0" not in (path := unquote(parts.path)):
         folder = Path(re.sub(r"^/(?=(~|\.\.?|[A-Za-z]:)/)", "", path)).expanduser().resolve()
-        return Address(f"{scheme}://{folder}", folder, "", 0, None, given)
+        return Address(f"{scheme}://{folder}", name, folder, "", 0, None, given)
     key = unquote(parts.password or parts.username or "")
     if not parts.hostname or parts.path.strip("/") or not re.fullmatch("[!-~]*", key):
         raise malformed
-    return Address(f"{scheme}://{parts.netloc.rpartition('@')[2]}", None, parts.hostname, port, key or None, given)
+    label = f"{scheme}://{parts.netloc.rpartition('@')[2]}"
+    return Address(label, name, None, parts.hostname, port, key or None, given)
 
 
 def checked_name(name: object) -> str:
@@ -95,26 +99,17 @@ def checked_name(name: object) -> str:
     return name
 
 
-class Guard:
-    """Goes around each call to an engine. Calls to one that runs in this process, as `embedded`, take turns."""
-
-    def __init__(self, label: str, key: str | None = None, *, embedded: object = None) -> None:
-        self._label, self._key, self._process = label, key, os.getpid()
-        self._turn = None if embedded is None else lock_for("engine", id(embedded))
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        if os.getpid() != self._process:
-            raise StoreError(f"{self._label} was opened before a fork. Open it in the process that uses it.")
-        try:
-            with self._turn or ExitStack():
-                yield
-        except TextMemoryError:
-            raise
-        except Exception as error:
-            cause = str(error).replace(self._key, "***") if self._key else str(error)
-            cause = re.sub(r"(?<=://)[^/\s]*@", "", cause)[:500]
-            raise StoreError(f"Cannot use {self._label}: {type(error).__name__}: {cause}") from None
+@contextmanager
+def explaining(label: str, key: str | None) -> Iterator[None]:
+    """Turn an engine's errors into ours, without its key or any URL's password."""
+    try:
+        yield
+    except TextMemoryError:
+        raise
+    except Exception as error:
+        cause = str(error).replace(key, "***") if key else str(error)
+        cause = re.sub(r"(?<=://)[^/\s]*@", "", cause)[:500]
+        raise StoreError(f"Cannot use {label}: {type(error).__name__}: {cause}") from None
 
 
 def lock_for(*key: Hashable) -> AbstractContextManager[object]:
@@ -124,28 +119,22 @@ def lock_for(*key: Hashable) -> AbstractContextManager[object]:
         return lock
 
 
-@dataclass
-class _Opened:
-    client: Any
-    closing: ExitStack
-    users: int = 0
-
-
 @contextmanager
 def shared_client(folder: Path, connect: Callable[[Path], AbstractContextManager[T]]) -> Iterator[T]:
     """A folder takes one client, so the stores of a process share it, and the last to leave closes it."""
     key = os.getpid(), folder
     with lock_for(*key):
-        if key not in _folders:
+        if key not in _clients:
+            folder.mkdir(0o700, parents=True, exist_ok=True)
             closing = ExitStack()
-            _folders[key] = _Opened(closing.enter_context(connect(folder)), closing)
-        opened = _folders[key]
-        opened.users += 1
+            _clients[key] = closing.enter_context(connect(folder)), closing
+        client, closing = _clients[key]
+        _users[key] += 1
     try:
-        yield opened.client
+        yield client
     finally:
         with lock_for(*key):
-            opened.users -= 1
-            if not opened.users:
-                del _folders[key]
-                opened.closing.close()
+            _users[key] -= 1
+            if not _users[key]:
+                del _clients[key], _users[key]
+                closing.close()

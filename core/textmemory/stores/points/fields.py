@@ -10,19 +10,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from textmemory.filters.parse import TIME_FIELDS
-from textmemory.filters.tree import (
-    EVERYTHING,
-    MISSING,
-    And,
-    Field,
-    Filter,
-    Not,
-    Or,
-    Test,
-    all_of,
-    any_of,
-    canonical,
-)
+from textmemory.filters.tree import EVERYTHING, MISSING, And, Field, Filter, Not, Or, Test, all_of, any_of, canonical
 from textmemory.records import Record, codec
 from textmemory.stores.points.table import Point, digest
 from textmemory.support.vectors import Vectors
@@ -44,7 +32,7 @@ def to_point(collection: str, record: Record, vectors: Vectors) -> Point:
     fields: dict[str, Any] = {"tenant": digest(collection), "tags": list(_tags(record)), **numbers}
     if record.speaker:
         fields["speaker"] = record.speaker.encode().hex()
-    return Point(point_id(collection, record.id), codec.encode(record).decode(), fields, vectors, record.text)
+    return Point(point_id(collection, record.id), codec.encode(record).decode(), vectors, fields, record.text)
 
 
 def one_of(name: str, values: Iterable[str | int]) -> Test:

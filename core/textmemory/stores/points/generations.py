@@ -1,38 +1,35 @@
 """A table's vectors have one size, so each model gets a table, and the ledger says which is in use."""
 
 import time
-from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+
+from more_itertools import chunked
 
 from textmemory.errors import StoreError
-from textmemory.records import Record, codec
-from textmemory.stores.base import Model
+from textmemory.records import codec
+from textmemory.stores.base import Embed, Model
 from textmemory.stores.points.access import lock_for
 from textmemory.stores.points.fields import bound, condition, to_point
 from textmemory.stores.points.ledger import Ledger, State
-from textmemory.stores.points.table import Table, Tables, batches, digest
-from textmemory.support.vectors import NO_VECTORS, Vectors
-
-Embed = Callable[[Sequence[Record]], list[Vectors]]
+from textmemory.stores.points.table import AnyTable, Tables, digest
+from textmemory.support.vectors import NO_VECTORS
 
 _FREEZE = 60  # seconds, of which half are room for clocks that differ
 
 
 class Generations:
-    def __init__(self, tables: Tables[Any], name: str, ledger: Ledger) -> None:
-        self._table: Callable[[str], Table] = tables.table
-        self._name, self._ledger, self._label = name, ledger, tables.label
+    def __init__(self, tables: Tables[AnyTable], name: str, ledger: Ledger) -> None:
+        self._table, self._label, self._name, self._ledger = tables.table, tables.label, name, ledger
 
     def claim(self, model: Model) -> State:
-        """Set the model unless the store has a named one."""
+        """As `Store.claim_model`."""
         with lock_for("model", self._label, self._name):
             state = self._ledger.state()
             if state.model is None:
                 first = State(self._next_name(state, model), model, retired=self._name)
                 self._table(first.table).create(model.dimensions)
                 state = self._begin(self._ledger.propose("first", first))
-            if state.model and model.name and not state.model.name and state.model.dimensions == model.dimensions:
+            if state.model and model.name and state.model.gives_way_to(model):
                 state = self._ledger.set_state(state._replace(model=model))
             return state
 
@@ -47,7 +44,7 @@ class Generations:
         """Move the records that came before any vector. Several processes may do this at once."""
         source, target = self._table(self._name), self._table(first.table)
         for collection in self._ledger.everywhere("version"):
-            for ids in batches(source.ids(condition(collection)), 256):
+            for ids in chunked(source.ids(condition(collection)), 256):
                 rows = source.fetch(ids)
                 if (state := self._ledger.state()).model:
                     return state
@@ -73,12 +70,12 @@ class Generations:
                 return
 
     def _switch(self, state: State, new: State, embed: Embed, copied: dict[str, str]) -> bool:
-        self._check_turn(state)
+        self._check_not_taken_over(state)
         frozen = state._replace(frozen_until=time.time() + _FREEZE)
         try:
             self._ledger.set_state(frozen)
             self._catch_up(state, new.table, embed, copied)
-            self._check_turn(state)
+            self._check_not_taken_over(state)
             if time.time() > frozen.frozen_until - _FREEZE / 2:
                 return False
             self._ledger.set_state(new)
@@ -98,16 +95,16 @@ class Generations:
             if version and copied.get(collection) == version:
                 continue
             ids = source.ids(condition(collection))
-            for batch in batches(ids, 256):
+            for batch in chunked(ids, 256):
                 done = {row.body for row in target.fetch(batch)}
                 if records := [codec.decode(row.body) for row in source.fetch(batch) if row.body not in done]:
                     entries = zip(records, embed(records), strict=True)
-                    self._check_turn(state)
+                    self._check_not_taken_over(state)
                     target.put([to_point(collection, *entry) for entry in entries])
             target.delete(set(target.ids(condition(collection))).difference(ids))
             copied[collection] = version
 
-    def _check_turn(self, state: State) -> None:
+    def _check_not_taken_over(self, state: State) -> None:
         now = self._ledger.state()
         if (now.table, now.staged) != (state.table, state.staged):
             raise StoreError("Another reembed of this store has taken over from this one.")

@@ -89,9 +89,8 @@ class Ledger:
 
     def everywhere(self, kind: str) -> dict[str, str]:
         """The collections that have a note of a kind, each with the value of one."""
-        return {
-            name: value for name, _, value in (json.loads(r.body) for r in self._table.find(one_of("tags", [kind])))
-        }
+        notes = (json.loads(point.body) for point in self._table.find(one_of("tags", [kind])))
+        return {collection: value for collection, _, value in notes}
 
     def write(self, collection: str, notes: Mapping[tuple[str, str], str | None]) -> None:
         """None removes a note."""
@@ -112,4 +111,4 @@ def _tenant(collection: str) -> str:
 
 def _point(collection: str, kind: str, key: str, value: str) -> Point:
     body = json.dumps([collection, key, value])
-    return Point(_id(collection, kind, key), body, {"tenant": _tenant(collection), "tags": [kind]})
+    return Point(_id(collection, kind, key), body, fields={"tenant": _tenant(collection), "tags": [kind]})

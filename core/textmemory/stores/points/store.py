@@ -3,23 +3,27 @@
 import threading
 import time
 import uuid
+from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from typing import Generic
 
+from more_itertools import chunked
+
 from textmemory.errors import StoreError
 from textmemory.filters.tree import NOTHING, Filter, Not, all_of
-from textmemory.index.pool import Probe
+from textmemory.index.keywords import CorpusStats
+from textmemory.index.pool import Pool, Probe
 from textmemory.records import Record, codec
-from textmemory.stores.base import Change, Entry, Match, Model
+from textmemory.stores.base import Change, Embed, Entry, Match, Model, Store
 from textmemory.stores.marks import LINKED_FROM, MarkKind
 from textmemory.stores.points.access import checked_name, lock_for
 from textmemory.stores.points.fields import bound, condition, point_id, to_point
-from textmemory.stores.points.generations import Embed, Generations
+from textmemory.stores.points.generations import Generations
 from textmemory.stores.points.ledger import Ledger, State
-from textmemory.stores.points.table import AnyTable, Found, Row, Tables, batches
-from textmemory.stores.remote import RemoteStore, Sample
+from textmemory.stores.points.table import AnyTable, Found, Point, Tables
+from textmemory.stores.remote import missing_turns, pool_of_sample, said_on
 from textmemory.support.vectors import Vectors
 
 _PAGE = 512
@@ -30,7 +34,7 @@ class _Pinned(threading.local):
     state: State | None = None
 
 
-class PointStore(RemoteStore, Generic[AnyTable]):
+class PointStore(Store, Generic[AnyTable]):
     """Each collection has a "sequence" note, and a "version" note that is empty while its records change."""
 
     def __init__(self, tables: Tables[AnyTable], name: str, *, create: bool) -> None:
@@ -57,7 +61,7 @@ class PointStore(RemoteStore, Generic[AnyTable]):
         self._ledger.write("", {("upgrading", ""): None})
 
     def close(self) -> None:
-        self._tables.close()
+        self._tables.owned.close()
 
     @contextmanager
     def _pin(self) -> Iterator[None]:
@@ -88,35 +92,28 @@ class PointStore(RemoteStore, Generic[AnyTable]):
             yield self._next_sequence(collection)
 
     def apply(self, change: Change) -> None:
-        collection = change.collection
+        collection, sequence = change.collection, str(change.next_sequence)
         marks: dict[tuple[str, str], str | None] = {(kind, key): value for (kind, key), value in change.marks.items()}
         if not (change.entries or change.erased):
-            self._ledger.write(collection, {**marks, ("sequence", ""): str(change.next_sequence)})
+            self._ledger.write(collection, {**marks, ("sequence", ""): sequence})
             return
         points = [to_point(collection, *entry) for entry in change.entries.values()]
-        said = {point_id(collection, id) for id, entry in change.entries.items() if entry.record.origin == "turn"}
-        gone = self.get(collection, change.erased)
-        last = {id for id, record in gone.items() if record.origin == "turn"}  # by which a retry finds the others
-        erased = (change.erased - last, last)
-        # A record must never be there without the marks by which `forget` finds it, so those are set before it comes.
-        linked = [key for kind, key in marks if kind == LINKED_FROM.kind]
-        old = {key: LINKED_FROM.read(ids) for key, ids in self.marks(collection, LINKED_FROM.kind, linked).items()}
-        final: dict[tuple[str, str], str | None] = {
-            (LINKED_FROM.kind, key): marks.pop((LINKED_FROM.kind, key)) for key in linked
-        }
-        links = {
-            at: LINKED_FROM.write(list(dict.fromkeys([*old.get(at[1], ()), *LINKED_FROM.read(ids or "[]")])))
-            for at, ids in final.items()
-        }
-        pruned = {at: ids for at, ids in final.items() if ids != links[at]}
+        turn_ids = {point_id(collection, id) for id, entry in change.entries.items() if entry.record.origin == "turn"}
+        erased_turns = {id for id, record in self.get(collection, change.erased).items() if record.origin == "turn"}
+        # A record must never be there without the marks by which `forget` finds it. So new links are added before the
+        # records come, and old ones are removed after they have gone.
+        links = {at: marks.pop(at) for at in list(marks) if at[0] == LINKED_FROM.kind}
+        stored = self.marks(collection, LINKED_FROM.kind, [key for _, key in links])
+        all_links = {(kind, key): _merged(stored.get(key), ids) for (kind, key), ids in links.items()}
+        pruned = {at: ids for at, ids in links.items() if ids != all_links[at]}
 
         def write(state: State) -> None:
             table = self._tables.table(state.table)
-            self._ledger.write(collection, {("sequence", ""): str(change.next_sequence), ("version", ""): "", **links})
+            self._ledger.write(collection, {("sequence", ""): sequence, ("version", ""): "", **all_links})
             there = {row.id for row in table.fetch([point.id for point in points])}
 
             def put(*, known: bool, turns: bool) -> None:
-                table.put([point for point in points if (point.id in there, point.id in said) == (known, turns)])
+                table.put([point for point in points if (point.id in there, point.id in turn_ids) == (known, turns)])
 
             # A turn comes after all that follows from it. Until it is there, observing it again does the rest.
             put(known=False, turns=False)
@@ -124,12 +121,12 @@ class PointStore(RemoteStore, Generic[AnyTable]):
             self._ledger.write(collection, marks)
             put(known=False, turns=True)
             for name in filter(None, (state.staged, state.table)):
-                for ids in erased:
+                for ids in (change.erased - erased_turns, erased_turns):  # a retry finds the rest by the turns
                     self._tables.table(name).delete([point_id(collection, id) for id in ids])
             put(known=True, turns=True)
             self._ledger.write(collection, {**pruned, ("version", ""): uuid.uuid4().hex})
 
-        self._confirmed(write)
+        self._write_checked(write)
 
     def clear(self, collection: str) -> int:
         erased: set[str] = set()
@@ -142,10 +139,10 @@ class PointStore(RemoteStore, Generic[AnyTable]):
             self._ledger.clear(collection)
 
         with self.lock(collection):
-            self._confirmed(write)
+            self._write_checked(write)
         return len(erased)
 
-    def _confirmed(self, write: Callable[[State], None]) -> None:
+    def _write_checked(self, write: Callable[[State], None]) -> None:
         """Write, and then make sure that no change of table has passed the write by."""
         state = self._state()
         if state.frozen_until < time.time():
@@ -164,7 +161,7 @@ class PointStore(RemoteStore, Generic[AnyTable]):
 
     # The model
 
-    def model(self, *, lock: bool = False) -> Model | None:
+    def model(self) -> Model | None:
         return self._state().model
 
     def claim_model(self, model: Model) -> Model:
@@ -216,7 +213,7 @@ class PointStore(RemoteStore, Generic[AnyTable]):
             return 0
         table, doubtful = self._records(), all_of(wanted, condition(collection, Not(where)))
         count = table.count(wanted)
-        for ids in batches(table.ids(doubtful) if count and doubtful != NOTHING else [], _PAGE):
+        for ids in chunked(table.ids(doubtful) if count and doubtful != NOTHING else [], _PAGE):
             count -= sum(not where.matches(codec.decode(row.body)) for row in table.fetch(ids))
         return max(count, 0)
 
@@ -229,9 +226,20 @@ class PointStore(RemoteStore, Generic[AnyTable]):
         table = self._tables.table(state.table)
         return best(lambda limit: table.nearest(wanted, vector, limit, exact=exact), k)
 
-    def sample(self, collection: str, probe: Probe, where: Filter) -> Sample:
+    @abstractmethod
+    def corpus_stats(self, collection: str, terms: Sequence[str]) -> CorpusStats:
+        """Count the collection's records, leaving out the facts that quote their turns."""
+
+    def pool(self, collection: str, probe: Probe, where: Filter) -> Pool:
+        vector, terms, depth, days = probe.vector, probe.terms, probe.depth, probe.days
         with self._pin():
-            return super().sample(collection, probe, where)
+            nearest = self.nearest(collection, vector, depth, where)
+            matching = self.matching(collection, terms, depth, where) if terms else []
+            then = self.nearest(collection, vector, depth // 2, all_of(where, said_on(days))) if days else []
+            found = [record for record, _ in (*nearest, *matching, *then)]
+            found += self.select(collection, all_of(where, missing_turns(nearest, matching, then)))
+            entries = self.entries(collection, {record.id for record in found})
+            return pool_of_sample(entries.values(), nearest, self.corpus_stats(collection, terms), probe, where)
 
 
 def best(search: Callable[[int], Found], k: int) -> list[Match]:
@@ -247,11 +255,16 @@ def best(search: Callable[[int], Found], k: int) -> list[Match]:
     return []
 
 
+def _merged(*links: str | None) -> str:
+    """One mark with all the ids of several."""
+    return LINKED_FROM.write(list(dict.fromkeys(id for ids in links if ids for id in LINKED_FROM.read(ids))))
+
+
 def _order(record: Record) -> tuple[int, str]:
     return record.sequence, record.id  # two processes may give out the same sequence
 
 
-def _windows(table: AnyTable, wanted: Filter, end: int, newest_first: bool) -> Iterator[Sequence[Row]]:
+def _windows(table: AnyTable, wanted: Filter, end: int, newest_first: bool) -> Iterator[list[Point]]:
     """Pages that each cover a run of sequence numbers. The highest run has no end, as the counter may lag."""
     done, width, end = 0, _PAGE // 2, max(end, 1)
     while done < end:

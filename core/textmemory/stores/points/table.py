@@ -1,35 +1,31 @@
 """The little that is asked of an engine: tables of points, each of which is written whole or not at all."""
 
 import json
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import partial
 from hashlib import blake2b
-from itertools import islice
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
+from textmemory.errors import StoreError
 from textmemory.filters.tree import Filter
+from textmemory.stores.points.access import explaining, lock_for
 from textmemory.support.vectors import NO_VECTORS, Vectors
 
-T = TypeVar("T")
+REQUEST_BYTES = 8 << 20  # well within a server's default limit of 32 MB
+
+Guard = Callable[[], AbstractContextManager[None]]
 
 
 class Point(NamedTuple):
-    """A point as it is written."""
+    """Its `fields`, for conditions, and its `text`, for keyword search, are written but never read back."""
 
     id: str
     body: str
-    fields: Mapping[str, str | int | list[str]]
     vectors: Vectors = NO_VECTORS
+    fields: Mapping[str, str | int | list[str]] = {}
     text: str = ""
-    """For keyword search."""
-
-
-class Row(NamedTuple):
-    """A point as it is read."""
-
-    id: str
-    body: str
-    vectors: Vectors = NO_VECTORS
 
 
 class Found(NamedTuple):
@@ -39,44 +35,33 @@ class Found(NamedTuple):
     """Whether a higher limit would find nothing more."""
 
 
-class Table(ABC):
+class Table(Protocol):
     """Ids are made by `digest`, and conditions are as `fields.condition` describes. Failures are StoreErrors."""
 
-    @abstractmethod
     def exists(self) -> bool: ...
 
-    @abstractmethod
     def create(self, dimensions: int) -> None:
         """Make whatever is missing. Others may be doing the same."""
 
-    @abstractmethod
     def drop(self) -> None:
         """Remove the table, if it is there."""
 
-    @abstractmethod
     def put(self, points: Sequence[Point]) -> None: ...
 
-    @abstractmethod
     def add(self, point: Point) -> None:
         """Write a point with no vectors, unless its id is taken."""
 
-    @abstractmethod
     def delete(self, ids: Collection[str]) -> None: ...
 
-    @abstractmethod
-    def fetch(self, ids: Collection[str], *, vectors: bool = False) -> list[Row]: ...
+    def fetch(self, ids: Collection[str], *, vectors: bool = False) -> list[Point]: ...
 
-    @abstractmethod
     def ids(self, condition: Filter) -> list[str]: ...
 
-    @abstractmethod
-    def find(self, condition: Filter, limit: int | None = None) -> list[Row]:
+    def find(self, condition: Filter, limit: int | None = None) -> list[Point]:
         """Points in no particular order."""
 
-    @abstractmethod
     def count(self, condition: Filter) -> int: ...
 
-    @abstractmethod
     def nearest(self, condition: Filter, vector: Vectors, limit: int, *, exact: bool) -> Found:
         """Points by the dot product with the nearest of their vectors."""
 
@@ -84,40 +69,36 @@ class Table(ABC):
 AnyTable = TypeVar("AnyTable", bound=Table)
 
 
-class Tables(ABC, Generic[AnyTable]):
-    """A connection to an engine."""
+class Tables(Generic[AnyTable]):
+    """A connection to an engine. `label` says where that is, with no credentials."""
 
-    label: str
-    """Where the engine is, with no credentials."""
+    def __init__(
+        self, client: Any, table_type: Callable[..., AnyTable], label: str, key: str | None, *, embedded: bool
+    ) -> None:
+        self.label = label
+        self.owned = ExitStack()
+        """What to close with the store."""
+        self._client, self._table_type = client, table_type
+        lock = lock_for("engine", id(client)) if embedded else nullcontext()
+        self._guard = partial(_guard, label, key, os.getpid(), lock)
+        self._tables: dict[str, AnyTable] = {}
 
-    @abstractmethod
     def table(self, name: str) -> AnyTable:
         """A handle, whether or not the table exists."""
+        if name not in self._tables:
+            self._tables[name] = self._table_type(self._client, name, self._guard)
+        return self._tables[name]
 
-    @abstractmethod
-    def close(self) -> None: ...
+
+@contextmanager
+def _guard(label: str, key: str | None, process: int, lock: AbstractContextManager[object]) -> Iterator[None]:
+    """Goes around each call to an engine. Calls to an embedded one take turns."""
+    if os.getpid() != process:
+        raise StoreError(f"{label} was opened before a fork. Open it in the process that uses it.")
+    with explaining(label, key), lock:
+        yield
 
 
 def digest(*parts: object) -> str:
     """32 hexadecimal digits, which any engine takes as an id or a keyword."""
     return blake2b(json.dumps(parts).encode(), digest_size=16).hexdigest()
-
-
-def requests(items: Iterable[T], size_of: Callable[[T], int], most: int) -> Iterator[list[T]]:
-    """Batches of at most `most` items, and of few enough bytes for a server's default limit of 32 MB."""
-    batch: list[T] = []
-    size = 0
-    for item in items:
-        batch.append(item)
-        size += size_of(item)
-        if size > 8 << 20 or len(batch) == most:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
-def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    rest = iter(items)
-    while batch := list(islice(rest, size)):
-        yield batch

@@ -30,9 +30,9 @@ class Address:
     parameters: dict[str, str] = field(repr=False)
     """For libpq."""
     schema: str
-    partitions: int
-    pool_size: int
-    read_timeout: int
+    partitions: int = 1
+    pool_size: int = 10
+    read_timeout: int = 15
 
     def __str__(self) -> str:
         host, port, database = (self.parameters.get(name, "") for name in ("host", "port", "dbname"))
@@ -55,21 +55,11 @@ def parse(url: str) -> Address:
     spilled = "@" in given.get("host", "") + given.get("dbname", "") or given.get("port", "").strip("0123456789,")
     if spilled or "\0" in url:
         raise InvalidInputError(_UNREADABLE)
-    schema = ours.get("schema", "textmemory")
+    schema = ours.pop("schema", "textmemory")
     if not re.fullmatch("[a-z_][a-z0-9_]{0,62}", schema):
         raise InvalidInputError("The URL's schema must be up to 63 lower-case letters, digits and underscores.")
-    parameters = _DEFAULTS | given | {"client_encoding": "utf8"}
-    return Address(
-        parameters,
-        schema,
-        _number(ours, "partitions", 1),
-        _number(ours, "pool_size", 10),
-        _number(ours, "read_timeout", 15),
-    )
-
-
-def _number(options: dict[str, str], name: str, default: int) -> int:
-    text = options.get(name, str(default))
-    if not re.fullmatch("[0-9]{1,3}", text) or not 1 <= int(text) <= 256:
-        raise InvalidInputError(f"The URL's {name} must be a whole number from 1 to 256.")
-    return int(text)
+    for name, text in ours.items():
+        if not re.fullmatch("[0-9]{1,3}", text) or not 1 <= int(text) <= 256:
+            raise InvalidInputError(f"The URL's {name} must be a whole number from 1 to 256.")
+    numbers = {name: int(text) for name, text in ours.items()}
+    return Address(_DEFAULTS | given | {"client_encoding": "utf8"}, schema, **numbers)

@@ -30,20 +30,20 @@ def field_tag(field: Field) -> int:
 
 def value_tag(field: Field, value: Hashable) -> int:
     """Stands for that key having a `canonical` value."""
-    return _code(ascii(tuple(field)) + _spelled(value))
+    return _code(ascii(tuple(field)) + _as_text(value))
 
 
 def _code(text: str) -> int:
     return int.from_bytes(blake2b(raw(text), digest_size=8).digest(), signed=True)
 
 
-def _spelled(value: Hashable) -> str:
+def _as_text(value: Hashable) -> str:
     """The same for values that are equal."""
     match value:
         case tuple():
-            return f"({','.join(map(_spelled, value))})"
+            return f"({','.join(map(_as_text, value))})"
         case frozenset():
-            return f"{{{','.join(sorted(map(_spelled, value)))}}}"
+            return f"{{{','.join(sorted(map(_as_text, value)))}}}"
         case datetime():
             return f"@{microseconds(value)}"
         case str():

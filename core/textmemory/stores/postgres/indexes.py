@@ -33,31 +33,32 @@ class Indexer(ForkAware):
 
     def _reset(self) -> None:
         self._lock = threading.Lock()
-        self._owed: set[UUID] = set()
+        self._queued: set[UUID] = set()
         self._next_try: dict[UUID, float] = {}
         self._thread: threading.Thread | None = None
         self._db: Connection | None = None
         self._working = False
 
-    def note(self, collection: UUID) -> None:
+    def queue(self, collection: UUID) -> None:
         """Have a collection's indexes made or dropped at the next `start`."""
         with self._lock:
-            self._owed.add(collection)
+            self._queued.add(collection)
 
-    def note_if_indexed(self, collection: UUID) -> None:
+    def queue_if_indexed(self, collection: UUID) -> None:
         if self._database.fetch(_EXISTING, [index_prefix(collection)]):
-            self.note(collection)
+            self.queue(collection)
 
-    def notice(self, collection: UUID, seen: Overview) -> None:
+    def build_if_missing(self, collection: UUID, seen: Overview) -> None:
         """Start on a collection that a search has found to be large and without its graph."""
-        if seen.size >= LARGE and not seen.indexed and time.monotonic() >= self._next_try.get(collection, 0):
+        is_missing = seen.size >= LARGE and not (seen.graph and seen.graph.is_built)
+        if is_missing and time.monotonic() >= self._next_try.get(collection, 0):
             self._next_try[collection] = time.monotonic() + _RETRY_AFTER
-            self.note(collection)
+            self.queue(collection)
             self.start()
 
     def start(self) -> None:
         with self._lock:
-            if self._owed and not self._working and not self._closed:
+            if self._queued and not self._working and not self._closed:
                 self._thread = threading.Thread(target=self._work, name="textmemory-postgres", daemon=True)
                 self._thread.start()
                 self._working = True
@@ -97,8 +98,8 @@ class Indexer(ForkAware):
 
     def _take(self) -> UUID | None:
         with self._lock:
-            self._working = bool(self._owed) and not self._closed
-            return self._owed.pop() if self._working else None
+            self._working = bool(self._queued) and not self._closed
+            return self._queued.pop() if self._working else None
 
     def _update(self, db: Connection, collection: UUID) -> None:
         """These statements cannot be in a transaction, so they have no search path, and name their schemas."""

@@ -3,16 +3,15 @@
 The table `unstaged` lists the records that lack them, and writers add to it for as long as a model is staged.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 from uuid import UUID
 
 from textmemory.errors import StoreError
-from textmemory.records import Record
-from textmemory.stores.base import Model
+from textmemory.stores.base import Embed, Model
 from textmemory.stores.postgres import rows, writes
-from textmemory.stores.postgres.database import Connection, Database
+from textmemory.stores.postgres.database import Database
 from textmemory.support.vectors import Vectors
 
 _LISTED = "unnest(%b::uuid[], %b::uuid[]) AS listed (collection, key)"
@@ -26,7 +25,7 @@ class _Unstaged(NamedTuple):
     """None if the record has been erased."""
 
 
-def reembed(database: Database, model: Model, embed: Callable[[Sequence[Record]], list[Vectors]]) -> None:
+def reembed(database: Database, model: Model, embed: Embed) -> None:
     generation = _begin(database, model)
     while page := _next_page(database, generation):
         bodies = {each: each.body for each in page if each.body}
@@ -40,7 +39,7 @@ def reembed(database: Database, model: Model, embed: Callable[[Sequence[Record]]
 
 def _begin(database: Database, model: Model) -> int:
     """Start a generation, or go on with an interrupted one of the same model."""
-    with _alone(database):
+    with _exclusive(database):
         [(generation,)] = database.fetch(
             """UPDATE store SET staged_model = %(model)s,
                    staged_generation = staged_generation + (staged_model IS DISTINCT FROM %(model)s)::integer
@@ -58,7 +57,7 @@ def _begin(database: Database, model: Model) -> int:
 
 def _next_page(database: Database, generation: int) -> list[_Unstaged]:
     """The next records that lack new vectors. If there are none, the new vectors take over."""
-    with _alone(database, generation):
+    with _exclusive(database, generation):
         listed = "(SELECT DISTINCT collection, key FROM unstaged ORDER BY collection, key LIMIT 256) AS listed"
         page = [_Unstaged(*row) for row in database.fetch(f"SELECT collection, key, {_BODY} FROM {listed}")]
         if not page:
@@ -68,13 +67,14 @@ def _next_page(database: Database, generation: int) -> list[_Unstaged]:
 
 def _stage(database: Database, generation: int, page: list[_Unstaged], matrices: dict[_Unstaged, Vectors]) -> None:
     """Keep the vectors of the records that have not changed meanwhile. The others stay listed."""
-    with _alone(database, generation) as db:
+    with _exclusive(database, generation):
         now = set(database.fetch(f"SELECT collection, key, {_BODY} FROM {_LISTED}", _columns(page)))
         done = [each for each in page if each in now]
         these = f"(collection, key) IN (SELECT * FROM {_LISTED})"
         database.fetch(f"DELETE FROM unstaged WHERE {these}", _columns(done))
         database.fetch(f"DELETE FROM vectors WHERE {these} AND generation = %s", [*_columns(done), generation])
-        rows.insert_vectors(db, generation, ((each.collection, each.key, matrices[each]) for each in done if each.body))
+        staged = ((each.collection, each.key, matrices[each]) for each in done if each.body)
+        rows.insert_vectors(database, generation, staged)
 
 
 def _columns(page: list[_Unstaged]) -> list[list[UUID]]:
@@ -82,11 +82,11 @@ def _columns(page: list[_Unstaged]) -> list[list[UUID]]:
 
 
 @contextmanager
-def _alone(database: Database, generation: int | None = None) -> Iterator[Connection]:
+def _exclusive(database: Database, generation: int | None = None) -> Iterator[None]:
     """A transaction with no writer beside it, in which the generation is still the staged one."""
-    with database.transaction() as db:
+    with database.transaction():
         database.fetch(f"SELECT 1 FROM pg_advisory_xact_lock({writes.MODEL_LOCK})")
         staged = "SELECT 1 FROM store WHERE staged_generation = %s AND staged_model IS NOT NULL"
         if generation is not None and not database.fetch(staged, [generation]):
             raise StoreError("Another reembed of this store has taken over from this one.")
-        yield db
+        yield

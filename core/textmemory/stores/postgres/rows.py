@@ -17,7 +17,7 @@ from textmemory.index.keywords import MOST_COUNTED
 from textmemory.records import Record, codec
 from textmemory.records.bookkeeping import is_quote
 from textmemory.stores.base import Entry
-from textmemory.stores.postgres.database import Connection
+from textmemory.stores.postgres.database import Database
 from textmemory.stores.postgres.digests import field_tag, key_of, raw, term_code, value_tag
 from textmemory.support.vectors import NO_VECTORS, Vectors
 from textmemory.text.terms import terms
@@ -47,6 +47,7 @@ _COLUMNS = {
     "numbers": "bytea",
     "body": "bytea",
 }
+_COPY_RECORDS = f"COPY records ({', '.join(_COLUMNS)}) FROM STDIN (FORMAT BINARY)"
 _JSONB_VERSION = b"\x01"
 _VECTOR_HEADER = struct.Struct(">HH")
 
@@ -81,9 +82,9 @@ def entry(body: bytes, vectors: Sequence[bytes]) -> Entry:
     return Entry(record(body), sent[:, 1:].astype(np.float32))  # the header is as wide as one number
 
 
-def insert_records(db: Connection, collection: UUID, records: Iterable[Record]) -> list[Tally]:
+def insert_records(database: Database, collection: UUID, records: Iterable[Record]) -> list[Tally]:
     tallies = []
-    with db.cursor().copy(f"COPY records ({', '.join(_COLUMNS)}) FROM STDIN (FORMAT BINARY)") as copy:
+    with database.connection() as db, db.cursor().copy(_COPY_RECORDS) as copy:
         copy.set_types(list(_COLUMNS.values()))
         for each in records:
             counts = Counter(map(term_code, terms(each.text)))
@@ -95,9 +96,9 @@ def insert_records(db: Connection, collection: UUID, records: Iterable[Record]) 
     return tallies
 
 
-def insert_vectors(db: Connection, generation: int, matrices: Iterable[tuple[UUID, UUID, Vectors]]) -> None:
+def insert_vectors(database: Database, generation: int, matrices: Iterable[tuple[UUID, UUID, Vectors]]) -> None:
     """Each matrix comes after its record's collection and key."""
-    with db.cursor().copy("COPY vectors FROM STDIN (FORMAT BINARY)") as copy:
+    with database.connection() as db, db.cursor().copy("COPY vectors FROM STDIN (FORMAT BINARY)") as copy:
         copy.set_types(["uuid", "uuid", "int4", "int4", "bytea"])
         for collection, key, matrix in matrices:
             for passage, row in enumerate(matrix.astype(">f4")):

@@ -137,7 +137,7 @@ def _create(database: Database, db: Connection) -> None:
 
 def _add_pgvector(database: Database) -> None:
     query = "SELECT installed_version, default_version FROM pg_available_extensions WHERE name = 'vector'"
-    installed, available = next(iter(database.fetch(query)), (None, "0.0"))
+    [(installed, available)] = database.fetch(query) or [(None, "0.0")]
     if [int(part) for part in (installed or available).split(".")[:2]] < _OLDEST_PGVECTOR:
         raise StoreError(f"{database.address} needs pgvector 0.8 or later. Install or update it on the server.")
     if not installed:

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from textmemory.filters.tree import Filter
 from textmemory.index.keywords import LENGTH_WEIGHT, SATURATION, CorpusStats, rarity
-from textmemory.stores.base import Entry, Model
+from textmemory.stores.base import Entry, Match, Model
 from textmemory.stores.postgres import rows
 from textmemory.stores.postgres.conditions import condition
 from textmemory.stores.postgres.database import Database
@@ -33,6 +33,7 @@ class Graph(NamedTuple):
     collection: UUID
     generation: int
     dimensions: int
+    is_built: bool
 
     @property
     def name(self) -> str:
@@ -52,18 +53,15 @@ class Overview(NamedTuple):
     size: int
     corpus: CorpusStats
     graph: Graph | None
-    indexed: bool
-    """Whether the graph has been built."""
+    """None if the store has no model yet."""
 
 
 class Search(NamedTuple):
     sql: str
     parameters: dict[str, Any]
-
-
-class Found(NamedTuple):
-    entry: Entry
-    score: float
+    k: int
+    exact_sql: str | None = None
+    """For a search through a graph, which may find fewer than there are: what to run if it finds fewer than k."""
 
 
 def index_prefix(collection: UUID) -> str:
@@ -73,27 +71,32 @@ def index_prefix(collection: UUID) -> str:
 def overview(database: Database, collection: UUID, terms: Sequence[str] = ()) -> Overview:
     codes = {term_code(term): term for term in terms}
     parameters = {"collection": collection, "prefix": index_prefix(collection), "terms": list(codes)}
-    for size, counted, length, generation, model, indexed, holders in database.fetch(_OVERVIEW, parameters):
+    for size, counted, length, generation, model, is_built, holders in database.fetch(_OVERVIEW, parameters):
         corpus = CorpusStats(counted, length / max(counted, 1), {codes[code]: count for code, count in holders})
-        graph = Graph(collection, generation, Model.from_json(model).dimensions) if model else None
-        return Overview(size, corpus, graph, indexed)
-    return Overview(0, CorpusStats(0, 0, {}), None, False)
+        graph = Graph(collection, generation, Model.from_json(model).dimensions, is_built) if model else None
+        return Overview(size, corpus, graph)
+    return Overview(0, CorpusStats(0, 0, {}), None)
 
 
 def by_meaning(vector: Vectors, k: int, where: Filter, graph: Graph | None = None, *, name: str = "near") -> Search:
-    """Exact without a graph. With one it may find fewer than there are. `name` keeps two searches' parameters apart."""
+    """Exact unless there is a graph that has been built. `name` keeps two searches' parameters apart."""
     allowed, parameters, _ = condition(where, name)
-    candidates = f"SELECT key, sequence FROM records WHERE collection = %(collection)s AND {allowed}"
-    if graph:
-        candidates = f"""
-            SELECT DISTINCT key, sequence FROM (
-                SELECT r.key, r.sequence FROM (SELECT key AS owner, embedding FROM vectors WHERE {graph.covers}) AS v,
-                    LATERAL (SELECT * FROM records WHERE collection = %(collection)s AND key = owner OFFSET 0) AS r
-                WHERE {allowed} ORDER BY {graph.halved("embedding")} <#> {graph.halved("%(vector)s::vector")}
-                LIMIT %({name})s::bigint * 4) AS passages"""
-    text = f"""SELECT key, sequence, {_COSINE} AS score FROM ({candidates}) AS r
-               ORDER BY score DESC NULLS LAST, sequence LIMIT %({name})s"""
-    return Search(text, {**parameters, name: k, "vector": str(vector.tolist())})
+    parameters |= {name: k, "vector": str(vector.tolist())}
+
+    def scored(candidates: str) -> str:
+        return f"""SELECT key, sequence, {_COSINE} AS score FROM ({candidates}) AS r
+                   ORDER BY score DESC NULLS LAST, sequence LIMIT %({name})s"""
+
+    exact = scored(f"SELECT key, sequence FROM records WHERE collection = %(collection)s AND {allowed}")
+    if not (graph and graph.is_built):
+        return Search(exact, parameters, k)
+    candidates = f"""
+        SELECT DISTINCT key, sequence FROM (
+            SELECT r.key, r.sequence FROM (SELECT key AS owner, embedding FROM vectors WHERE {graph.covers}) AS v,
+                LATERAL (SELECT * FROM records WHERE collection = %(collection)s AND key = owner OFFSET 0) AS r
+            WHERE {allowed} ORDER BY {graph.halved("embedding")} <#> {graph.halved("%(vector)s::vector")}
+            LIMIT %({name})s::bigint * 4) AS passages"""
+    return Search(scored(candidates), parameters, k, exact)
 
 
 def by_keywords(terms: Sequence[str], k: int, where: Filter, corpus: CorpusStats) -> Search:
@@ -109,22 +112,31 @@ def by_keywords(terms: Sequence[str], k: int, where: Filter, corpus: CorpusStats
         FROM records WHERE collection = %(collection)s AND terms && %(terms)s::bigint[] AND {allowed}
         ORDER BY score DESC, sequence LIMIT %(matches)s"""
     weights = {"terms": list(rarities), "rarities": list(rarities.values()), "mean_length": max(corpus.mean_length, 1)}
-    return Search(text, {**parameters, **weights, "matches": k})
+    return Search(text, {**parameters, **weights, "matches": k}, k)
 
 
-def run(database: Database, collection: UUID, searches: Sequence[Search], *, vectors: bool) -> list[list[Found]]:
-    """What each search finds, best first. It takes one round trip, in which each record is sent once."""
+def run(
+    database: Database, collection: UUID, *searches: Search, entries: dict[str, Entry] | None = None
+) -> list[list[Match]]:
+    """What each search finds, best first, in one round trip. `entries` gets those records with their vectors."""
     union = " UNION ALL ".join(f"SELECT {n} AS search, * FROM ({each.sql}) AS s" for n, each in enumerate(searches))
     query = f"""
-        SELECT searches, scores, {rows.ENTRY if vectors else "r.body, NULL"}
+        SELECT searches, scores, {"r.body, NULL" if entries is None else rows.ENTRY}
         FROM (SELECT key, array_agg(search) AS searches, array_agg(score) AS scores FROM ({union}) AS u GROUP BY key)
             AS found, LATERAL (
                 SELECT key, body FROM records WHERE collection = %(collection)s AND key = found.key OFFSET 0) AS r"""
     parameters = {name: value for search in searches for name, value in search.parameters.items()}
-    results: list[list[Found]] = [[] for _ in searches]
+    results: list[list[Match]] = [[] for _ in searches]
     for finders, scores, body, passages in database.fetch(query, {**parameters, "collection": collection}):
         entry = rows.entry(body, passages)
+        if entries is not None:
+            entries[entry.record.id] = entry
         for finder, score in zip(finders, scores, strict=True):
             if score is not None:  # else it has no vector
-                results[finder].append(Found(entry, score))
-    return [sorted(found, key=lambda each: (-each.score, each.entry.record.sequence)) for found in results]
+                results[finder].append(Match(entry.record, score))
+    for search, found in zip(searches, results, strict=True):
+        if search.exact_sql and len(found) < search.k:
+            exact = Search(search.exact_sql, search.parameters, search.k)
+            found[:] = run(database, collection, exact, entries=entries)[0]
+        found.sort(key=lambda match: (-match.score, match.record.sequence))
+    return results

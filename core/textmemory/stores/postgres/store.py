@@ -1,23 +1,21 @@
 """The `Store` on Postgres with pgvector."""
 
-import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from textmemory.filters.tree import NOTHING, Field, Filter, Test, all_of, among
-from textmemory.index.keywords import CorpusStats
-from textmemory.index.pool import SEEDS, Probe
+from textmemory.index.pool import Pool, Probe
 from textmemory.records import Record
-from textmemory.stores.base import FORMAT, Change, Entry, Match, Model
+from textmemory.stores.base import FORMAT, Change, Embed, Entry, Match, Model, Store
 from textmemory.stores.marks import MarkKind
 from textmemory.stores.postgres import address, indexes, rows, schema, search, writes
 from textmemory.stores.postgres.conditions import condition
 from textmemory.stores.postgres.database import Database
 from textmemory.stores.postgres.digests import key_of
 from textmemory.stores.postgres.reembed import reembed
-from textmemory.stores.postgres.search import Found, Overview, Search, by_keywords, by_meaning
-from textmemory.stores.remote import RemoteStore, Sample, missing_turns, said_on
+from textmemory.stores.postgres.search import Overview, by_keywords, by_meaning
+from textmemory.stores.remote import missing_turns, pool_of_sample, said_on
 from textmemory.support.vectors import Vectors
 
 _MOST_ROWS = 2**53
@@ -33,7 +31,7 @@ def from_url(url: str, *, create: bool) -> "PostgresStore":
     return PostgresStore(database)
 
 
-class PostgresStore(RemoteStore):
+class PostgresStore(Store):
     def __init__(self, database: Database) -> None:
         self._database = database
         self._indexer = indexes.Indexer(database)
@@ -54,38 +52,33 @@ class PostgresStore(RemoteStore):
 
     def apply(self, change: Change) -> None:
         if writes.apply(self._database, change) >= indexes.LARGE:
-            self._indexer.note(key_of(change.collection))
+            self._indexer.queue(key_of(change.collection))
 
     def clear(self, collection: str) -> int:
         with self.lock(collection):
             count = writes.clear(self._database, key_of(collection))
-        self._indexer.note_if_indexed(key_of(collection))
+        self._indexer.queue_if_indexed(key_of(collection))
         return count
 
     def scrub(self) -> None:
         self._indexer.start()  # drops the indexes of a collection that was cleared
 
-    def model(self, *, lock: bool = False) -> Model | None:
-        return self._model("")  # every write holds the lock already
+    def model(self) -> Model | None:
+        [(text,)] = self._database.fetch("SELECT model FROM store")
+        return Model.from_json(text) if text else None
 
     def claim_model(self, model: Model) -> Model:
         with self._database.transaction():
-            stored = self._model("FOR UPDATE")
-            if stored and (stored.name or stored.dimensions != model.dimensions):
-                return stored
+            [(text,)] = self._database.fetch("SELECT model FROM store FOR UPDATE")
+            if text and not Model.from_json(text).gives_way_to(model):
+                return Model.from_json(text)
             self._database.fetch("UPDATE store SET model = %s", [model.to_json()])
             return model
 
-    def _model(self, locking: str) -> Model | None:
-        [(text,)] = self._database.fetch(f"SELECT model FROM store {locking}")
-        return Model.from_json(text) if text else None
-
-    def reembed(self, model: Model, embed: Callable[[Sequence[Record]], list[Vectors]]) -> None:
+    def reembed(self, model: Model, embed: Embed) -> None:
         reembed(self._database, model, embed)
-        for (collection,) in self._database.fetch(
-            "SELECT collection FROM collections WHERE size >= %s", [indexes.LARGE]
-        ):
-            self._indexer.note(collection)
+        for (large,) in self._database.fetch("SELECT collection FROM collections WHERE size >= %s", [indexes.LARGE]):
+            self._indexer.queue(large)
         self._indexer.start()
 
     def collections(
@@ -99,18 +92,12 @@ class PostgresStore(RemoteStore):
         return [name.decode() for (name,) in self._database.fetch(query, parameters)]
 
     def marks(self, collection: str, kind: MarkKind, keys: Collection[str] | None = None) -> dict[str, str]:
-        query, parameters = (
-            "SELECT name, value FROM marks WHERE collection = %s AND kind = %s",
-            [key_of(collection), kind],
-        )
-        if keys is None:
-            found = self._database.fetch(query, parameters)
-        else:
-            found = (
-                self._database.fetch(f"{query} AND key = ANY(%b)", [*parameters, list(map(key_of, keys))])
-                if keys
-                else []
-            )
+        query = "SELECT name, value FROM marks WHERE collection = %s AND kind = %s"
+        parameters: list[Any] = [key_of(collection), kind]
+        if keys is not None:
+            query += " AND key = ANY(%b)"
+            parameters.append(list(map(key_of, keys)))
+        found = self._database.fetch(query, parameters) if keys is None or keys else []
         return {name.decode(): value.decode() for name, value in found}
 
     def get(self, collection: str, ids: Collection[str]) -> dict[str, Record]:
@@ -141,12 +128,9 @@ class PostgresStore(RemoteStore):
         return self._page(collection, where, _MOST_ROWS if limit is None else limit, offset, newest_first)
 
     def _page(self, collection: str, where: Filter, limit: int, offset: int, newest_first: bool) -> list[Record]:
-        order = (
-            f"AND sequence >= 0 ORDER BY sequence {'DESC' if newest_first else ''} LIMIT %(limit)s OFFSET %(offset)s"
-        )
-        return [
-            rows.record(body) for (body,) in self._rows("body", collection, where, order, limit=limit, offset=offset)
-        ]
+        order = f"ORDER BY sequence {'DESC' if newest_first else ''} LIMIT %(limit)s OFFSET %(offset)s"
+        found = self._rows("body", collection, where, f"AND sequence >= 0 {order}", limit=limit, offset=offset)
+        return [rows.record(body) for (body,) in found]
 
     def count(self, collection: str, where: Filter) -> int:
         if not condition(where).exact:
@@ -161,57 +145,32 @@ class PostgresStore(RemoteStore):
         return self._database.fetch(query, {"collection": key_of(collection), **parameters, **more})
 
     def nearest(self, collection: str, vector: Vectors, k: int, where: Filter, *, exact: bool = False) -> list[Match]:
-        seen = None if exact else self._overview(collection)
-        return _matches(self._near(collection, seen, vector, k, where, vectors=False)[0])
+        graph = None if exact else self._overview(collection).graph
+        return search.run(self._database, key_of(collection), by_meaning(vector, k, where, graph))[0]
 
     def matching(self, collection: str, terms: Sequence[str], k: int, where: Filter) -> list[Match]:
-        keywords = by_keywords(terms, k, where, self.corpus_stats(collection, terms))
-        return _matches(search.run(self._database, key_of(collection), [keywords], vectors=False)[0])
+        corpus = self._overview(collection, terms).corpus
+        return search.run(self._database, key_of(collection), by_keywords(terms, k, where, corpus))[0]
 
     def speakers(self, collection: str) -> Collection[str]:
-        found = self._database.fetch(
-            "SELECT name FROM speakers WHERE collection = %s ORDER BY name", [key_of(collection)]
-        )
-        return [name.decode() for (name,) in found]
+        query = "SELECT name FROM speakers WHERE collection = %s ORDER BY name"
+        return [name.decode() for (name,) in self._database.fetch(query, [key_of(collection)])]
 
-    def corpus_stats(self, collection: str, terms: Sequence[str]) -> CorpusStats:
-        return self._overview(collection, terms).corpus
-
-    def sample(self, collection: str, probe: Probe, where: Filter) -> Sample:
-        seen = self._overview(collection, probe.terms)
-        others = [by_keywords(probe.terms, probe.depth, where, seen.corpus)]
+    def pool(self, collection: str, probe: Probe, where: Filter) -> Pool:
+        vector, depth = probe.vector, probe.depth
+        _, corpus, graph = self._overview(collection, probe.terms)
+        searches = [by_meaning(vector, depth, where, graph), by_keywords(probe.terms, depth, where, corpus)]
         if probe.days:
-            others.append(by_meaning(probe.vector, probe.depth // 2, all_of(where, said_on(probe.days)), name="then"))
-        results = self._near(collection, seen, probe.vector, probe.depth, where, *others, vectors=True)
-        nearest, matching = results[:2]
-        entries = {entry.record.id: entry for found in results for entry, _ in found}
-        seeds = [entry.record for entry, _ in (*nearest[:SEEDS], *matching[:SEEDS])]
-        turns = missing_turns([entry.record for entry in entries.values()], seeds)
-        entries |= self._entries(collection, all_of(where, turns))
-        beyond = nearest[-1].score if len(nearest) == probe.depth else -math.inf
-        return Sample(sorted(entries.values(), key=lambda entry: entry.record.sequence), seen.corpus, beyond)
+            searches.append(by_meaning(vector, depth // 2, all_of(where, said_on(probe.days)), name="then"))
+        entries: dict[str, Entry] = {}
+        results = search.run(self._database, key_of(collection), *searches, entries=entries)
+        entries |= self._entries(collection, all_of(where, missing_turns(*results)))
+        return pool_of_sample(entries.values(), results[0], corpus, probe, where)
 
     def _overview(self, collection: str, terms: Sequence[str] = ()) -> Overview:
-        seen = search.overview(self._database, key_of(collection), terms)
-        self._indexer.notice(key_of(collection), seen)
-        return seen
-
-    def _near(
-        self,
-        collection: str,
-        seen: Overview | None,
-        vector: Vectors,
-        k: int,
-        where: Filter,
-        *others: Search,
-        vectors: bool,
-    ) -> list[list[Found]]:
-        """The nearest records, then what the other searches find. If the graph gives fewer than k, it is not used."""
-        key, graph = key_of(collection), seen.graph if seen and seen.indexed else None
-        results = search.run(self._database, key, [by_meaning(vector, k, where, graph), *others], vectors=vectors)
-        if graph and len(results[0]) < k:
-            results[:1] = search.run(self._database, key, [by_meaning(vector, k, where)], vectors=vectors)
-        return results
+        overview = search.overview(self._database, key_of(collection), terms)
+        self._indexer.build_if_missing(key_of(collection), overview)
+        return overview
 
     def needs_upgrade(self) -> bool:
         return schema.needs_upgrade(self._database)
@@ -225,7 +184,3 @@ class PostgresStore(RemoteStore):
     def close(self) -> None:
         self._indexer.close()
         self._database.close()
-
-
-def _matches(found: list[Found]) -> list[Match]:
-    return [Match(entry.record, score) for entry, score in found]

@@ -24,10 +24,8 @@ def apply(database: Database, change: Change) -> int:
     """Under `lock`. Returns how many records the collection then has."""
     collection = key_of(change.collection)
     removed = _remove(database, collection, list(map(key_of, [*change.entries, *change.erased])))
-    added = []
-    if change.entries:
-        with database.connection() as db:
-            added = rows.insert_records(db, collection, (record for record, _ in change.entries.values()))
+    records = [record for record, _ in change.entries.values()]
+    added = rows.insert_records(database, collection, records) if records else []
     _set_marks(database, collection, change)
     _count_speakers(database, collection, added, removed)
     growth = [new - old for new, old in zip(_totals(added), _totals(removed), strict=True)]
@@ -39,8 +37,7 @@ def apply(database: Database, change: Change) -> int:
     )
     if change.entries:
         matrices = {key_of(id): entry.vectors for id, entry in change.entries.items()}
-        with database.connection() as db:
-            rows.insert_vectors(db, generation, ((collection, *pair) for pair in matrices.items()))
+        rows.insert_vectors(database, generation, ((collection, *pair) for pair in matrices.items()))
         if reembedding:
             database.fetch("INSERT INTO unstaged SELECT %s, unnest(%b::uuid[])", [collection, list(matrices)])
     return int(size)
@@ -73,9 +70,8 @@ def _set_marks(database: Database, collection: UUID, change: Change) -> None:
         else:
             kept.append((kind, key_of(name), raw(name), raw(value)))
     for kind, keys in gone.items():
-        database.fetch(
-            "DELETE FROM marks WHERE collection = %s AND kind = %s AND key = ANY(%b)", [collection, kind, keys]
-        )
+        query = "DELETE FROM marks WHERE collection = %s AND kind = %s AND key = ANY(%b)"
+        database.fetch(query, [collection, kind, keys])
     if kept:
         database.fetch(
             """INSERT INTO marks SELECT %s, * FROM unnest(%s::text[], %b::uuid[], %b::bytea[], %b::bytea[])

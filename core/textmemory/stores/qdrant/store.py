@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import warnings
 import weakref
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -17,9 +18,9 @@ from textmemory.index.keywords import CorpusStats, KeywordIndex, rarity
 from textmemory.records import codec
 from textmemory.records.bookkeeping import key_of
 from textmemory.stores.base import Match
-from textmemory.stores.points.access import Guard, checked_name, parse_address, shared_client
+from textmemory.stores.points.access import explaining, parse_address, shared_client
 from textmemory.stores.points.derived import Derived
-from textmemory.stores.points.fields import condition, one_of
+from textmemory.stores.points.fields import condition
 from textmemory.stores.points.store import PointStore, best
 from textmemory.stores.points.table import Found, Tables
 from textmemory.support import checks
@@ -30,30 +31,11 @@ if TYPE_CHECKING:  # the package exports QdrantStore, so this module has to load
 
     from textmemory.stores.qdrant.table import QdrantTable
 
+
 _LAYOUT = ("shard_number", "replication_factor", "write_consistency_factor")
 _COUNTED = Not(all_of(among("origin", ["fact"]), Test(Field("extra", key_of("quote")), "exists")))
 _CACHE_BYTES = 16 << 20
-_MOST_COUNTS = 6  # requests for one query
 _MOST_TERMS_KEPT = 10_000
-
-
-class _Connection(Tables["QdrantTable"]):
-    def __init__(self, client: QdrantClient, layout: Mapping[str, int]) -> None:
-        options = client.init_options
-        self.in_ram = options.get("location") == ":memory:"
-        is_local = self.in_ram or options.get("path") is not None
-        self.label = f"qdrant://{_address(options)}"
-        self.owned = ExitStack()
-        self._client, self._layout = client, None if is_local else layout
-        self._guard = Guard(self.label, options.get("api_key"), embedded=client if is_local else None)
-
-    def table(self, name: str) -> QdrantTable:
-        from textmemory.stores.qdrant.table import QdrantTable
-
-        return QdrantTable(self._client, name, self._guard, self._layout)
-
-    def close(self) -> None:
-        self.owned.close()
 
 
 @dataclass
@@ -91,24 +73,25 @@ class QdrantStore(PointStore["QdrantTable"]):
     ) -> None:
         with needs_extra("qdrant"):
             from qdrant_client import QdrantClient
+
+            from textmemory.stores.qdrant import table
         if not isinstance(client, QdrantClient):
             raise InvalidInputError(f"The client must be a QdrantClient, not {type(client).__name__}.")
         given = zip(_LAYOUT, (shard_number, replication_factor, write_consistency_factor), strict=True)
         layout = {key: checks.whole(value, key, 1) for key, value in given if value is not None}
-        self._connection = _Connection(client, layout)
+        options = client.init_options
+        self.durable = options.get("location") != ":memory:"
+        is_local = not self.durable or options.get("path") is not None
+        table_type: Callable[..., QdrantTable] = partial(table.QdrantTable, layout=None if is_local else layout)
+        tables = Tables(client, table_type, f"qdrant://{_address(options)}", options.get("api_key"), embedded=is_local)
+        super().__init__(tables, name, create=create)
         self._counts: Derived[_Counts] = Derived(_CACHE_BYTES)
-        self.durable = not self._connection.in_ram
-        super().__init__(self._connection, name, create=create)
 
-    @contextmanager
-    def _counted(self, collection: str) -> Iterator[_Counts]:
-        with self._counts.use(collection, self._version(collection), lambda _: _Counts()) as counts:
-            yield counts
+    def _counted(self, collection: str) -> AbstractContextManager[_Counts]:
+        return self._counts.use(collection, self._version(collection), lambda _: _Counts())
 
     def corpus_stats(self, collection: str, terms: Sequence[str]) -> CorpusStats:
         """Qdrant's own IDF would count every tenant's records, so the tenant's are counted here."""
-        from textmemory.stores.qdrant.table import MOST_TALLIED, term_index
-
         table, counted = self._records(), condition(collection, _COUNTED)
         with self._counted(collection) as counts:
             if counts.lengths is None:
@@ -116,13 +99,8 @@ class QdrantStore(PointStore["QdrantTable"]):
             if len(counts.holders) > _MOST_TERMS_KEPT:
                 counts.holders.clear()
             size = sum(counts.lengths.values())
-            new = {term: term_index(term) for term in set(terms) - counts.holders.keys()}
-            if size and len(new) > _MOST_COUNTS:  # one request, which counts the other terms of their records too
-                tallied = table.tally("terms", all_of(one_of("terms", new.values()), counted))
-                rarer = int(len(tallied) == MOST_TALLIED)
-                counts.holders |= {term: tallied.get(index, rarer) for term, index in new.items()}
-            for term in new.keys() - counts.holders.keys():
-                counts.holders[term] = size and table.count(all_of(one_of("terms", [new[term]]), counted))
+            new = set(terms) - counts.holders.keys()
+            counts.holders |= table.holders(new, counted) if size else dict.fromkeys(new, 0)
             total = sum(length * count for length, count in counts.lengths.items())
             return CorpusStats(size, total / max(size, 1), {term: counts.holders[term] for term in terms})
 
@@ -154,9 +132,8 @@ def from_url(url: str, *, create: bool) -> QdrantStore:
         from qdrant_client import QdrantClient
 
     address = parse_address(url, port=6333, options=_LAYOUT)
-    name = checked_name(address.options.get("name", "textmemory"))
     layout, timeout = {key: address.number(key) for key in _LAYOUT}, address.timeout
-    with ExitStack() as owned, Guard(address.label, address.key)():
+    with ExitStack() as owned, explaining(address.label, address.key):
         if address.folder is None:
             address.reach("/healthz")
             with warnings.catch_warnings(action="ignore"):  # of a key without TLS, which the location has chosen
@@ -166,9 +143,9 @@ def from_url(url: str, *, create: bool) -> QdrantStore:
             client = owned.enter_context(shared_client(address.folder, _local_client))
         else:
             raise StoreError(f"There is no store at {address.label}.")
-        store = QdrantStore(client, name=name, create=create, **layout)
-        store._connection.owned.push(owned.pop_all())
-        weakref.finalize(store, store._connection.owned.close)  # a folder's client cannot close once Python is ending
+        store = QdrantStore(client, name=address.name, create=create, **layout)
+        store._tables.owned.push(owned.pop_all())
+        weakref.finalize(store, store._tables.owned.close)  # a folder's client cannot close once Python is ending
         return store
 
 
@@ -176,7 +153,6 @@ def _local_client(folder: Path) -> closing[QdrantClient]:
     from qdrant_client import QdrantClient
 
     warnings.filterwarnings("ignore", "Local mode is not recommended for collections with more than")
-    folder.mkdir(0o700, parents=True, exist_ok=True)
     return closing(QdrantClient(path=str(folder), force_disable_check_same_thread=True))
 
 

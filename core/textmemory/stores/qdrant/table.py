@@ -7,26 +7,27 @@ from typing import Any
 from zlib import crc32
 
 import numpy as np
+from more_itertools import chunked, constrained_batches
 from qdrant_client import QdrantClient, models
 
-from textmemory.filters.tree import And, Filter, Not, Or, Test
+from textmemory.filters.tree import And, Filter, Not, Or, Test, all_of
 from textmemory.index.keywords import saturated
-from textmemory.stores.points.access import Guard
-from textmemory.stores.points.fields import NUMBERS
-from textmemory.stores.points.table import Found, Point, Row, Table, batches, requests
+from textmemory.stores.points.fields import NUMBERS, one_of
+from textmemory.stores.points.table import REQUEST_BYTES, Found, Guard, Point, Table
 from textmemory.support.vectors import NO_VECTORS, Vectors, unit_rows
 from textmemory.text.terms import terms
 
 _DENSE, _SPARSE = "meaning", "keywords"
 _TYPICAL_LENGTH = 20  # terms; only for the shortlist, which is scored again with the collection's own mean
 _MOST_NUMBERS = (1 << 20) - 1  # in one multivector
-MOST_TALLIED = 10_000
+_MOST_TALLIED = 10_000
+_MOST_COUNTS = 6  # requests for one query
 _PAGE = 1000
 # One replica orders the writes to a point, so that the replicas cannot disagree.
 _WRITE: dict[str, Any] = {"wait": True, "ordering": models.WriteOrdering.MEDIUM}
 
 
-def term_index(term: str) -> int:
+def _term_index(term: str) -> int:
     return crc32(term.encode())
 
 
@@ -64,7 +65,7 @@ class QdrantTable(Table):
                 self._client.delete_collection(self._name)
 
     def put(self, points: Sequence[Point]) -> None:
-        for batch in requests(points, _size, _PAGE):
+        for batch in constrained_batches(points, REQUEST_BYTES, _PAGE, _size, strict=False):
             with self._guard():
                 self._client.upsert(self._name, [_struct(point) for point in batch], **_WRITE)
 
@@ -74,34 +75,34 @@ class QdrantTable(Table):
             self._client.upsert(self._name, [_struct(point)], update_filter=never, **_WRITE)
 
     def delete(self, ids: Collection[str]) -> None:
-        for batch in batches(ids, _PAGE):
+        for batch in chunked(ids, _PAGE):
             with self._guard():
                 self._client.delete(self._name, models.PointIdsList(points=[*map(_uuid, batch)]), **_WRITE)
 
-    def fetch(self, ids: Collection[str], *, vectors: bool = False) -> list[Row]:
-        rows: list[Row] = []
-        for batch in batches(map(_uuid, ids), _PAGE):
+    def fetch(self, ids: Collection[str], *, vectors: bool = False) -> list[Point]:
+        points: list[Point] = []
+        for batch in chunked(map(_uuid, ids), _PAGE):
             with self._guard():
                 found = self._client.retrieve(
                     self._name, batch, with_payload=["body"], with_vectors=[_DENSE] if vectors else False
                 )
-            rows += map(_row, found)
-        return rows
+            points += map(_point, found)
+        return points
 
     def ids(self, condition: Filter) -> list[str]:
-        return [_row(point).id for point in self._scroll(condition, None, payload=False)]
+        return [point.id for point in self._scroll(condition, None, payload=False)]
 
-    def find(self, condition: Filter, limit: int | None = None) -> list[Row]:
-        return [_row(point) for point in self._scroll(condition, limit, payload=["body"])]
+    def find(self, condition: Filter, limit: int | None = None) -> list[Point]:
+        return list(self._scroll(condition, limit, payload=["body"]))
 
-    def _scroll(self, condition: Filter, limit: int | None, *, payload: bool | list[str]) -> Iterator[models.Record]:
+    def _scroll(self, condition: Filter, limit: int | None, *, payload: bool | list[str]) -> Iterator[Point]:
         offset = None
         while True:
             with self._guard():
                 page, offset = self._client.scroll(
                     self._name, _filter(condition), limit=limit or _PAGE, offset=offset, with_payload=payload
                 )
-            yield from page
+            yield from map(_point, page)
             if limit or offset is None:
                 return
 
@@ -112,8 +113,18 @@ class QdrantTable(Table):
     def tally(self, field: str, condition: Filter) -> dict[Any, int]:
         """About how many points have each of a field's commonest values."""
         with self._guard():
-            hits = self._client.facet(self._name, field, _filter(condition), limit=MOST_TALLIED).hits
+            hits = self._client.facet(self._name, field, _filter(condition), limit=_MOST_TALLIED).hits
         return {hit.value: hit.count for hit in hits if hit.count}
+
+    def holders(self, terms: Collection[str], condition: Filter) -> dict[str, int]:
+        """How many of the points have each term."""
+        indexes = {term: _term_index(term) for term in terms}
+        if len(terms) <= _MOST_COUNTS:
+            return {term: self.count(all_of(one_of("terms", [index]), condition)) for term, index in indexes.items()}
+        # One request, which counts the other terms of their points too, and so may leave out the rarest.
+        tallied = self.tally("terms", all_of(one_of("terms", indexes.values()), condition))
+        rarest = int(len(tallied) == _MOST_TALLIED)
+        return {term: tallied.get(index, rarest) for term, index in indexes.items()}
 
     def nearest(self, condition: Filter, vector: Vectors, limit: int, *, exact: bool) -> Found:
         is_exact = models.SearchParams(exact=True) if exact and self._layout is not None else None
@@ -123,7 +134,7 @@ class QdrantTable(Table):
         return found
 
     def matching(self, condition: Filter, weights: Mapping[str, float], limit: int) -> Found:
-        by_index = {term_index(term): weight for term, weight in weights.items()}
+        by_index = {_term_index(term): weight for term, weight in weights.items()}
         query = models.SparseVector(indices=list(by_index), values=list(by_index.values()))
         return self._query(condition, query, _SPARSE, limit, None)
 
@@ -140,7 +151,7 @@ class QdrantTable(Table):
                 limit=limit,
                 with_payload=["body"],
             ).points
-        return Found([(_row(point).body, point.score) for point in points], len(points) < limit)
+        return Found([(_point(point).body, point.score) for point in points], len(points) < limit)
 
 
 def _indexes() -> Iterator[tuple[str, Any]]:
@@ -164,7 +175,7 @@ def _within_the_limit(vectors: Vectors) -> Vectors:
 
 
 def _struct(point: Point) -> models.PointStruct:
-    counts = Counter(map(term_index, terms(point.text)))
+    counts = Counter(map(_term_index, terms(point.text)))
     vectors: dict[str, Any] = {_DENSE: _within_the_limit(point.vectors).tolist()} if len(point.vectors) else {}
     if counts:
         weights = saturated(np.array([*counts.values()]), np.array([counts.total() / _TYPICAL_LENGTH], np.float32))
@@ -173,10 +184,10 @@ def _struct(point: Point) -> models.PointStruct:
     return models.PointStruct(id=_uuid(point.id), vector=vectors, payload=payload)
 
 
-def _row(point: models.Record | models.ScoredPoint) -> Row:
+def _point(point: models.Record | models.ScoredPoint) -> Point:
     dense = point.vector.get(_DENSE) if isinstance(point.vector, dict) else None
     body = (point.payload or {}).get("body", "")
-    return Row(str(point.id).replace("-", ""), body, np.array(dense, np.float32) if dense else NO_VECTORS)
+    return Point(str(point.id).replace("-", ""), body, np.array(dense, np.float32) if dense else NO_VECTORS)
 
 
 def _uuid(id: str) -> str:

@@ -44,7 +44,7 @@ class Database(ForkAware):
         self._idle: list[sqlite3.Connection] = []
         self._in_use: dict[int, sqlite3.Connection | None] = {}
         self._make_locks()
-        self._paused = self._closed = self._scrub_owed = False
+        self._paused = self._closed = self._needs_scrub = False
         self._writing: int | None = None  # the thread
         self.watch_forks()
         try:
@@ -90,12 +90,12 @@ class Database(ForkAware):
                 return
             try:
                 self._writing = threading.get_ident()
-                _persist(db, "BEGIN IMMEDIATE", WRITE_WAIT)
+                _execute_when_free(db, "BEGIN IMMEDIATE", WRITE_WAIT)
                 yield db
                 db.execute("COMMIT")  # after an error, giving the connection back rolls it back
             finally:
                 self._writing = None
-            if self._scrub_owed:
+            if self._needs_scrub:
                 with suppress(sqlite3.Error):  # the write has happened, and must not be reported as failed
                     self._empty_log(db)
 
@@ -104,18 +104,18 @@ class Database(ForkAware):
         deadline = time.monotonic() + SCRUB_WAIT
         while True:
             with self._writer, self.reading() as db:  # let go between tries, as a reader may take long
-                self._scrub_owed = True
+                self._needs_scrub = True
                 if db.in_transaction:
                     return
                 self._empty_log(db)
-                if not self._scrub_owed or time.monotonic() > deadline:
+                if not self._needs_scrub or time.monotonic() > deadline:
                     break
             time.sleep(0.02)
-        if self._scrub_owed:
+        if self._needs_scrub:
             logger.warning("A long read keeps erased text in the files of %s until a later write.", self.label)
 
     def close(self) -> None:
-        if self._scrub_owed:
+        if self._needs_scrub:
             with suppress(StoreError):
                 self.scrub()
         with self._lock:
@@ -146,9 +146,9 @@ class Database(ForkAware):
         self._changed = threading.Condition(self._lock)
 
     def _prepare(self) -> None:
-        size = _make_room(self._path) if self._path else 0
+        size = _create_file(self._path) if self._path else 0
         if self._path and Path(f"{self._path}-wal").exists():
-            _vet_read_only(self._path)
+            _check_format_read_only(self._path)
             size -= size % _SMALLEST_PAGE  # a full disk may have cut a page short that the log still has
         with self.reading() as db:
             version = schema.format_of(db, self.label)
@@ -158,7 +158,7 @@ class Database(ForkAware):
                 raise StoreError(f"{self.label} {_DAMAGED}.")
             if version == 0:
                 db.execute("PRAGMA page_size = 8192")
-                _persist(db, "PRAGMA journal_mode = WAL", WRITE_WAIT)
+                _execute_when_free(db, "PRAGMA journal_mode = WAL", WRITE_WAIT)
         if version == 0:
             with self.writing() as db:
                 schema.create(db, self.label)
@@ -200,8 +200,8 @@ class Database(ForkAware):
         return db
 
     def _empty_log(self, db: sqlite3.Connection) -> None:
-        with _impatient(db):
-            self._scrub_owed = bool(db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0])
+        with _without_waiting(db):
+            self._needs_scrub = bool(db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0])
 
     def _wait_for_others(self) -> None:
         self._changed.wait_for(lambda: self._in_use.keys() <= {threading.get_ident()})
@@ -211,7 +211,7 @@ class Database(ForkAware):
             self._idle.pop().close()
 
 
-def _make_room(path: Path) -> int:
+def _create_file(path: Path) -> int:
     """Create the file, for its owner alone, and return its size. SQLite gives its other files the same mode."""
     try:
         if path.is_dir():
@@ -233,7 +233,7 @@ def _make_room(path: Path) -> int:
         raise StoreError(f"{path} cannot be opened: {error}.") from error
 
 
-def _vet_read_only(path: Path) -> None:
+def _check_format_read_only(path: Path) -> None:
     """Refuse a file that is not ours before closing an ordinary connection could move its log into it."""
     with suppress(sqlite3.Error), closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
         schema.format_of(db, str(path))
@@ -248,7 +248,7 @@ def _uri(path: Path | None) -> str:
 
 
 @contextmanager
-def _impatient(db: sqlite3.Connection) -> Iterator[None]:
+def _without_waiting(db: sqlite3.Connection) -> Iterator[None]:
     db.execute("PRAGMA busy_timeout = 0")
     try:
         yield
@@ -256,10 +256,10 @@ def _impatient(db: sqlite3.Connection) -> Iterator[None]:
         db.execute(f"PRAGMA busy_timeout = {_BUSY_MS}")
 
 
-def _persist(db: sqlite3.Connection, statement: str, seconds: float) -> None:
+def _execute_when_free(db: sqlite3.Connection, statement: str, seconds: float) -> None:
     """Retry while the file is locked. SQLite's own waiting backs off until it starves, and ignores Ctrl-C."""
     deadline = time.monotonic() + seconds
-    with _impatient(db):
+    with _without_waiting(db):
         while True:
             try:
                 db.execute(statement).fetchall()

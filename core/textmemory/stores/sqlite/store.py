@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import get_args
@@ -16,7 +16,7 @@ from textmemory.index.gather import gather
 from textmemory.index.openmp import OneThread
 from textmemory.index.pool import Pool, Probe
 from textmemory.records import Record
-from textmemory.stores.base import FORMAT, Change, Entry, Match, Model, Store
+from textmemory.stores.base import FORMAT, Change, Embed, Entry, Match, Model, Store
 from textmemory.stores.marks import MarkKind
 from textmemory.stores.sqlite import rows, schema, slots
 from textmemory.stores.sqlite.cache import CatalogCache
@@ -28,7 +28,7 @@ from textmemory.support.vectors import Vectors
 
 _REMOVALS_KEPT = 2000  # versions; an index that is further behind is loaded again
 _EXACT_BELOW = 20_000  # records
-_HELD = "SELECT row, body, vectors, staged FROM records"
+_SLOTS = "SELECT row, body, vectors, staged FROM records"
 
 
 class SQLiteStore(Store):
@@ -36,7 +36,7 @@ class SQLiteStore(Store):
         self._path, self.durable = path, path is not None
         self._database = Database(path)
         self._catalogs = CatalogCache(self._database, cache_bytes)
-        self._written: Counter[str] = Counter()
+        self._bulk_written: Counter[str] = Counter()
 
     def __repr__(self) -> str:
         return f"SQLiteStore({self._database.label!r})"
@@ -71,7 +71,7 @@ class SQLiteStore(Store):
         with self._database.writing() as db:
             key, version = _advance(db, change)
             ids = [*change.entries, *change.erased]
-            old = list(rows.select_in(db, f"{_HELD} WHERE collection = ? AND id IN", [key], ids))
+            old = list(rows.select_in(db, f"{_SLOTS} WHERE collection = ? AND id IN", [key], ids))
             if old:
                 rows.remove(db, old)
                 db.executemany("INSERT INTO removals VALUES (?, ?, ?)", [(key, version, row) for row, *_ in old])
@@ -80,7 +80,7 @@ class SQLiteStore(Store):
                 db.execute("UPDATE collections SET horizon = max(horizon, ?) WHERE key = ?", (horizon, key))
             rows.insert(db, key, change.entries.values())
             if len(change.entries) >= 100:
-                self._written[change.collection] += len(change.entries)
+                self._bulk_written[change.collection] += len(change.entries)
             for mark, value in change.marks.items():
                 if value is None:
                     db.execute("DELETE FROM marks WHERE collection = ? AND kind = ? AND key = ?", (key, *mark))
@@ -89,7 +89,7 @@ class SQLiteStore(Store):
 
     def clear(self, collection: str) -> int:
         with self._database.writing() as db:
-            found = db.execute(f"{_HELD} WHERE collection = {KEY_OF}", (collection,)).fetchall()
+            found = db.execute(f"{_SLOTS} WHERE collection = {KEY_OF}", (collection,)).fetchall()
             rows.remove(db, found)
             for kind in get_args(MarkKind):
                 db.execute(f"DELETE FROM marks WHERE kind = ? AND collection = {KEY_OF}", (kind, collection))
@@ -101,19 +101,19 @@ class SQLiteStore(Store):
     def scrub(self) -> None:
         self._database.scrub()
 
-    def model(self, *, lock: bool = False) -> Model | None:
+    def model(self) -> Model | None:
         with self._database.reading() as db:
             return _model(db, "model")
 
     def claim_model(self, model: Model) -> Model:
         with self._database.writing() as db:
             stored = _model(db, "model")
-            if stored and (stored.name or stored.dimensions != model.dimensions):
+            if stored and not stored.gives_way_to(model):
                 return stored
             _set_model(db, model)
             return model
 
-    def reembed(self, model: Model, embed: Callable[[Sequence[Record]], list[Vectors]]) -> None:
+    def reembed(self, model: Model, embed: Embed) -> None:
         with self._database.writing() as db:
             if _model(db, "staged") != model:  # else an interrupted run goes on from where it was
                 slots.erase(db, [slot for (slot,) in db.execute("SELECT staged FROM records")])
@@ -179,36 +179,28 @@ class SQLiteStore(Store):
             return {id: Entry(rows.decode(body), rows.matrix(data, size)) for id, body, data, size in found}
 
     def scan(self, collection: str, where: Filter, *, newest_first: bool = False) -> Iterator[Record]:
-        last, size, where_sql = None, 32, rows.condition(where)
-        while page := self._page(collection, where_sql, newest_first, size, after=last):
+        condition = rest = rows.condition(where)
+        size = 32
+        while page := self._page(collection, rest, newest_first, size):
             yield from page
             if len(page) < size:
                 return
-            last, size = page[-1].sequence, min(4 * size, 2000)
+            after = f"({condition.text}) AND sequence {'<' if newest_first else '>'} ?"
+            rest = condition._replace(text=after, parameters=[*condition.parameters, page[-1].sequence])
+            size = min(4 * size, 2000)
 
     def select(
         self, collection: str, where: Filter, *, limit: int | None = None, offset: int = 0, newest_first: bool = False
     ) -> list[Record]:
-        if not (where_sql := rows.condition(where)).is_exact:
+        if not (condition := rows.condition(where)).is_exact:
             return super().select(collection, where, limit=limit, offset=offset, newest_first=newest_first)
-        return self._page(collection, where_sql, newest_first, -1 if limit is None else limit, offset)
+        return self._page(collection, condition, newest_first, -1 if limit is None else limit, offset)
 
-    def _page(
-        self,
-        collection: str,
-        where: Condition,
-        newest_first: bool,
-        limit: int,
-        offset: int = 0,
-        after: int | None = None,
-    ) -> list[Record]:
-        condition, parameters = where.text, where.parameters
-        if after is not None:
-            condition, parameters = f"({condition}) AND sequence {'<' if newest_first else '>'} ?", [*parameters, after]
-        query = f"""SELECT {BODY} FROM records WHERE collection = {KEY_OF} AND ({condition})
+    def _page(self, collection: str, where: Condition, newest_first: bool, limit: int, offset: int = 0) -> list[Record]:
+        query = f"""SELECT {BODY} FROM records WHERE collection = {KEY_OF} AND ({where.text})
                     ORDER BY {where.order} {"DESC" if newest_first else ""} LIMIT ? OFFSET ?"""
         with self._database.reading() as db:
-            found = db.execute(query, [collection, *parameters, limit, offset]).fetchall()
+            found = db.execute(query, [collection, *where.parameters, limit, offset]).fetchall()
             return [rows.decode(body) for (body,) in paced(found)]
 
     def count(self, collection: str, where: Filter) -> int:
@@ -256,20 +248,19 @@ class SQLiteStore(Store):
     def needs_upgrade(self) -> bool:
         with self._database.reading() as db:
             is_older = schema.format_of(db, self._database.label) < FORMAT
-        return is_older and bool(
-            self._path and os.access(self._path, os.W_OK) and os.access(self._path.parent, os.W_OK)
-        )
+        path = self._path
+        return is_older and path is not None and os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
 
     def finish_upgrade(self) -> None:
         with self._database.writing() as db:
             db.execute(f"PRAGMA user_version = {FORMAT}")
 
     def flush(self) -> None:
-        for collection, count in self._written.most_common(4):
+        for collection, count in self._bulk_written.most_common(4):
             if count >= _EXACT_BELOW:  # get what was loaded in bulk ready for its first search
                 with self._catalogs.use(collection) as catalog, OneThread():
                     catalog.flat.prepare()
-        self._written.clear()
+        self._bulk_written.clear()
         self._catalogs.wait()
 
     def close(self) -> None:
@@ -279,19 +270,16 @@ class SQLiteStore(Store):
 
 
 def _matches(catalog: Catalog, found: Rows, scores: Scores) -> list[Match]:
-    return [
-        Match(record, score) for record, score in zip(catalog.records(found), scores.tolist(), strict=True) if record
-    ]
+    pairs = zip(catalog.records(found), scores.tolist(), strict=True)
+    return [Match(record, score) for record, score in pairs if record]
 
 
 def _advance(db: sqlite3.Connection, change: Change) -> tuple[int, int]:
     """Count the change, and return the collection's key and its new version."""
-    name = (change.collection,)
-    db.execute("INSERT INTO collections (name) SELECT ? WHERE " + KEY_OF + " IS NULL", name * 2)
-    db.execute(
-        "UPDATE collections SET version = version + 1, next_sequence = ? WHERE name = ?", (change.next_sequence, *name)
-    )
-    key, version = db.execute("SELECT key, version FROM collections WHERE name = ?", name).fetchone()
+    name, sequence = change.collection, change.next_sequence
+    db.execute(f"INSERT INTO collections (name) SELECT ? WHERE {KEY_OF} IS NULL", (name, name))
+    db.execute("UPDATE collections SET version = version + 1, next_sequence = ? WHERE name = ?", (sequence, name))
+    key, version = db.execute("SELECT key, version FROM collections WHERE name = ?", (name,)).fetchone()
     return key, version
 
 
