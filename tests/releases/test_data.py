@@ -10,8 +10,9 @@ import pytest
 from releases import dumps
 from stores.points.locations import chroma_folder, qdrant_folder
 from stores.postgres.locations import empty_location
-from stubs import FACTS, Scripted, everything, extracts, facts, say, texts
+from stubs import FACTS, Scripted, everything, extracts, facts, ids, say, texts
 from textmemory import HashEmbedder, TextMemory
+from textmemory.records.tags import stored_tags
 
 RELEASES = sorted(Path(__file__).parent.glob("*/memory.db"))
 SERVERS = {"postgres": empty_location, "qdrant": qdrant_folder, "chroma": chroma_folder}
@@ -74,6 +75,27 @@ def test_what_format_2_added_still_works(memory):
     assert all(words in block for words in ("Where are you based?", "broke up", "bassoon")) and "oboe" not in block
     cem.forget(filter={"@session": "s2"})
     assert "eggs" in cem.context("hi")
+
+
+@pytest.mark.parametrize("release", [file.parent for file in RELEASES[2:]], ids=lambda folder: folder.name)
+def test_what_format_3_added_still_works(memory):
+    """An email address was redacted from u1, and a request in the chat hid that Dia has asthma."""
+    dia = memory.collection("dia")
+    redacted, reply = dia.get_many(["u1", "a1"])
+    assert (redacted.text, reply.reply_to) == ("[…]. I live in Bern.", ("u1",))
+    assert [(redacted.text[tag.start : tag.end], tag.label) for tag in stored_tags(redacted)] == [
+        ("I live in Bern.", "home")
+    ]
+    dia.observe([say("My email is dia@old.example. I live in Bern.", "u1")])
+    dia.relearn()
+    assert "old.example" not in repr(everything(dia))
+
+    assert {"u2", "a2", "u3"} <= set(ids(dia.hidden())) and "asthma" not in dia.context("Can I go running?")
+    dia.restore(next(record.id for record in dia.hidden() if record.origin == "fact"))
+    assert "asthma" in dia.context("Can I go running?")
+
+    dia.forget(next(fact.id for fact in dia.list(filter=FACTS) if "cello" in fact.text))
+    assert ids(dia.get_many(["a1", "u4", "a4"])) == ["a1"]
 
 
 @pytest.fixture(params=["file", "export"])
