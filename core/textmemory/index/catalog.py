@@ -93,12 +93,12 @@ class Catalog:
         scores = self.features().keywords.match(query, self.alive).scores
         return self.best(scores, k, self.allowed(where))
 
-    def best(self, scores: Scores, k: int, allowed: Mask | None) -> tuple[Rows, Scores]:
-        """The k allowed rows that score most, and above 0. Of equals, the earlier come first, as in every store."""
+    def best(self, scores: Scores, k: int, allowed: Mask | None, *, newest_first: bool = False) -> tuple[Rows, Scores]:
+        """The k allowed rows that score most, and above 0. Equals go by sequence, as in every store."""
         rows = np.flatnonzero(scores if allowed is None else scores * allowed)
         if len(rows) > k:
             rows = rows[scores[rows] >= scores[rows[largest(scores[rows], k)]].min()]
-        return self._ranked(rows, scores[rows], k)
+        return self._ranked(rows, scores[rows], k, newest_first)
 
     @property
     def alive(self) -> Mask | None:
@@ -134,8 +134,8 @@ class Catalog:
                     break
         return rows[np.lexsort((self.sequences.values[rows], column.times.values[rows]))[:k]]
 
-    def _ranked(self, rows: Rows, scores: Scores, k: int) -> tuple[Rows, Scores]:
-        order = np.lexsort((self.sequences.values[rows], -scores))[:k]
+    def _ranked(self, rows: Rows, scores: Scores, k: int, newest_first: bool = False) -> tuple[Rows, Scores]:
+        order = np.lexsort((self.sequences.values[rows] * (-1 if newest_first else 1), -scores))[:k]
         return rows[order], scores[order]
 
     def _mask(self, where: Filter, *, unknown: bool) -> Mask | bool:

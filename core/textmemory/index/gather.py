@@ -25,7 +25,8 @@ def gather(catalog: Catalog, probe: Probe, where: Filter, corpus: CorpusStats | 
 
     nearest, cosines = catalog.nearest(probe.vector, probe.depth, allowed)
     beyond = float(cosines[-1]) if len(nearest) == probe.depth else -math.inf
-    matching, _ = catalog.best(keywords.scores, probe.depth, allowed)
+    # Keyword scores often tie, and then the latest record is the likeliest to be still true.
+    matching, _ = catalog.best(keywords.scores, probe.depth, allowed, newest_first=True)
     seeds = np.concatenate([nearest[:SEEDS], matching[:SEEDS]])
     around = _turns_at(features, np.add.outer(table["turn_key"][seeds], NEIGHBOURS).ravel(), allowed)
     found = np.concatenate([nearest, matching, around[around >= 0], _said_then(catalog, probe, allowed)])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from stubs import Fixed, Seeded, ids, texts
+from stubs import Fixed, Seeded, ids, say, texts
 from textmemory import Draft
 
 
@@ -110,3 +110,9 @@ def test_hybrid_search_weighs_keywords_against_cosine(holding):
 def test_keywords_in_any_script(memory, text, query):
     memory.remember_many(["Something else", text])
     assert texts(memory.search_hybrid(query, alpha=0)) == [text]
+
+
+def test_the_latest_of_very_many_equal_keyword_matches_reaches_the_block(memory):
+    for start in range(60, 260, 50):
+        memory.observe([say(f"I weigh {weight} kg now.") for weight in range(start, start + 50)])
+    assert "259 kg" in memory.context("how much do I weigh?")

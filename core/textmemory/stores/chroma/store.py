@@ -35,9 +35,13 @@ class ChromaStore(PointStore[ChromaTable]):
 
         return self._indexes.use(collection, self._version(collection), refresh)
 
-    def matching(self, collection: str, terms: Sequence[str], k: int, where: Filter) -> list[Match]:
+    def matching(
+        self, collection: str, terms: Sequence[str], k: int, where: Filter, *, newest_first: bool = False
+    ) -> list[Match]:
         with self._keywords(collection) as keywords:
-            rows, scores = keywords.catalog.matching(terms, k, where)
+            catalog = keywords.catalog
+            every_score = catalog.features().keywords.match(terms, catalog.alive).scores
+            rows, scores = catalog.best(every_score, k, catalog.allowed(where), newest_first=newest_first)
             # Copies, as callers may change the `metadata` of what they are given.
             records = (keywords.records[row].model_copy(deep=True) for row in rows.tolist())
             return list(map(Match, records, scores.tolist()))

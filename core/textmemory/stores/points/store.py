@@ -227,6 +227,12 @@ class PointStore(Store, Generic[AnyTable]):
         return best(lambda limit: table.nearest(wanted, vector, limit, exact=exact), k)
 
     @abstractmethod
+    def matching(
+        self, collection: str, terms: Sequence[str], k: int, where: Filter, *, newest_first: bool = False
+    ) -> list[Match]:
+        """`newest_first` orders the records with equal scores."""
+
+    @abstractmethod
     def corpus_stats(self, collection: str, terms: Sequence[str]) -> CorpusStats:
         """Count the collection's records, leaving out the facts that quote their turns."""
 
@@ -234,7 +240,7 @@ class PointStore(Store, Generic[AnyTable]):
         vector, terms, depth, days = probe.vector, probe.terms, probe.depth, probe.days
         with self._pin():
             nearest = self.nearest(collection, vector, depth, where)
-            matching = self.matching(collection, terms, depth, where) if terms else []
+            matching = self.matching(collection, terms, depth, where, newest_first=True) if terms else []
             then = self.nearest(collection, vector, depth // 2, all_of(where, said_on(days))) if days else []
             found = [record for record, _ in (*nearest, *matching, *then)]
             found += self.select(collection, all_of(where, missing_turns(nearest, matching, then)))
@@ -242,15 +248,16 @@ class PointStore(Store, Generic[AnyTable]):
             return pool_of_sample(entries.values(), nearest, self.corpus_stats(collection, terms), probe, where)
 
 
-def best(search: Callable[[int], Found], k: int) -> list[Match]:
-    """The top k, with equals in the order of storing, for which the search has to look past the k-th."""
+def best(search: Callable[[int], Found], k: int, *, newest_first: bool = False) -> list[Match]:
+    """The top k, with equals in order of sequence, for which the search has to look past the k-th."""
     spare = 8
     while k:
         scored, complete = search(min(k + spare, 2**31 - 1))
         scores = sorted((round(score, 6) for _, score in scored), reverse=True)
         if complete or (len(scores) > k and (scores[k - 1] > scores[-1] or spare >= _MOST_TIES)):
             matches = [Match(codec.decode(body), score) for body, score in scored]
-            return sorted(matches, key=lambda match: (-round(match.score, 6), _order(match.record)))[:k]
+            matches.sort(key=lambda match: _order(match.record), reverse=newest_first)
+            return sorted(matches, key=lambda match: -round(match.score, 6))[:k]
         spare *= 6
     return []
 

@@ -62,6 +62,8 @@ class Search(NamedTuple):
     k: int
     exact_sql: str | None = None
     """For a search through a graph, which may find fewer than there are: what to run if it finds fewer than k."""
+    newest_first: bool = False
+    """Among records with equal scores."""
 
 
 def index_prefix(collection: UUID) -> str:
@@ -99,7 +101,9 @@ def by_meaning(vector: Vectors, k: int, where: Filter, graph: Graph | None = Non
     return Search(scored(candidates), parameters, k, exact)
 
 
-def by_keywords(terms: Sequence[str], k: int, where: Filter, corpus: CorpusStats) -> Search:
+def by_keywords(
+    terms: Sequence[str], k: int, where: Filter, corpus: CorpusStats, *, newest_first: bool = False
+) -> Search:
     """BM25, as `KeywordIndex` scores it."""
     allowed, parameters, _ = condition(where)
     rarities = {term_code(term): rarity(corpus.holders.get(term, 0), corpus.size) for term in terms}
@@ -110,9 +114,9 @@ def by_keywords(terms: Sequence[str], k: int, where: Filter, corpus: CorpusStats
             FROM generate_series(1, {len(rarities)}) AS place,
                  array_position(terms, (%(terms)s::bigint[])[place]) AS own) AS score
         FROM records WHERE collection = %(collection)s AND terms && %(terms)s::bigint[] AND {allowed}
-        ORDER BY score DESC, sequence LIMIT %(matches)s"""
+        ORDER BY score DESC, sequence {"DESC" if newest_first else ""} LIMIT %(matches)s"""
     weights = {"terms": list(rarities), "rarities": list(rarities.values()), "mean_length": max(corpus.mean_length, 1)}
-    return Search(text, {**parameters, **weights, "matches": k}, k)
+    return Search(text, {**parameters, **weights, "matches": k}, k, newest_first=newest_first)
 
 
 def run(
@@ -138,5 +142,6 @@ def run(
         if search.exact_sql and len(found) < search.k:
             exact = Search(search.exact_sql, search.parameters, search.k)
             found[:] = run(database, collection, exact, entries=entries)[0]
-        found.sort(key=lambda match: (-match.score, match.record.sequence))
+        found.sort(key=lambda match: match.record.sequence, reverse=search.newest_first)
+        found.sort(key=lambda match: -match.score)
     return results

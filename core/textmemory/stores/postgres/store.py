@@ -159,7 +159,8 @@ class PostgresStore(Store):
     def pool(self, collection: str, probe: Probe, where: Filter) -> Pool:
         vector, depth = probe.vector, probe.depth
         _, corpus, graph = self._overview(collection, probe.terms)
-        searches = [by_meaning(vector, depth, where, graph), by_keywords(probe.terms, depth, where, corpus)]
+        keywords = by_keywords(probe.terms, depth, where, corpus, newest_first=True)
+        searches = [by_meaning(vector, depth, where, graph), keywords]
         if probe.days:
             searches.append(by_meaning(vector, depth // 2, all_of(where, said_on(probe.days)), name="then"))
         entries: dict[str, Entry] = {}

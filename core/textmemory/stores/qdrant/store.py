@@ -111,7 +111,9 @@ class QdrantStore(PointStore["QdrantTable"]):
                 counts.speakers = sorted(bytes.fromhex(name.replace("-", "")).decode() for name in names)
             return counts.speakers
 
-    def matching(self, collection: str, terms: Sequence[str], k: int, where: Filter) -> list[Match]:
+    def matching(
+        self, collection: str, terms: Sequence[str], k: int, where: Filter, *, newest_first: bool = False
+    ) -> list[Match]:
         if not terms or (wanted := condition(collection, where)) == NOTHING:
             return []
         table, corpus = self._records(), self.corpus_stats(collection, terms)
@@ -124,7 +126,7 @@ class QdrantStore(PointStore["QdrantTable"]):
             scores = index.match(terms, None, corpus).scores.tolist()
             return Found([(body, score) for body, score in zip(bodies, scores, strict=True) if score > 0], complete)
 
-        return best(search, k)
+        return best(search, k, newest_first=newest_first)
 
 
 def from_url(url: str, *, create: bool) -> QdrantStore:
