@@ -1,43 +1,37 @@
 """Measuring on labelled chats how much of what a model needs is in its block, beside a plain vector store."""
 
 import gzip
-import json
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from statistics import mean
-from typing import Annotated, Any, Literal
+from typing import IO, Annotated, Any, Literal, cast
 from unicodedata import normalize
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field
 
 from textmemory import Failure, Hit, TextMemory
 from textmemory.errors import InvalidInputError
+from textmemory.support import checks
 from textmemory.text.quoting import quoted
 from textmemory.text.tokens import estimate_tokens
-from textmemory.transfer.importers.input_file import FILE_BYTES, InputFile, blaming, check_size
+from textmemory.transfer.importers.input_file import FILE_BYTES, InputFile, blaming
 from textmemory.transfer.importers.json_values import values
 
 OURS, FILLED, TOP_4 = "textmemory", "vector store", "vector store, top 4"
 
 _SHORTEST_LINE = 10  # tokens, by which a budget says how many of the nearest turns could fit
-_PROBLEMS = {
-    "string_pattern_mismatch": "It is blank",
-    "datetime_from_date_parsing": "Write it as 2026-03-14 or 2026-03-14T09:30",
-}
 
 _Text = Annotated[str, Field(pattern=r"\S")]
 _Spellings = Annotated[list[_Text], Field(min_length=1), BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
 
 
-class _Shape(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-
-class Turn(_Shape):
+class Turn(BaseModel, coerce_numbers_to_str=True):
     role: Literal["user", "assistant"]
     text: str
     session: str | None = None
@@ -45,7 +39,7 @@ class Turn(_Shape):
     speaker: str | None = None
 
 
-class Probe(_Shape):
+class Probe(BaseModel, coerce_numbers_to_str=True):
     text: _Text
     needs: list[_Spellings]
     avoid: list[_Text] = []
@@ -53,7 +47,7 @@ class Probe(_Shape):
     time: datetime | None = None
 
 
-class Chat(_Shape):
+class Chat(BaseModel, coerce_numbers_to_str=True):
     id: str
     turns: list[Turn] = Field(min_length=1)
     probes: list[Probe]
@@ -83,36 +77,38 @@ class Score:
     tokens: float
 
 
+class _GzippedFile(InputFile):
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        with super().open() as packed, gzip.open(packed) as file:
+            try:
+                yield cast(IO[bytes], file)
+            except (OSError, EOFError, zlib.error) as error:
+                raise InvalidInputError(f"It cannot be read: {error}. Pack it again.") from None
+
+    @cached_property
+    def size(self) -> int:
+        """Unpacked, and counted only until it is past the limit."""
+        with self.open() as file:
+            return file.seek(FILE_BYTES + 1)
+
+
 def read_chats(path: Path) -> list[Chat]:
     """From JSON or JSON Lines, gzipped or not. A chat with no id is named by its place."""
-    data = InputFile(path).read_bytes()
+    file = InputFile(path)
+    if file.start.startswith(b"\x1f\x8b"):
+        file = _GzippedFile(path)
     chats: list[Chat] = []
     with blaming(path.name):
-        try:
-            if data.startswith(b"\x1f\x8b"):
-                with gzip.open(path) as file:
-                    check_size(path.name, len(data := file.read(FILE_BYTES + 1)), FILE_BYTES)
-            text = data.decode(json.detect_encoding(data))
-        except (OSError, EOFError, zlib.error, UnicodeError) as error:
-            raise InvalidInputError(f"It cannot be read: {error}. Save it again, as UTF-8.") from None
-        for line, value in values(text):
+        for line, value in values(file.text if file.size else ""):
             with blaming(line):
                 for each in value if isinstance(value, list) else [value]:
-                    chats.append(_chat(each, len(chats) + 1))
+                    if not isinstance(each, dict):
+                        raise InvalidInputError('A chat must be an object with "turns" and "probes".')
+                    chats.append(checks.validated(Chat, {"id": len(chats) + 1, **each}, "chat"))
         if not any(chat.probes for chat in chats):
             raise InvalidInputError("It has no probes, so there is nothing to measure.")
     return chats
-
-
-def _chat(value: object, place: int) -> Chat:
-    if not isinstance(value, dict):
-        raise InvalidInputError('A chat must be an object with "turns" and "probes".')
-    try:
-        return Chat.model_validate({"id": place, **value})
-    except ValidationError as error:
-        problem = error.errors()[0]
-        where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
-        raise InvalidInputError(f"chat{where}: {_PROBLEMS.get(problem['type'], problem['msg'])}.") from None
 
 
 def evaluate(
@@ -121,13 +117,8 @@ def evaluate(
     """The trials at each budget, and the extractions that failed. `memory` is scratch: it is cleared for each chat."""
     trials: dict[int, list[Trial]] = {budget: [] for budget in budgets}
     failures: list[Failure] = []
+    report = progress or (lambda done, total: None)
     done, total = 0, sum(len(chat.turns) + len(chat.probes) for chat in chats)
-
-    def advance(steps: int) -> None:
-        nonlocal done
-        done += steps
-        if progress:
-            progress(done, total)
 
     for chat in chats:
         with blaming(f"Chat {chat.id}"):
@@ -135,11 +126,13 @@ def evaluate(
             for session, some in groupby(enumerate(chat.turns), key=lambda each: each[1].session):
                 messages = [_message(index, turn) for index, turn in some]
                 failures += memory.observe(messages, session=session).result().failed
-                advance(len(messages))
+                done += len(messages)
+                report(done, total)
             for probe in chat.probes:
                 for budget in budgets:
                     trials[budget] += _trials(memory, chat, probe, budget)
-                advance(1)
+                done += 1
+                report(done, total)
     return trials, failures
 
 

@@ -7,6 +7,7 @@ import copy
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -21,17 +22,7 @@ from textmemory.language.claims import Extractor
 from textmemory.language.tagger import load_models
 from textmemory.links import Links
 from textmemory.llm.adapt import LLM, LLMLike, as_llm
-from textmemory.options import (
-    AskLLM,
-    ContextOptions,
-    Eviction,
-    KeptTools,
-    OnForgetRequest,
-    Options,
-    categories,
-    choose_extractor,
-    with_llm,
-)
+from textmemory.options import AskLLM, ContextOptions, Eviction, KeptTools, OnForgetRequest, Options, with_llm
 from textmemory.read import search
 from textmemory.read.agenda import Agenda
 from textmemory.read.briefing import Briefing
@@ -134,34 +125,7 @@ class TextMemory:
         count_tokens: Callable[[str], int] | None = None,
         timezone: str | tzinfo | None = None,
     ) -> None:
-        defaults = ContextOptions().but(
-            k=k,
-            max_tokens=max_tokens,
-            header=header,
-            filter=filter,
-            min_similarity=min_similarity,
-            count_tokens=count_tokens,
-            timezone=timezone,
-        )
-        model = None if llm is None else as_llm(llm)
-        options = Options(
-            context=defaults,
-            llm=model,
-            extracts=extractor is not None,
-            extractor=choose_extractor(extractor, model),
-            ask_llm=ask_llm,
-            standing=categories(standing),
-            on_forget_request=on_forget_request,
-            background=background,
-            keep_turns=keep_turns,
-            before_store=before_store,
-            dedup_threshold=dedup_threshold,
-            max_records=max_records,
-            max_turns=max_turns,
-            eviction=eviction,
-            on_evict=on_evict,
-            reranker=reranker,
-        )
+        options = Options.from_arguments(locals())
         chosen = None if embedder is None else as_embedder(embedder)
         store = open_store(location, cache_bytes=checks.whole(cache_mb, "cache_mb") << 20, create=create)
         self._engine = Engine(store, chosen, options)
@@ -238,18 +202,7 @@ class TextMemory:
 
         With `screen`, `before_store` may edit it first, or cancel it, which is an error. Use it for a model's words.
         """
-        draft = Draft(
-            text=text,
-            id=id,
-            metadata=metadata,
-            description=description,
-            kind=kind,
-            importance=importance,
-            category=category,
-            at=at,
-            expires_at=expires_at,
-            vector=vector,
-        )
+        draft = Draft(**_arguments(locals(), "screen"))
         return notes.put(self._scope, [notes.screen(self._scope, draft) if screen else draft])[0]
 
     def remember_many(
@@ -280,7 +233,7 @@ class TextMemory:
         tools whose results are kept too, or maps each to a function that makes the text from the result.
         """
         scope = self._scope
-        zone = scope.options.context.but(timezone=timezone).zone
+        zone = scope.options.context.overridden({"timezone": timezone}).zone
         turns = as_turns(messages, session=session, at=at, metadata=metadata, zone=zone, tools=remember_tools)
         extractor = scope.options.extractor if llm is None else with_llm(scope.options.extractor, as_llm(llm))
         self._engine.resume(self._name, extractor)
@@ -339,23 +292,11 @@ class TextMemory:
         vector: Any = None,
     ) -> Record:
         """Change the fields that are named, and no others. `metadata` is replaced whole."""
-        fields = {
-            "text": text,
-            "metadata": metadata,
-            "description": description,
-            "kind": kind,
-            "importance": importance,
-            "category": category,
-            "at": at,
-            "expires_at": expires_at,
-        }
-        named = {name: value for name, value in fields.items() if value is not _UNCHANGED}
-        record = notes.update(self._scope, id, named, vector)
-        return (
-            self._derive_again([record])[0]
-            if record.origin == "turn" and "text" in named and vector is None
-            else record
-        )
+        fields = _arguments(locals(), "id", "vector")
+        record = notes.update(self._scope, id, fields, vector)
+        if record.origin == "turn" and "text" in fields and vector is None:
+            return self._derive_again([record])[0]
+        return record
 
     def _derive_again(self, turns: Sequence[Record]) -> builtins.list[Record]:
         """Extract from turns whose text has changed, and from the answers to them. Returns them as they then are."""
@@ -541,19 +482,9 @@ class TextMemory:
         will_observe: bool = True,
     ) -> str:
         """The block for the prompt, which may be empty. It is the text of the `brief` that `on_recall` is given."""
+        arguments = _arguments(locals(), "query", "on_recall")
         checks.optional(checks.function, on_recall, "on_recall")
-        limits: dict[str, Any] = {"k": k, "max_tokens": max_tokens, "filter": filter, "min_similarity": min_similarity}
-        briefing = self.brief(
-            query,
-            header=header,
-            count_tokens=count_tokens,
-            at=at,
-            seen=seen,
-            recent=recent,
-            timezone=timezone,
-            will_observe=will_observe,
-            **limits,
-        )
+        briefing = self.brief(query, **arguments)
         if on_recall:
             on_recall(briefing)
         return briefing.text
@@ -573,17 +504,17 @@ class TextMemory:
         recent: Iterable[Message] = (),
         timezone: str | tzinfo | None = None,
         will_observe: bool = True,
+        dry_run: bool = False,
     ) -> Briefing:
         """What a model needs to answer a message, and why: what stands, the best matches, and then the profile.
 
         It fits `max_tokens`, as `count_tokens` counts them. `k` limits the lines besides the standing ones.
         `recent` is the chat so far, oldest first and without the query. It tells what the query means. Neither it nor
         the texts in `seen` are repeated. A request to forget is obeyed by `observe`, so the block says that it is
-        obeyed only if you `will_observe` the query.
+        obeyed only if you `will_observe` the query. A `dry_run` does not count as a recall when records are evicted.
         """
-        scope = self._scope
-        limits: dict[str, Any] = {"k": k, "max_tokens": max_tokens, "filter": filter, "min_similarity": min_similarity}
-        options = scope.options.context.but(header=header, count_tokens=count_tokens, timezone=timezone, **limits)
+        options = self._engine.options.context.overridden(locals())
+        scope = replace(self._scope, recalled={}) if dry_run else self._scope
         turns, texts = read_history(recent, seen)
         asked = spoken(checks.string(query, "The query"), "user")
         return brief(scope, asked, options, _asked(at, options), recent=turns, seen=texts, will_observe=will_observe)
@@ -642,17 +573,10 @@ class TextMemory:
         progress: Progress | None = None,
     ) -> Imported:
         """Read chats from ChatGPT, Claude, WhatsApp and others, notes, mem0's memories, or a LangChain FAISS folder."""
+        options = _arguments(locals(), "path")
         from textmemory.transfer.importers import Target, import_file  # most programs never need the readers
 
-        return import_file(
-            Target(self._scope, self._is_root, self.observe),
-            path,
-            format=format,
-            text_column=text_column,
-            encoding=encoding,
-            date_order=date_order,
-            progress=progress,
-        )
+        return import_file(Target(self._scope, self._is_root, self.observe), path, **options)
 
     # Life cycle
 
@@ -665,7 +589,7 @@ class TextMemory:
 
     def flush(self, *, timeout: float | None = None) -> None:
         """Wait for extraction and index building. Raises the built-in TimeoutError if extraction takes too long."""
-        self._engine.scope(self._name)
+        self._engine.scope(self._name)  # raises if the memory is closed
         self._engine.flush(_seconds(timeout))
 
     def close(self, *, timeout: float | None = 30) -> None:
@@ -718,6 +642,13 @@ class TextMemory:
     acheck = twin(check)
     aflush = twin(flush)
     aclose = twin(close)
+
+
+def _arguments(variables: Mapping[str, Any], *others: str) -> dict[str, Any]:
+    """To pass on a method's arguments, but for some `others`. Its first statement gives this its `locals()`."""
+    return {
+        name: value for name, value in variables.items() if name not in ("self", *others) and value is not _UNCHANGED
+    }
 
 
 def _ids(ids: Iterable[str]) -> list[str]:

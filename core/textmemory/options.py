@@ -2,18 +2,20 @@
 
 import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from datetime import tzinfo
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, Field, PlainValidator, SkipValidation
 
 from textmemory.embedding.adapt import EmbedderLike as EmbedderLike
 from textmemory.errors import InvalidInputError
 from textmemory.filters.parse import FilterSpec as FilterSpec, parse
 from textmemory.language.claims import Extractor
 from textmemory.language.llm import LLMExtractor
-from textmemory.llm.adapt import LLM
+from textmemory.llm.adapt import LLM, as_llm
 from textmemory.records import Record
 from textmemory.support import checks
+from textmemory.support.checks import Number, Whole
 
 Eviction = Literal["importance", "oldest", "least_recalled"]
 OnForgetRequest = Literal["hide", "erase", "ignore"]
@@ -24,36 +26,35 @@ KeptTools = Iterable[str] | ToolTexts
 DEFAULT_HEADER = "Relevant memories from past interactions:"
 
 
-@dataclass(frozen=True, kw_only=True)
-class ContextOptions:
-    k: int | None = None
-    max_tokens: int = 1000
-    header: str = DEFAULT_HEADER
-    filter: FilterSpec | None = None
-    min_similarity: float | None = None
+def _filter(spec: FilterSpec) -> FilterSpec:
+    parse(spec)
+    return spec
+
+
+def _categories(names: Iterable[str]) -> frozenset[str]:
+    return frozenset(checks.name(name, "A category in standing") for name in checks.many(names, "standing"))
+
+
+class ContextOptions(BaseModel, frozen=True):
+    k: Annotated[Whole, Field(ge=0)] | None = None
+    max_tokens: Annotated[Whole, Field(ge=0)] = 1000
+    header: Annotated[str, PlainValidator(lambda text: checks.string(text, "header"))] = DEFAULT_HEADER
+    filter: Annotated[FilterSpec, PlainValidator(_filter)] | None = None
+    min_similarity: Annotated[Number, Field(ge=-1, le=1)] | None = None
     count_tokens: Callable[[str], int] | None = None
-    timezone: str | tzinfo | None = None
+    timezone: Annotated[tzinfo, PlainValidator(lambda zone: checks.zone(zone, "timezone"))] | None = None
 
     @property
     def zone(self) -> tzinfo | None:
-        return checks.optional(checks.zone, self.timezone, "timezone")
+        return self.timezone
 
-    def __post_init__(self) -> None:
-        checks.optional(checks.zone, self.timezone, "timezone")
-        checks.optional(checks.whole, self.k, "k")
-        checks.whole(self.max_tokens, "max_tokens")
-        checks.string(self.header, "header")
-        parse(self.filter)
-        checks.optional(checks.number, self.min_similarity, "min_similarity")
-        checks.optional(checks.function, self.count_tokens, "count_tokens")
-
-    def but(self, **overrides: Any) -> Self:
-        """These options, with those overrides that are not None."""
-        return replace(self, **{name: value for name, value in overrides.items() if value is not None})
+    def overridden(self, arguments: Mapping[str, Any]) -> Self:
+        """These options, with those of a call's arguments that have their names and are not None."""
+        given = {name: arguments[name] for name in vars(self) if arguments.get(name) is not None}
+        return checks.validated(type(self), vars(self) | given) if given else self
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
+class Options(BaseModel, frozen=True, arbitrary_types_allowed=True):
     """`TextMemory` documents these."""
 
     context: ContextOptions
@@ -62,43 +63,32 @@ class Options:
     extractor: Extractor | None
     """What finds facts after their turns are stored. Without one, the tagger finds them at once."""
     ask_llm: AskLLM
-    standing: frozenset[str] | None
+    standing: Annotated[frozenset[str], PlainValidator(_categories)] | None
     on_forget_request: OnForgetRequest
-    background: bool
-    keep_turns: bool
+    background: SkipValidation[bool]
+    keep_turns: SkipValidation[bool]
     before_store: Callable[[list[Record]], Iterable[Record]] | None
-    dedup_threshold: float
-    max_records: int | None
-    max_turns: int | None
+    dedup_threshold: Annotated[Number, Field(ge=0, le=1)]
+    max_records: Annotated[Whole, Field(ge=1)] | None
+    max_turns: Annotated[Whole, Field(ge=1)] | None
     eviction: Eviction
     on_evict: Callable[[list[Record]], object] | None
     reranker: Callable[[str, list[str]], Sequence[float]] | None
 
-    def __post_init__(self) -> None:
-        for name in ("extractor", "before_store", "on_evict", "reranker"):
-            checks.optional(checks.function, getattr(self, name), name)
-        for name in ("max_records", "max_turns"):
-            if getattr(self, name) is not None:
-                checks.whole(getattr(self, name), name, 1)
-        checks.number(self.dedup_threshold, "dedup_threshold", 0)
-        checks.choice(self.ask_llm, "ask_llm", get_args(AskLLM))
-        checks.choice(self.on_forget_request, "on_forget_request", get_args(OnForgetRequest))
-        checks.choice(self.eviction, "eviction", get_args(Eviction))
-        if not (self.extracts or self.keep_turns):
+    @classmethod
+    def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
+        """From the arguments of `TextMemory`. Those that are no options are ignored."""
+        llm = None if arguments["llm"] is None else as_llm(arguments["llm"])
+        extractor = arguments["extractor"]
+        extracts = extractor is not None
+        if not (extracts or arguments["keep_turns"]):
             raise InvalidInputError("With keep_turns=False and extractor=None, observe would store nothing.")
-
-
-def choose_extractor(extractor: Extractor | Literal["auto", "rules"] | None, llm: LLM | None) -> Extractor | None:
-    if not isinstance(extractor, str):
-        return extractor
-    checks.choice(extractor, "A named extractor", ("auto", "rules"))
-    return LLMExtractor(llm) if llm and extractor == "auto" else None
-
-
-def categories(names: Iterable[str] | None) -> frozenset[str] | None:
-    if names is None:
-        return None
-    return frozenset(checks.name(name, "A category in standing") for name in checks.many(names, "standing"))
+        if isinstance(extractor, str):
+            checks.choice(extractor, "A named extractor", ("auto", "rules"))
+            extractor = LLMExtractor(llm) if llm and extractor == "auto" else None
+        context = ContextOptions().overridden(arguments)
+        derived = {"context": context, "llm": llm, "extracts": extracts, "extractor": extractor}
+        return checks.validated(cls, {**arguments, **derived})
 
 
 def with_llm(extractor: Extractor | None, llm: LLM) -> Extractor:

@@ -43,3 +43,12 @@ def test_stored_text_cannot_drive_the_terminal(run, path):
         for style in ([], ["--json"]):
             out = run(*command, *style).out
             assert "title" in out and out.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize("columns", ["30", "200"])
+def test_markup_and_emoji_codes_stay_text(run, path, monkeypatch, columns):
+    monkeypatch.setenv("COLUMNS", columns)
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    run("add", path, "[red]a[/b] :smile:", "--id", "[bold]x", "--embedder", "hash")
+    out = run("list", path).out
+    assert "[red]a[/b] :smile:" in out and "[bold]x" in out and "\x1b" not in out

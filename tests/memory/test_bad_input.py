@@ -172,3 +172,28 @@ def test_the_callers_objects_are_left_alone():
         memory.search(vector)[0].record.metadata["tags"].append("c")
         assert record.metadata == memory.search(vector)[0].record.metadata == {"tags": ["a"]}
     assert vector.tolist() == [3, 4]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("k", True, "integer"),
+        ("max_turns", 0, "1"),
+        ("min_similarity", NAN, "nan"),
+        ("dedup_threshold", "0.5", "number"),
+        ("eviction", "newest", "oldest"),
+        ("on_evict", "log", "callable"),
+        ("header", b"Memories", "string"),
+        ("standing", "health", "list"),
+        ("timezone", "Mars/Base", "time zone"),
+    ],
+)
+def test_a_bad_option_is_named_with_its_cause(name, value, cause):
+    with pytest.raises(InvalidInputError, match=f"^{name} must .*{cause}"):
+        TextMemory(**{name: value})
+
+
+def test_numpy_numbers_serve_as_options_and_arguments():
+    with TextMemory(embedder=HashEmbedder(), max_records=np.int64(2), dedup_threshold=np.float32(0.5)) as memory:
+        memory.remember_many(["oak", "oak tree", "old oak"])
+        assert len(memory.search("oak", np.int8(3), min_similarity=np.float16(0))) == 2

@@ -103,6 +103,18 @@ def test_a_read_only_page_offers_no_change(people):
     assert not any('method="post"' in visitor.open(f"/{page}", c="bob", id="cello").page.text for page in PAGES)
 
 
+@pytest.mark.parametrize(("is_tried", "kept"), [(True, "coffee"), (False, "tea")])
+def test_a_tried_message_does_not_count_as_a_recall(is_tried, kept):
+    with TextMemory(embedder=HashEmbedder(), max_records=2, eviction="least_recalled", k=1) as memory:
+        memory.remember("Drinks green tea.", id="tea")
+        memory.remember("Roasts coffee.", id="coffee")
+        visitor = Visitor(create_app(memory))
+        block = visitor.open("/try", c="default", message="green tea").text if is_tried else memory.context("green tea")
+        assert "Drinks green tea." in block.partition("</memories>")[0]
+        memory.remember("Rows.", id="rows")
+        assert [record.id for record in memory.list()] == [kept, "rows"]
+
+
 def test_stored_text_stays_text(quick):
     person = quick.collection(HTML)
     person.observe([say(HTML, name=HTML)], session=HTML)

@@ -5,11 +5,10 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import fields
 from typing import Any, Literal, TypeAlias
 
 from textmemory import Briefing, Observation
-from textmemory.errors import InvalidInputError, MissingExtraError, ModelMismatchError, UnloadableModelError
+from textmemory.errors import MissingExtraError, ModelMismatchError, UnloadableModelError
 from textmemory.options import ContextOptions, KeptTools, tool_texts
 from textmemory.support import checks
 
@@ -32,10 +31,7 @@ class Settings:
         context: The options of `TextMemory.context`, where None leaves the memory's own.
     """
 
-    NAMES = (
-        *("metadata", "read_only", "on_error", "remember_tools", "on_recall"),
-        *(field.name for field in fields(ContextOptions)),
-    )
+    NAMES = ("metadata", "read_only", "on_error", "remember_tools", "on_recall", *ContextOptions.model_fields)
 
     def __init__(
         self,
@@ -48,14 +44,15 @@ class Settings:
         on_recall: OnRecall | None = None,
         **context: Any,
     ) -> None:
-        if on_error not in ("log", "raise"):
-            raise InvalidInputError(f"on_error must be 'log' or 'raise', not {on_error!r}.")
-        ContextOptions().but(**context)
+        ContextOptions().overridden(context)
         self.context = {name: value for name, value in context.items() if value is not None}
+        if unknown := self.context.keys() - ContextOptions.model_fields.keys():
+            raise TypeError(f"Settings got an unexpected keyword argument {min(unknown)!r}.")
         self.metadata = checks.metadata(metadata, "metadata")
         self.read_only = read_only
         self.tools = tool_texts(remember_tools)
-        self._on_error, self._on_recall = on_error, checks.optional(checks.function, on_recall, "on_recall")
+        self._on_error = checks.choice(on_error, "on_error", ("log", "raise"))
+        self._on_recall = checks.optional(checks.function, on_recall, "on_recall")
         self._log = logging.getLogger(f"textmemory.{framework}")
 
     @contextmanager
@@ -66,10 +63,10 @@ class Settings:
         """
         try:
             yield
-        except Exception as error:  # the user's own embedder, filter or hook may raise anything
-            if self._on_error == "raise" or isinstance(
-                error, UnloadableModelError | ModelMismatchError | MissingExtraError
-            ):
+        except (UnloadableModelError, ModelMismatchError, MissingExtraError):
+            raise
+        except Exception:  # the user's own embedder, filter or hook may raise anything
+            if self._on_error == "raise":
                 raise
             self._log.exception(consequence)
 

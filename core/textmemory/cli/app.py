@@ -22,7 +22,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     warnings = _Warnings(console)
     logging.root.addHandler(warnings)
     try:
-        _run(arguments, console)
+        args = parse(arguments)
+        console.as_json = args.json
+        args.run(args, console)
+    except SystemExit as ending:  # with 0, argparse has printed the help or the version
+        if ending.code:
+            raise
     except BrokenPipeError:
         return OK
     except KeyboardInterrupt:
@@ -40,16 +45,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         logging.root.removeHandler(warnings)
         _settle_output()
     return OK
-
-
-def _run(arguments: list[str], console: Console) -> None:
-    try:
-        args = parse(arguments)
-    except SystemExit:  # argparse has printed the help or the version
-        return
-    console.as_json = args.json
-    args.run(args, console)
-    sys.stdout.flush()
 
 
 def _describe(error: Exception) -> str:
@@ -76,4 +71,4 @@ class _Warnings(logging.Handler):
         self._console = console
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._console.warn(record.getMessage())
+        self._console.note(f"textmemory: warning: {record.getMessage()}")

@@ -1,5 +1,7 @@
 """All that the command prints: results on stdout, and everything else on stderr."""
 
+from __future__ import annotations
+
 import dataclasses
 import json
 import os
@@ -8,14 +10,19 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console as RichConsole
+from rich.progress import BarColumn, Progress
 
 from textmemory.cli import layout
 from textmemory.cli.credentials import redacted, secrets_in
 from textmemory.errors import TextMemoryError
 
-_BAR = 20
-_CLEAR_LINE = "\r\x1b[K"
+if TYPE_CHECKING:
+    from textmemory import Record
+
+COLUMNS = ("ID", "DATE", "ORIGIN", "TEXT")
 
 
 class CommandError(TextMemoryError):
@@ -33,10 +40,10 @@ class Console:
         if self.as_json:
             _write([json.dumps(value, default=_plain)])  # in ASCII, which no terminal takes for a command
 
-    def say(self, text: str, *, label: str = "") -> None:
-        """Print a line, wrapped so that it hangs from its label."""
-        if not self.as_json:
-            width = _width()
+    def say(self, *texts: str, label: str = "") -> None:
+        """Print each text on a line of its own, wrapped so that it hangs from the label."""
+        width = _width()
+        for text in () if self.as_json else texts:
             first, *rest = layout.wrap(layout.harmless(text), width and max(width - len(label), 2))
             _write([(label + first).rstrip(), *(" " * len(label) + line for line in rest)])
 
@@ -44,13 +51,23 @@ class Console:
         if rows and not self.as_json:
             _write(layout.table(header, rows, _width()))
 
+    def records(self, records: Sequence[Record], *, if_none: str = "", **columns: Callable[[Record], str]) -> None:
+        """Give records as the result, and as a table that starts with any further `columns`."""
+        if if_none and not records:
+            self.note(if_none)
+        self.result(records)
+        rows = [layout.Row([*(cell(record) for cell in columns.values()), *cells(record)]) for record in records]
+        self.table([*map(str.upper, columns), *COLUMNS], rows)
+
+    def count(self, verb: str, count: int) -> None:
+        """Give as the result how many records were erased, copied and so on."""
+        self.result({verb: count})
+        self.say(f"{verb.capitalize()} {counted(count, 'record')}.")
+
     def note(self, message: str, *, end: str = "\n") -> None:
         line = layout.harmless(" ".join(redacted(message, self._secrets).split()))
         sys.stderr.write(line + end)
         sys.stderr.flush()
-
-    def warn(self, message: str) -> None:
-        self.note(f"textmemory: warning: {message}")
 
     def error(self, message: str) -> None:
         self.note(f"textmemory: error: {message}")
@@ -70,15 +87,22 @@ class Console:
             yield None
             return
 
-        def show(done: int, total: int) -> None:
-            bar = ("#" * (_BAR * done // max(total, done, 1))).ljust(_BAR, ".")
-            _overwrite(f"{label} {done:,} of {total:,} ({done / total:.0%}) [{bar}]" if total else f"{label} {done:,}")
+        stderr = RichConsole(stderr=True, markup=False)
+        columns = ("{task.description}", BarColumn())
+        with Progress(*columns, console=stderr, transient=stderr.is_interactive, redirect_stdout=False) as bar:
+            task = bar.add_task(label, total=None)
 
-        try:
-            _overwrite(label)
+            def show(done: int, total: int) -> None:
+                share = f" of {total:,} ({done / total:.0%})" if total else ""
+                bar.update(task, description=f"{label} {done:,}{share}", completed=done, total=total or None)
+
             yield show
-        finally:
-            _overwrite("")
+
+
+def cells(record: Record) -> tuple[str, ...]:
+    """What a record has under `COLUMNS`."""
+    who = record.speaker or (record.role if record.origin == "turn" else None)
+    return record.id, record.local_at.date().isoformat(), record.origin, f"{who}: {record.text}" if who else record.text
 
 
 def counted(count: int, noun: str) -> str:
@@ -93,11 +117,6 @@ def _width() -> int | None:
 def _write(lines: Iterable[str]) -> None:
     sys.stdout.writelines(f"{line}\n" for line in lines)
     sys.stdout.flush()
-
-
-def _overwrite(status: str) -> None:
-    sys.stderr.write(_CLEAR_LINE + status)
-    sys.stderr.flush()
 
 
 def _plain(value: Any) -> object:

@@ -4,17 +4,21 @@ from argparse import Namespace
 from pathlib import Path
 
 import textmemory
+from textmemory.cli.arguments import EMBEDDER, LLM, Argument, command, filled, whole
 from textmemory.cli.console import CommandError, Console, counted
 from textmemory.cli.layout import Row
 from textmemory.cli.opening import embedder, llm
 
 
+@command("evaluate", "Measure on your own chats what a model is given.", *LLM, *EMBEDDER)
+@Argument("file", metavar="FILE", type=filled, help="chats and their probes, as JSON Lines")
+@Argument("--max-tokens", metavar="N", type=whole, default=1000, help="the budget (default: 1000)")
 def evaluate(args: Namespace, console: Console) -> None:
     from textmemory import evaluation
 
     chats = evaluation.read_chats(Path(args.file).expanduser())
     model = embedder(args.embedder, args.embedder_url) if args.embedder else None
-    extractor = llm(args.llm, args.llm_url) if args.llm else None
+    extractor = llm(args) if args.llm else None
     with textmemory.TextMemory(embedder=model, llm=extractor) as memory, console.progress("Evaluating") as progress:
         by_budget, failed = evaluation.evaluate(memory, chats, [args.max_tokens], progress)
     scores = evaluation.scores(by_budget[args.max_tokens])
@@ -26,9 +30,8 @@ def evaluate(args: Namespace, console: Console) -> None:
 
     for trial in misses:
         console.say(f"Chat {trial.chat}: {trial.probe}")
-        for label, texts in (("  missed  ", trial.missed), ("  leaked  ", trial.leaked)):
-            for text in texts:
-                console.say(text, label=label)
+        console.say(*trial.missed, label="  missed  ")
+        console.say(*trial.leaked, label="  leaked  ")
     if misses:
         console.say("")
     console.say(f"{counted(len(ours), 'probe')} in {counted(len(chats), 'chat')}, at {args.max_tokens:,} tokens:")

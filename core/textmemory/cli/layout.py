@@ -1,18 +1,23 @@
-"""Text and tables for a terminal, measured in its cells."""
+"""Text and tables for a terminal. Rich is given only `Text` objects, in which it reads no markup."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import NamedTuple
+
+from rich.cells import cell_len as width_of, set_cell_size
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
 
 # What moves the cursor, starts an escape sequence, reorders a line or hides in it. Joiners stay: scripts need them.
 _HARMFUL = re.compile(
     "[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\U000e0000-\U000e007f]"
 )
+_RICH = Console()  # it lays text out, and prints nothing
 _GAP = "  "
 _NARROWEST_TEXT = 30
 _MOST_LINES = 4
+_MOST_CHARS = 4000  # more than those lines hold, so that a long text is not wrapped to its end
 
 
 class Row(NamedTuple):
@@ -26,52 +31,39 @@ def harmless(text: str) -> str:
     return _HARMFUL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def width_of(text: str) -> int:
-    return len(text) if text.isascii() else sum(map(_cells, text))
-
-
-def wrap(text: str, width: int | None) -> Iterator[str]:
+def wrap(text: str, width: int | None) -> list[str]:
     """Lines of at most `width` cells, broken at spaces where there are any."""
-    start = used = 0
-    for index, char in enumerate(text if width else ""):
-        used += _cells(char)
-        while width and used > width and index > start:
-            space = text.rfind(" ", start + 1, index + 1)
-            yield text[start : space if space > 0 else index]
-            start = space + 1 if space > 0 else index
-            used = width_of(text[start : index + 1])
-    if start < len(text) or not text:
-        yield text[start:]
+    if width is None:
+        return [text]
+    return [line.plain.rstrip() for line in Text(text).wrap(_RICH, width, overflow="fold")]
 
 
 def table(header: Sequence[str], rows: Sequence[Row], width: int | None) -> Iterator[str]:
     """Aligned columns. Only the last is wrapped or cut, and it moves under the others if they leave it no room."""
     rows = [Row([harmless(cell) for cell in row.cells], harmless(row.remark)) for row in (Row(header), *rows)]
-    *widths, last = [max(map(width_of, column)) for column in zip(*(row.cells for row in rows), strict=True)]
-    lead = sum(widths) + len(_GAP) * len(widths)
-    stacked = width is not None and lead + min(last, _NARROWEST_TEXT) > width
-    indent = _GAP if stacked else " " * lead
-    room = None if width is None else max(width - len(indent), 2)
-    for (*cells, text), remark in rows:
-        padded = "".join(cell + " " * (full - width_of(cell)) + _GAP for cell, full in zip(cells, widths, strict=True))
-        lines = [*_excerpt(text, room), *(wrap(remark, room) if remark else ())]
-        if stacked:
-            yield from wrap(padded.rstrip() if width_of(padded.rstrip()) <= (width or 0) else _GAP.join(cells), width)
-        else:
-            yield (padded + lines.pop(0)).rstrip()
-        yield from (indent + line for line in lines)
+    *widths, last = [max(map(width_of, column)) + len(_GAP) for column in zip(*(r.cells for r in rows), strict=True)]
+    if width is None:  # Rich would pad every row to the longest text, which may have a million characters
+        for (*cells, text), remark in rows:
+            yield "".join([*map(set_cell_size, cells, widths), text]).rstrip()
+            if remark:
+                yield " " * sum(widths) + remark
+    elif (room := width - sum(widths)) < min(last - len(_GAP), _NARROWEST_TEXT):
+        for row in rows:
+            yield from wrap(_GAP.join(row.cells[:-1]), width)
+            yield from (_GAP + line for line in _last_cell(row, max(width - len(_GAP), 2)))
+    else:
+        grid = Table.grid(*(Column(width=each) for each in (*widths, room)))
+        for row in rows:
+            grid.add_row(*map(Text, row.cells[:-1]), Text("\n".join(_last_cell(row, room))))
+        for line in _RICH.render_lines(grid, _RICH.options.update_width(width)):
+            yield "".join(segment.text for segment in line).rstrip()
 
 
-def _excerpt(text: str, width: int | None) -> list[str]:
-    lines = list(islice(wrap(text, width), _MOST_LINES + 1))
-    if width and len(lines) > _MOST_LINES:
-        lines[_MOST_LINES - 1 :] = [next(wrap(lines[_MOST_LINES - 1], width - 1)) + "…"]
-    return lines
-
-
-def _cells(char: str) -> int:
-    if char == "\ufe0f":  # turns the narrow character before it into a wide emoji
-        return 1
-    if unicodedata.category(char) in ("Mn", "Me", "Cf"):
-        return 0
-    return 2 if unicodedata.east_asian_width(char) in "WF" else 1
+def _last_cell(row: Row, width: int) -> list[str]:
+    """The first lines of its text, and then the remark."""
+    text = row.cells[-1]
+    lines = wrap(text[:_MOST_CHARS], width)
+    if len(lines) > _MOST_LINES or len(text) > _MOST_CHARS:
+        lines = lines[:_MOST_LINES]
+        lines[-1] = wrap(lines[-1], width - 1)[0] + "…"
+    return lines + wrap(row.remark, width) if row.remark else lines

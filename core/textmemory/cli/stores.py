@@ -5,15 +5,22 @@ from collections import Counter
 from pathlib import Path
 
 import textmemory
+from textmemory.cli import arguments
+from textmemory.cli.arguments import EMBEDDER, LLM, STORE, WHOLE_STORE, Argument, command, filled
 from textmemory.cli.console import CommandError, Console, counted
 from textmemory.cli.layout import Row
-from textmemory.cli.opening import at, embedder, llm, opened
+from textmemory.cli.opening import embedder, llm, open_store, opened
 from textmemory.errors import InvalidInputError
 
+_FORMATS = (
+    *("chat", "chatgpt", "claude", "claude-code", "openwebui", "sharegpt", "langchain", "llamaindex", "whatsapp"),
+    *("markdown", "csv", "text", "mem0", "mcp-memory", "faiss", "textmemory"),
+)
 _IMPORT_OPTIONS = ("format", "text_column", "encoding", "date_order")
 _STORED_BEFORE = ("already imported", "already observed", "forgotten")
 
 
+@command("stats", "Show the model, and count the records.", *WHOLE_STORE)
 def stats(args: Namespace, console: Console) -> None:
     with opened(args) as memory:
         report = memory.stats()
@@ -28,6 +35,13 @@ def stats(args: Namespace, console: Console) -> None:
     console.table(["COLLECTION", *map(str.upper, columns)], rows)
 
 
+@command("import", "Read chat logs, notes, an export or another tool's memory.", STORE, *EMBEDDER)
+@Argument("file", metavar="FILE", type=filled, help="the file, or a LangChain FAISS folder")
+@arguments.collection_option(help="the collection (default: default, or those that an export names)")
+@Argument("--format", metavar="NAME", choices=_FORMATS, help="%(choices)s (default: found from the file)")
+@Argument("--text-column", metavar="NAME", help="the CSV column that has the text")
+@Argument("--encoding", help="the file's encoding, such as cp1252")
+@Argument("--date-order", choices=("dmy", "mdy", "ymd"), help="how to read a date such as 03/04/2025")
 def import_file(args: Namespace, console: Console) -> None:
     path = Path(args.file).expanduser()
     if not path.exists():  # checked here, before a store is created for it
@@ -60,14 +74,18 @@ def _as_flags(message: str) -> str:
     return message
 
 
+@command("export", "Write everything to JSON Lines, history and vectors too.", *WHOLE_STORE)
+@Argument("file", metavar="FILE", type=filled, help="the file to write")
+@Argument("--format", choices=("jsonl", "markdown"), default="jsonl", help="markdown is for a person to read")
 def export(args: Namespace, console: Console) -> None:
     with opened(args) as memory, console.progress("Exporting") as progress:
         count = memory.export(args.file, format=args.format, progress=progress)
-    _report(console, "exported", count)
+    console.count("exported", count)
 
 
+@command("relearn", "Extract facts again from the stored turns.", *WHOLE_STORE, *LLM, *EMBEDDER)
 def relearn(args: Namespace, console: Console) -> None:
-    model = llm(args.llm, args.llm_url) if args.llm else None
+    model = llm(args) if args.llm else None
     with opened(args, llm=model) as memory, console.progress("Relearning") as progress:
         outcome = memory.relearn(progress=progress)
     console.result({name: getattr(outcome, name) for name in ("added", "replaced", "failed")})
@@ -76,26 +94,27 @@ def relearn(args: Namespace, console: Console) -> None:
         raise CommandError(f"{counted(len(outcome.failed), 'turn')} failed. Run it again. {outcome.failed[0].reason}")
 
 
+@command("reembed", "Move the whole store to another embedding model.", STORE, arguments.EMBEDDER_URL)
+@Argument("--embedder", dest="new_embedder", metavar="MODEL", type=filled, required=True, help=arguments.MODELS)
 def reembed(args: Namespace, console: Console) -> None:
-    model = embedder(args.model, args.embedder_url)
+    model = embedder(args.new_embedder, args.embedder_url)
     with opened(args) as memory, console.progress("Embedding") as progress:
         count = memory.reembed(model, progress=progress)
-    _report(console, "embedded", count)
+    console.count("embedded", count)
 
 
+@command("download", "Fetch the embedding model now, as for an image build.")
+@Argument("--embedder", metavar="MODEL", type=filled, default="default", help="default, multilingual or a model's name")
 def download(args: Namespace, console: Console) -> None:
-    with textmemory.TextMemory(embedder=embedder(args.embedder or "default", None)) as memory:
+    with textmemory.TextMemory(embedder=embedder(args.embedder, None)) as memory:
         memory.check()
-    console.result({"ready": args.embedder or "default"})
+    console.result({"ready": args.embedder})
     console.say("The model is on this machine, and works.")
 
 
+@command("copy", "Copy a store into another, without embedding again.", *WHOLE_STORE)
+@Argument("target", metavar="TARGET", type=filled, help="the store to copy into, created if need be")
 def copy(args: Namespace, console: Console) -> None:
-    with opened(args) as source, at(args.target) as target, console.progress("Copying") as progress:
+    with opened(args) as source, open_store(args.target) as target, console.progress("Copying") as progress:
         count = source.copy_to(target, progress=progress)
-    _report(console, "copied", count)
-
-
-def _report(console: Console, verb: str, count: int) -> None:
-    console.result({verb: count})
-    console.say(f"{verb.capitalize()} {counted(count, 'record')}.")
+    console.count("copied", count)

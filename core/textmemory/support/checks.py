@@ -1,21 +1,52 @@
 """Checks on what callers pass in. Each returns the value in the form that is stored, or says what is wrong with it."""
 
 import math
-import operator
 import os
+import re
 import reprlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from datetime import UTC, date, datetime, tzinfo
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Annotated, Any, Literal, TypeVar, cast
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field, Strict, TypeAdapter, ValidationError
 
 from textmemory.errors import InvalidInputError
 from textmemory.support import limits
 
 T = TypeVar("T")
+
+_FROM_NUMPY = BeforeValidator(lambda value: value.item() if isinstance(value, np.generic) else value)
+Whole = Annotated[int, Strict(), _FROM_NUMPY, AfterValidator(lambda value: min(value, 2**53))]
+Number = Annotated[float, Strict(), _FROM_NUMPY]
+_PLAINER_WORDING = {
+    "missing": "is missing",
+    "too_short": "is empty",
+    "string_pattern_mismatch": "is blank",
+    "datetime_from_date_parsing": "must be like 2026-03-14 or 2026-03-14T09:30",
+}
+
+
+def validated(kind: type[T] | Any, value: object, what: str = "", **constraints: Any) -> T:
+    """The value as pydantic reads it for a type. An error names `what`, followed by the field that is wrong."""
+    adapter: TypeAdapter[T] = _adapter(cast(Hashable, kind), **constraints)
+    try:
+        return adapter.validate_python(value)
+    except ValidationError as error:
+        problem = error.errors()[0]
+    if isinstance(cause := problem.get("ctx", {}).get("error"), InvalidInputError):
+        raise cause
+    place = what + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
+    wording = f"{re.sub('^[A-Za-z]+ should', 'must', problem['msg'])}, not {brief(problem['input'])}"
+    raise InvalidInputError(f"{place.removeprefix('.')} {_PLAINER_WORDING.get(problem['type'], wording)}.")
+
+
+@cache
+def _adapter(kind: Any, **constraints: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(Annotated[kind, Field(**constraints)])
 
 
 def brief(value: object) -> str:
@@ -61,27 +92,19 @@ def optional(check: Callable[[Any, str], T], value: object, what: str) -> T | No
 
 
 def choice(value: T, what: str, allowed: tuple[str, ...]) -> T:
-    if not isinstance(value, str) or value not in allowed:
-        raise InvalidInputError(f"{what} must be one of {', '.join(allowed)}, not {brief(value)}.")
-    return cast(T, allowed[allowed.index(value)])
+    return validated(Literal[allowed], value, what)
 
 
-def whole(value: Any, what: str, least: int = 0) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
-        raise InvalidInputError(f"{what} must be a whole number of at least {least}, not {brief(value)}.")
-    return min(operator.index(value), 2**53)
+def whole(value: object, what: str, least: int = 0) -> int:
+    return validated(Whole, value, what, ge=least)
 
 
-def number(value: Any, what: str, least: float = -1, most: float = 1) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float | np.number) or not least <= value <= most:
-        raise InvalidInputError(f"{what} must be a number from {least} to {most}, not {brief(value)}.")
-    return float(value)
+def number(value: object, what: str, least: float = -1, most: float = 1) -> float:
+    return validated(Number, value, what, ge=least, le=most)
 
 
 def function(value: T, what: str) -> T:
-    if not callable(value):
-        raise InvalidInputError(f"{what} must be a function, not {type(value).__name__}.")
-    return value
+    return validated(Callable, value, what)
 
 
 def many(value: Iterable[T], what: str) -> list[T]:

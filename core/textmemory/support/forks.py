@@ -23,7 +23,7 @@ class _Watcher:
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._watched: weakref.WeakSet[ForkAware] = weakref.WeakSet()
-        self._told: list[ForkAware] = []
+        self._forking: list[ForkAware] = []
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(
                 before=self._before,
@@ -37,13 +37,13 @@ class _Watcher:
 
     def _before(self) -> None:
         self._lock.acquire()
-        self._told = list(self._watched)
-        for watched in self._told:
+        self._forking = list(self._watched)
+        for watched in self._forking:
             watched.before_fork()
 
     def _after(self, *, in_child: bool) -> None:
-        told, self._told = self._told, []
-        for watched in told:
+        forking, self._forking = self._forking, []
+        for watched in forking:
             watched.after_fork(in_child=in_child)
         if in_child:
             self._lock = threading.RLock()

@@ -1,23 +1,23 @@
 """A small JSON client for model servers."""
 
 import json
-import math
 import os
 import random
 import re
 import weakref
 from base64 import b64encode
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from time import sleep
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
-from textmemory.errors import InvalidInputError, ModelError
+import httpx
 
-if TYPE_CHECKING:
-    import httpx
+from textmemory.errors import InvalidInputError, ModelError
+from textmemory.support import checks
 
 OPENAI_URL = "https://api.openai.com/v1"
 
@@ -51,12 +51,10 @@ class JsonClient:
     """
 
     def __init__(self, base_url: str, *, api_key: str | None = None, timeout: float = 60.0) -> None:
-        if not isinstance(timeout, int | float) or not 0 < timeout < math.inf:
-            raise InvalidInputError(f"timeout must be a number of seconds above zero, not {timeout!r}.")
         parts = _split(base_url)
         self.url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
         self._query = f"?{parts.query}" if parts.query else ""
-        self._timeout = timeout
+        self._timeout: float = checks.validated(checks.Number, timeout, "timeout", gt=0, lt=float("inf"))
         self._bypasses_proxy = parts.scheme == "http" and parts.hostname in _LOOPBACK_HOSTS
         self._headers = {"Content-Type": "application/json"}
         self._secrets = [unquote(parts.password or parts.username or "")]
@@ -73,8 +71,6 @@ class JsonClient:
 
     def post(self, path: str, payload: Mapping[str, Any]) -> Any:
         """The decoded reply. Raises `HttpError`, after up to two retries where they can help."""
-        import httpx
-
         url, body = f"{self.url}/{path.lstrip('/')}", json.dumps(payload).encode()
         for attempt in range(1, _ATTEMPTS + 1):
             wait = _FIRST_WAIT * 2 ** (attempt - 1) * random.uniform(0.75, 1.25)
@@ -100,16 +96,14 @@ class JsonClient:
             sleep(wait)
         raise failure
 
-    def _client(self) -> "httpx.Client":
-        import httpx
-
+    def _client(self) -> httpx.Client:
         process = os.getpid()
         if process not in self._clients:
             client = httpx.Client(headers=self._headers, timeout=self._timeout, trust_env=not self._bypasses_proxy)
             self._clients.setdefault(process, client)
         return self._clients[process]
 
-    def _decode(self, url: str, response: "httpx.Response") -> Any:
+    def _decode(self, url: str, response: httpx.Response) -> Any:
         try:
             reply = response.json()
         except ValueError:
@@ -119,7 +113,7 @@ class JsonClient:
             raise self._refusal(url, response)
         return reply
 
-    def _refusal(self, url: str, response: "httpx.Response") -> HttpError:
+    def _refusal(self, url: str, response: httpx.Response) -> HttpError:
         status = response.status_code
         advice = "Set base_url to the address it redirects to." if 300 <= status < 400 else _ADVICE.get(status, "")
         return HttpError(
@@ -145,14 +139,12 @@ def openai_key(base_url: str, api_key: str | None) -> str | None:
 
 
 def _split(base_url: str) -> SplitResult:
-    try:
+    with suppress(ValueError):
         parts = urlsplit(str(base_url).strip())
         # An "@" further on means that an unescaped "/", "?" or "#" has cut a password in two.
         stray = "@" in parts.path.replace("/@", "/") + parts.query + parts.fragment
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not stray:
             return parts
-    except ValueError:
-        pass
     raise InvalidInputError("base_url must look like http://host:port/path, with any password percent-encoded.")
 
 
@@ -167,7 +159,7 @@ def _authorization(parts: SplitResult, api_key: str | None) -> str | None:
     return f"Bearer {api_key.strip()}"
 
 
-def _server_message(response: "httpx.Response") -> str:
+def _server_message(response: httpx.Response) -> str:
     try:
         message = response.json()
     except ValueError:
@@ -180,15 +172,13 @@ def _server_message(response: "httpx.Response") -> str:
 
 def _seconds(retry_after: str) -> float:
     """The wait that a Retry-After header asks for, as a number of seconds or as a date."""
-    try:
+    with suppress(ValueError):
         return float(retry_after)
-    except ValueError:
-        try:
-            return (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds()
-        except (TypeError, ValueError):
-            return 0.0
+    with suppress(TypeError, ValueError):
+        return (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds()
+    return 0.0
 
 
-def _close_own(clients: "dict[int, httpx.Client]") -> None:
+def _close_own(clients: dict[int, httpx.Client]) -> None:
     if client := clients.pop(os.getpid(), None):
         client.close()

@@ -13,11 +13,11 @@ def interruptible(cls: C) -> C:
     """Make each public method let go of what an interrupted call was holding."""
     for name, method in list(vars(cls).items()):
         if inspect.isfunction(method) and not inspect.iscoroutinefunction(method) and not name.startswith("_"):
-            setattr(cls, name, _letting_go(method))
+            setattr(cls, name, _releasing_frames(method))
     return cls
 
 
-def _letting_go(method: Callable[..., Any]) -> Callable[..., Any]:
+def _releasing_frames(method: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(method)
     def call(*args: Any, **kwargs: Any) -> Any:
         try:

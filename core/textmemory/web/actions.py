@@ -13,31 +13,33 @@ from textmemory.web.visit import Visit, is_editable
 
 def add(visit: Visit) -> Response:
     visit.memory.remember(_text(visit), category=visit.text("category").lower() or None, importance=_importance(visit))
-    return visit.go(done="added")
+    return visit.redirect(done="added")
 
 
 def edit(visit: Visit) -> Response:
-    return visit.go("record", id=visit.memory.update(_editable(visit).id, text=_text(visit)).id, done="saved")
+    return visit.redirect("record", id=visit.memory.update(_editable(visit).id, text=_text(visit)).id, done="saved")
 
 
 def stand(visit: Visit) -> Response:
     record = visit.memory.update(_editable(visit).id, importance=_importance(visit))
-    return visit.go("record", id=record.id, done="saved")
+    return visit.redirect("record", id=record.id, done="saved")
 
 
 def restore(visit: Visit) -> Response:
     record = visit.record()
     visit.memory.restore(record.id)
     if record.hidden_at:
-        return visit.go("hidden", done="restored")
+        return visit.redirect("hidden", done="restored")
     return (
-        visit.go("record", id=record.id, done="restored") if visit.memory.get(record.id) else visit.go(done="restored")
+        visit.redirect("record", id=record.id, done="restored")
+        if visit.memory.get(record.id)
+        else visit.redirect(done="restored")
     )
 
 
 def redact(visit: Visit) -> Response:
     visit.memory.redact(visit.record().id)
-    return visit.go(done="redacted")
+    return visit.redirect(done="redacted")
 
 
 def forget(visit: Visit) -> Response:
@@ -45,14 +47,14 @@ def forget(visit: Visit) -> Response:
     if visit.number("count") != len(visit.memory.would_forget(id, mentions=mentions)):
         raise HTTPException(409, "This would not erase what the preview showed, so nothing was erased. Look again.")
     visit.memory.forget(id, mentions=mentions)
-    return visit.go(done="forgotten")
+    return visit.redirect(done="forgotten")
 
 
 def erase(visit: Visit) -> Response:
     if not visit.text("confirmed"):
         raise InvalidInputError("Nothing was erased, as the box that confirms it was not ticked.")
     visit.memory.clear()
-    return visit.go(c=None, done="erased")
+    return visit.redirect(c=None, done="erased")
 
 
 def _text(visit: Visit) -> str:

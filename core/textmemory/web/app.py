@@ -3,7 +3,6 @@
 import inspect
 import logging
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 
 from starlette.applications import Starlette
 from starlette.datastructures import QueryParams
@@ -49,42 +48,38 @@ def create_app(
         return create_app(memory, collection_from=lambda _: memory.name, read_only=read_only)
     checks.optional(checks.function, collection_from, "collection_from")
 
-    site = _Site(memory, collection_from, read_only)
-    routes = [Route(path, site.respond, methods=["GET", "POST"]) for path in ("/", "/{page}")]
+    def visit_for(request: Request) -> Visit:
+        return Visit(request, memory, is_personal=collection_from is not None, read_only=read_only)
+
+    async def respond(request: Request) -> Response:
+        return await _respond(request, visit_for(request), collection_from)
+
+    routes = [Route(path, respond, methods=["GET", "POST"]) for path in ("/", "/{page}")]
     return Starlette(
         routes=[*routes, Mount("/static", StaticFiles(packages=[("textmemory.web", "static")]))],
-        exception_handlers={HTTPException: lambda request, error: _explained(site.visit(request), error)},
+        exception_handlers={HTTPException: lambda request, error: _error_page(visit_for(request), error)},
         max_body_size=_FORM_BYTES,
     )
 
 
-@dataclass(frozen=True)
-class _Site:
-    memory: TextMemory
-    collection_from: CollectionFrom | None
-    read_only: bool
-
-    def visit(self, request: Request) -> Visit:
-        return Visit(request, self.memory, is_own=self.collection_from is not None, read_only=self.read_only)
-
-    async def respond(self, request: Request) -> Response:
-        visit, page, is_write = self.visit(request), request.path_params.get("page", ""), request.method == "POST"
-        if not (view := (ACTIONS if is_write else PAGES).get(page)):
-            raise HTTPException(405 if page in ACTIONS | PAGES else 404)
-        name = await _owner(request, self.collection_from) if self.collection_from else visit.fields.get("c")
-        try:
-            if name:
-                visit.memory = visit.person = self.memory.collection(name)
-            elif page:
-                raise InvalidInputError("The address names no collection. Choose one from the list.")
-            if is_write:
-                _check_origin(request)
-                if self.read_only:
-                    raise HTTPException(403, "This page is read-only, so nothing was changed.")
-                visit.fields |= QueryParams(await request.body())
-            return await in_thread(view if name else collections, visit)
-        except (HTTPException, TextMemoryError) as error:
-            return _explained(visit, error)
+async def _respond(request: Request, visit: Visit, collection_from: CollectionFrom | None) -> Response:
+    page, is_write = request.path_params.get("page", ""), request.method == "POST"
+    if not (view := (ACTIONS if is_write else PAGES).get(page)):
+        raise HTTPException(405 if page in ACTIONS | PAGES else 404)
+    name = await _owner(request, collection_from) if collection_from else visit.fields.get("c")
+    try:
+        if name:
+            visit.memory = visit.person = visit.memory.collection(name)
+        elif page:
+            raise InvalidInputError("The address names no collection. Choose one from the list.")
+        if is_write:
+            _check_origin(request)
+            if visit.read_only:
+                raise HTTPException(403, "This page is read-only, so nothing was changed.")
+            visit.fields |= QueryParams(await request.body())
+        return await in_thread(view if name else collections, visit)
+    except (HTTPException, TextMemoryError) as error:
+        return _error_page(visit, error)
 
 
 async def _owner(request: Request, collection_from: CollectionFrom) -> str:
@@ -102,14 +97,14 @@ def _check_origin(request: Request) -> None:
         raise HTTPException(403, "The form was sent from another site, so nothing was changed.")
 
 
-def _explained(visit: Visit, error: Exception) -> Response:
-    status, message = _described(error, is_own=visit.is_own)
-    response = visit.show("error", status=status, message=message)
+def _error_page(visit: Visit, error: Exception) -> Response:
+    status, message = _status_and_message(error, is_personal=visit.is_personal)
+    response = visit.render("error", status=status, message=message)
     response.headers.update(getattr(error, "headers", None) or {})
     return response
 
 
-def _described(error: Exception, *, is_own: bool) -> tuple[int, str]:
+def _status_and_message(error: Exception, *, is_personal: bool) -> tuple[int, str]:
     match error:
         case HTTPException():
             return error.status_code, _EXPLANATIONS.get(str(error.detail), error.detail)
@@ -117,9 +112,9 @@ def _described(error: Exception, *, is_own: bool) -> tuple[int, str]:
             return 404, "There is no such memory here. It may have been forgotten."
         case InvalidInputError():
             return 400, str(error)
-        case ModelMismatchError() if not is_own:
+        case ModelMismatchError() if not is_personal:
             return 409, f"{error} For `textmemory ui`, that is --embedder."
     logger.warning("The page could not use the memory: %s", error)
-    if is_own:  # the cause may name the store's address
+    if is_personal:  # the cause may name the store's address
         return 503, "The memory cannot be used just now. Try again later. The server's log has the cause."
     return 503, str(error)

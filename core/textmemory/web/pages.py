@@ -25,7 +25,7 @@ _WITHOUT_CATEGORY = {"fact": "other", "note": "notes", "summary": "summaries"}
 
 def collections(visit: Visit) -> Response:
     names = visit.memory.collections(containing=visit.text("q"), after=visit.fields.get("after", ""), limit=_PAGE + 1)
-    return visit.show("collections", names=names[:_PAGE], more=len(names) > _PAGE)
+    return visit.render("collections", names=names[:_PAGE], more=len(names) > _PAGE)
 
 
 def profile(visit: Visit) -> Response:
@@ -33,20 +33,20 @@ def profile(visit: Visit) -> Response:
     standing = visit.memory.profile(standing=True)
     shown = {record.id for record in standing}
     others = _by_category(record for record in records if record.id not in shown)
-    return visit.show("profile", standing=_by_category(standing), others=others, before=before)
+    return visit.render("profile", standing=_by_category(standing), others=others, before=before)
 
 
 def documents(visit: Visit) -> Response:
     records, before = _newest(visit, ["document", "item"], _PAGE)
-    return visit.show("documents", records=records, before=before)
+    return visit.render("documents", records=records, before=before)
 
 
 def agenda(visit: Visit) -> Response:
-    return visit.show("agenda", **_sliced(visit, visit.memory.upcoming()))
+    return visit.render("agenda", **_sliced(visit, visit.memory.upcoming()))
 
 
 def hidden(visit: Visit) -> Response:
-    return visit.show("hidden", **_sliced(visit, visit.memory.hidden()[::-1]))
+    return visit.render("hidden", **_sliced(visit, visit.memory.hidden()[::-1]))
 
 
 def sessions(visit: Visit) -> Response:
@@ -58,7 +58,7 @@ def sessions(visit: Visit) -> Response:
         if kept := list(dropwhile(lambda turn: cut and _is_in(turn, cut), reversed(turns)))[::-1]:
             turns, before, is_cut, found = kept, kept[-1].sequence, False, _sessions_of(visit, kept)
     rows = [(each, [turn for turn in reversed(turns) if _is_in(turn, each)]) for each in reversed(found)]
-    return visit.show("sessions", rows=rows, before=before, is_cut=is_cut)
+    return visit.render("sessions", rows=rows, before=before, is_cut=is_cut)
 
 
 def session(visit: Visit) -> Response:
@@ -70,7 +70,7 @@ def session(visit: Visit) -> Response:
         return visit.memory.list(filter=where, limit=limit, newest_first=bound == "$lt")
 
     later = turns("$gte", _PAGE + 1)
-    return visit.show("session", first=first, turns=later[:_PAGE], later=later[_PAGE:], earlier=turns("$lt", _PAGE))
+    return visit.render("session", first=first, turns=later[:_PAGE], later=later[_PAGE:], earlier=turns("$lt", _PAGE))
 
 
 def search(visit: Visit) -> Response:
@@ -79,20 +79,20 @@ def search(visit: Visit) -> Response:
     nearest = visit.memory.search(query, _NEAR + len(worded)) if query else []
     ids = {record.id for record in worded}
     near = [hit.record for hit in nearest if hit.record.id not in ids]
-    return visit.show("search", worded=worded, near=near[:_NEAR], most=_PAGE)
+    return visit.render("search", worded=worded, near=near[:_NEAR], most=_PAGE)
 
 
 def try_message(visit: Visit) -> Response:
     message, budget = visit.text("message"), visit.number("budget")
-    briefing = visit.memory.brief(message, max_tokens=budget) if message else None
-    return visit.show("try", briefing=briefing, tokens=estimate_tokens(briefing.text) if briefing else 0)
+    briefing = visit.memory.brief(message, max_tokens=budget, dry_run=True) if message else None
+    return visit.render("try", briefing=briefing, tokens=estimate_tokens(briefing.text) if briefing else 0)
 
 
 def record(visit: Visit) -> Response:
     memory, shown = visit.memory, visit.record()
     stands = shown.importance == "high" and bool(memory.profile(standing=True, filter={"@id": shown.id}))
     sources = memory.get_many(shown.sources[-_PAGE:])
-    return visit.show("record", record=shown, stands=stands, sources=sources, versions=memory.history(shown.id)[::-1])
+    return visit.render("record", record=shown, stands=stands, sources=sources, versions=memory.history(shown.id)[::-1])
 
 
 def forget(visit: Visit) -> Response:
@@ -100,7 +100,7 @@ def forget(visit: Visit) -> Response:
     linked, mentioning = (visit.memory.would_forget(named.id, mentions=mentions) for mentions in (False, True))
     ids = {each.id for each in linked}
     others = [each for each in mentioning if each.id not in ids]
-    return visit.show("forget", record=named, linked=linked, others=others, total=len(mentioning), most=_PAGE)
+    return visit.render("forget", record=named, linked=linked, others=others, total=len(mentioning), most=_PAGE)
 
 
 def download(visit: Visit) -> Response:
@@ -151,7 +151,7 @@ def _is_in(turn: Record, session: Session) -> bool:
 PAGES: dict[str, Callable[[Visit], Response]] = {
     "": profile,
     "try": try_message,
-    "data": lambda visit: visit.show("data"),
+    "data": lambda visit: visit.render("data"),
     **{
         page.__name__: page for page in (agenda, documents, download, forget, hidden, record, search, session, sessions)
     },

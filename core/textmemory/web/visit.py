@@ -23,10 +23,10 @@ HEADERS = {
 
 
 class Visit:
-    """`person` is the collection that was asked for, if any. With `is_own`, the visitor can name no other."""
+    """`person` is the collection that was asked for, if any. With `is_personal`, the visitor can name no other."""
 
-    def __init__(self, request: Request, memory: TextMemory, *, is_own: bool, read_only: bool) -> None:
-        self.memory, self.is_own, self.read_only = memory, is_own, read_only
+    def __init__(self, request: Request, memory: TextMemory, *, is_personal: bool, read_only: bool) -> None:
+        self.memory, self.is_personal, self.read_only = memory, is_personal, read_only
         self.person: TextMemory | None = None
         self.fields = dict(request.query_params)
         self.root = quote(request.scope.get("root_path", "").rstrip("/"))
@@ -46,15 +46,15 @@ class Visit:
 
     def link(self, page: str = "", **fields: object) -> str:
         """Names and ids go in the query, where a slash or a dot means nothing."""
-        fields = {"c": self.person.name if self.person and not self.is_own else None, **fields}
+        fields = {"c": self.person.name if self.person and not self.is_personal else None, **fields}
         query = urlencode({name: value for name, value in fields.items() if value is not None})
         return f"{self.root}/{page}{'?' if query else ''}{query}"
 
-    def show(self, template: str, *, status: int = 200, **values: Any) -> Response:
+    def render(self, template: str, *, status: int = 200, **values: Any) -> Response:
         page = _templates().get_template(f"{template}.html")
         return HTMLResponse(page.render(values, visit=self, link=self.link, status=status), status, HEADERS)
 
-    def go(self, page: str = "", **fields: object) -> Response:
+    def redirect(self, page: str = "", **fields: object) -> Response:
         return RedirectResponse(self.link(page, **fields), 303, HEADERS)
 
 
