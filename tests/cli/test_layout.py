@@ -32,6 +32,15 @@ def test_a_table_fits_and_keeps_ids_whole(width):
     assert "0123456789abcdef" in "\n".join(lines) and "…" in "".join(lines)
 
 
+@pytest.mark.parametrize(
+    "text", ["\u200d\u200d東a ", "\u200d\u200d👨👨\u3000", "\u200d 👨👨東\u3000東", "\u0301東東東"]
+)
+def test_stray_joiners_and_accents_lose_no_text(text):
+    for width in range(2, 8):
+        shown = "".join(wrap(harmless(text), width))
+        assert [char for char in shown if char in "東👨"] == [char for char in text if char in "東👨"]
+
+
 def test_columns_line_up_after_wide_characters():
     assert list(table(["A", "B"], [Row(["東京", "1"]), Row(["x", "2"])], 80)) == ["A     B", "東京  1", "x     2"]
 

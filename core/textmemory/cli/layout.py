@@ -12,6 +12,7 @@ from rich.text import Text
 # What moves the cursor, starts an escape sequence, reorders a line or hides in it. Joiners stay: scripts need them.
 _HARMFUL = re.compile(
     "[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\U000e0000-\U000e007f]"
+    "|\u200d(?=\u200d)|(?<![^ ])[\u200d\ufe0f]"  # but not those that join nothing, on which Rich's wrapping fails
 )
 _RICH = Console()  # it lays text out, and prints nothing
 _GAP = "  "
