@@ -125,7 +125,32 @@ class TextMemory:
         count_tokens: Callable[[str], int] | None = None,
         timezone: str | tzinfo | None = None,
     ) -> None:
-        options = Options.from_arguments(locals())
+        defaults = ContextOptions().overridden(
+            k=k,
+            max_tokens=max_tokens,
+            header=header,
+            filter=filter,
+            min_similarity=min_similarity,
+            count_tokens=count_tokens,
+            timezone=timezone,
+        )
+        options = Options.checked(
+            context=defaults,
+            llm=llm,
+            extractor=extractor,
+            ask_llm=ask_llm,
+            standing=standing,
+            on_forget_request=on_forget_request,
+            background=background,
+            keep_turns=keep_turns,
+            before_store=before_store,
+            dedup_threshold=dedup_threshold,
+            max_records=max_records,
+            max_turns=max_turns,
+            eviction=eviction,
+            on_evict=on_evict,
+            reranker=reranker,
+        )
         chosen = None if embedder is None else as_embedder(embedder)
         store = open_store(location, cache_bytes=checks.whole(cache_mb, "cache_mb") << 20, create=create)
         self._engine = Engine(store, chosen, options)
@@ -202,7 +227,18 @@ class TextMemory:
 
         With `screen`, `before_store` may edit it first, or cancel it, which is an error. Use it for a model's words.
         """
-        draft = Draft(**_arguments(locals(), "screen"))
+        draft = Draft(
+            text=text,
+            id=id,
+            metadata=metadata,
+            description=description,
+            kind=kind,
+            importance=importance,
+            category=category,
+            at=at,
+            expires_at=expires_at,
+            vector=vector,
+        )
         return notes.put(self._scope, [notes.screen(self._scope, draft) if screen else draft])[0]
 
     def remember_many(
@@ -233,7 +269,7 @@ class TextMemory:
         tools whose results are kept too, or maps each to a function that makes the text from the result.
         """
         scope = self._scope
-        zone = scope.options.context.overridden({"timezone": timezone}).zone
+        zone = scope.options.context.overridden(timezone=timezone).timezone
         turns = as_turns(messages, session=session, at=at, metadata=metadata, zone=zone, tools=remember_tools)
         extractor = scope.options.extractor if llm is None else with_llm(scope.options.extractor, as_llm(llm))
         self._engine.resume(self._name, extractor)
@@ -250,7 +286,7 @@ class TextMemory:
         metadata: Mapping[str, Any] | None = None,
     ) -> Summary:
         """Store a conversation as episodes, and not its turns. With no LLM, they are selected sentences."""
-        turns = as_turns(messages, session=session, at=at, metadata=metadata, zone=self._scope.options.context.zone)
+        turns = as_turns(messages, session=session, at=at, metadata=metadata, zone=self._scope.options.context.timezone)
         return summarize(self._scope, self._llm(llm), *turns)
 
     def consolidate(
@@ -292,7 +328,17 @@ class TextMemory:
         vector: Any = None,
     ) -> Record:
         """Change the fields that are named, and no others. `metadata` is replaced whole."""
-        fields = _arguments(locals(), "id", "vector")
+        given = {
+            "text": text,
+            "metadata": metadata,
+            "description": description,
+            "kind": kind,
+            "importance": importance,
+            "category": category,
+            "at": at,
+            "expires_at": expires_at,
+        }
+        fields = {name: value for name, value in given.items() if value is not _UNCHANGED}
         record = notes.update(self._scope, id, fields, vector)
         if record.origin == "turn" and "text" in fields and vector is None:
             return self._derive_again([record])[0]
@@ -482,9 +528,21 @@ class TextMemory:
         will_observe: bool = True,
     ) -> str:
         """The block for the prompt, which may be empty. It is the text of the `brief` that `on_recall` is given."""
-        arguments = _arguments(locals(), "query", "on_recall")
         checks.optional(checks.function, on_recall, "on_recall")
-        briefing = self.brief(query, **arguments)
+        briefing = self.brief(
+            query,
+            k=k,
+            max_tokens=max_tokens,
+            header=header,
+            filter=filter,
+            min_similarity=min_similarity,
+            count_tokens=count_tokens,
+            at=at,
+            seen=seen,
+            recent=recent,
+            timezone=timezone,
+            will_observe=will_observe,
+        )
         if on_recall:
             on_recall(briefing)
         return briefing.text
@@ -513,7 +571,15 @@ class TextMemory:
         the texts in `seen` are repeated. A request to forget is obeyed by `observe`, so the block says that it is
         obeyed only if you `will_observe` the query. A `dry_run` does not count as a recall when records are evicted.
         """
-        options = self._engine.options.context.overridden(locals())
+        options = self._engine.options.context.overridden(
+            k=k,
+            max_tokens=max_tokens,
+            header=header,
+            filter=filter,
+            min_similarity=min_similarity,
+            count_tokens=count_tokens,
+            timezone=timezone,
+        )
         scope = replace(self._scope, recalled={}) if dry_run else self._scope
         turns, texts = read_history(recent, seen)
         asked = spoken(checks.string(query, "The query"), "user")
@@ -573,10 +639,17 @@ class TextMemory:
         progress: Progress | None = None,
     ) -> Imported:
         """Read chats from ChatGPT, Claude, WhatsApp and others, notes, mem0's memories, or a LangChain FAISS folder."""
-        options = _arguments(locals(), "path")
         from textmemory.transfer.importers import Target, import_file  # most programs never need the readers
 
-        return import_file(Target(self._scope, self._is_root, self.observe), path, **options)
+        return import_file(
+            Target(self._scope, self._is_root, self.observe),
+            path,
+            format=format,
+            text_column=text_column,
+            encoding=encoding,
+            date_order=date_order,
+            progress=progress,
+        )
 
     # Life cycle
 
@@ -644,13 +717,6 @@ class TextMemory:
     aclose = twin(close)
 
 
-def _arguments(variables: Mapping[str, Any], *others: str) -> dict[str, Any]:
-    """To pass on a method's arguments, but for some `others`. Its first statement gives this its `locals()`."""
-    return {
-        name: value for name, value in variables.items() if name not in ("self", *others) and value is not _UNCHANGED
-    }
-
-
 def _ids(ids: Iterable[str]) -> list[str]:
     return [checks.string(id, "An id") for id in checks.many(ids, "ids")]
 
@@ -668,4 +734,4 @@ def _seconds(timeout: float | None) -> float:
 
 
 def _asked(at: datetime | str | None, options: ContextOptions) -> datetime:
-    return checks.local_moment(now() if at is None else at, "at", options.zone)
+    return checks.local_moment(now() if at is None else at, "at", options.timezone)

@@ -12,7 +12,7 @@ from textmemory.errors import InvalidInputError
 from textmemory.filters.parse import FilterSpec as FilterSpec, parse
 from textmemory.language.claims import Extractor
 from textmemory.language.llm import LLMExtractor
-from textmemory.llm.adapt import LLM, as_llm
+from textmemory.llm.adapt import LLM, LLMLike, as_llm
 from textmemory.records import Record
 from textmemory.support import checks
 from textmemory.support.checks import Number, Whole
@@ -44,13 +44,9 @@ class ContextOptions(BaseModel, frozen=True):
     count_tokens: Callable[[str], int] | None = None
     timezone: Annotated[tzinfo, PlainValidator(lambda zone: checks.zone(zone, "timezone"))] | None = None
 
-    @property
-    def zone(self) -> tzinfo | None:
-        return self.timezone
-
-    def overridden(self, arguments: Mapping[str, Any]) -> Self:
-        """These options, with those of a call's arguments that have their names and are not None."""
-        given = {name: arguments[name] for name in vars(self) if arguments.get(name) is not None}
+    def overridden(self, **overrides: Any) -> Self:
+        """These options, with those overrides that are not None."""
+        given = {name: value for name, value in overrides.items() if value is not None}
         return checks.validated(type(self), vars(self) | given) if given else self
 
 
@@ -76,19 +72,15 @@ class Options(BaseModel, frozen=True, arbitrary_types_allowed=True):
     reranker: Callable[[str, list[str]], Sequence[float]] | None
 
     @classmethod
-    def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
-        """From the arguments of `TextMemory`. Those that are no options are ignored."""
-        llm = None if arguments["llm"] is None else as_llm(arguments["llm"])
-        extractor = arguments["extractor"]
-        extracts = extractor is not None
-        if not (extracts or arguments["keep_turns"]):
+    def checked(cls, *, llm: LLMLike | None, extractor: Extractor | str | None, **others: Any) -> Self:
+        """From the arguments of `TextMemory`."""
+        model, extracts = None if llm is None else as_llm(llm), extractor is not None
+        if not (extracts or others["keep_turns"]):
             raise InvalidInputError("With keep_turns=False and extractor=None, observe would store nothing.")
         if isinstance(extractor, str):
             checks.choice(extractor, "A named extractor", ("auto", "rules"))
-            extractor = LLMExtractor(llm) if llm and extractor == "auto" else None
-        context = ContextOptions().overridden(arguments)
-        derived = {"context": context, "llm": llm, "extracts": extracts, "extractor": extractor}
-        return checks.validated(cls, {**arguments, **derived})
+            extractor = LLMExtractor(model) if model and extractor == "auto" else None
+        return checks.validated(cls, {"llm": model, "extracts": extracts, "extractor": extractor, **others})
 
 
 def with_llm(extractor: Extractor | None, llm: LLM) -> Extractor:

@@ -44,7 +44,7 @@ class Settings:
         on_recall: OnRecall | None = None,
         **context: Any,
     ) -> None:
-        ContextOptions().overridden(context)
+        ContextOptions().overridden(**context)
         self.context = {name: value for name, value in context.items() if value is not None}
         if unknown := self.context.keys() - ContextOptions.model_fields.keys():
             raise TypeError(f"Settings got an unexpected keyword argument {min(unknown)!r}.")

@@ -7,7 +7,6 @@ from textmemory.records import Record
 from textmemory.records.bookkeeping import updates_of
 from textmemory.scope import now
 from textmemory.stores.collection import Records
-from textmemory.support.vectors import Vectors
 
 SHORT_ANSWER = 80  # characters
 _MOST_UPDATES = 4
@@ -37,8 +36,8 @@ class Surroundings:
         for _ in range(_MOST_UPDATES):
             new = records.get({id for record in new.values() for id in _later(record)} - self._linked.keys())
             self._linked |= new
-        entries = records.entries({*self.records, *(turn.id for turn in self.before.values())})
-        self.vectors: dict[str, Vectors] = {id: entry.vectors for id, entry in entries.items()}
+        ids = {*self.records, *(turn.id for turn in self.before.values())}
+        self.vectors = records.store.vectors_of(records.name, ids)
 
     def turn_of(self, record: Record) -> Record | None:
         turn = self.records.get(record.sources[-1]) if record.origin == "fact" and record.sources else record

@@ -144,6 +144,9 @@ class Store(ABC):
     @abstractmethod
     def entries(self, collection: str, ids: Collection[str]) -> dict[str, Entry]: ...
 
+    def vectors_of(self, collection: str, ids: Collection[str]) -> dict[str, Vectors]:
+        return {id: entry.vectors for id, entry in self.entries(collection, ids).items()} if ids else {}
+
     @abstractmethod
     def scan(self, collection: str, where: Filter, *, newest_first: bool = False) -> Iterator[Record]:
         """Records in order of sequence, fetched a page at a time."""

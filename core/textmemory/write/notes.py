@@ -61,7 +61,7 @@ def as_drafts(items: Iterable[str | Mapping[str, Any]]) -> list[Draft]:
 
 def screen(scope: Scope, draft: Draft) -> Draft:
     """The draft as `before_store` leaves it."""
-    note = _record(draft, now(), scope.options.context.zone)
+    note = _record(draft, now(), scope.options.context.timezone)
     if not (kept := screened(scope, [note], [])):
         raise InvalidInputError("Nothing was stored: the application's before_store refused this text.")
     return replace(draft, **{name: new for name in EDITABLE if (new := getattr(kept[0], name)) != getattr(note, name)})
@@ -79,7 +79,7 @@ def prepare(scope: Scope, drafts: Sequence[Draft], progress: Progress | None) ->
     records: list[Record] = RecordList()
     for index, draft in enumerate(drafts):
         try:
-            records.append(_record(draft, time, scope.options.context.zone))
+            records.append(_record(draft, time, scope.options.context.timezone))
         except InvalidInputError as error:
             raise InvalidInputError(f"Item {index}: {error}" if len(drafts) > 1 else str(error)) from None
     model, matrices = _vectors(scope, records, [draft.vector for draft in drafts], progress)
@@ -111,7 +111,7 @@ def store(scope: Scope, prepared: Prepared, erase: Sequence[str] = ()) -> list[R
 def update(scope: Scope, id: str, changes: Mapping[str, Any], vector: Any) -> Record:
     fields = checked_fields(changes)
     if "at" in fields:
-        fields |= said_at(checks.local_moment(changes["at"], "at", scope.options.context.zone))
+        fields |= said_at(checks.local_moment(changes["at"], "at", scope.options.context.timezone))
     old = existing(scope.records, id)
     model: Model | None = None
     matrices: list[Vectors] = []
@@ -132,7 +132,7 @@ def update(scope: Scope, id: str, changes: Mapping[str, Any], vector: Any) -> Re
             pinned = record.importance == "high" if "importance" in fields else bookkeeping(record).pinned
             record = changed(record, edited=True, pinned=pinned)
         if reworded or "at" in fields:
-            record = dated(changed(record, happens_at=None, happens_until=None), scope.options.context.zone)
+            record = dated(changed(record, happens_at=None, happens_until=None), scope.options.context.timezone)
         if reworded and old.origin == "fact":
             return lineage.correct(old, record, vectors)
         if reworded and old.origin == "turn":

@@ -39,7 +39,7 @@ def propose(
             claim = Claim(item) if isinstance(item, str) else item
             fact = _fact(claim, exchange)
             facts.append(fact)
-            claims[fact.id], zones[fact.id] = claim, zone or scope.options.context.zone
+            claims[fact.id], zones[fact.id] = claim, zone or scope.options.context.timezone
     proposals = defaultdict(list)
     for fact in screened(scope, facts, skipped):
         proposals[fact.sources[0]].append(Proposal(dated(fact, zones[fact.id]), claims[fact.id]))

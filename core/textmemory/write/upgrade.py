@@ -77,7 +77,7 @@ def _of_statement(scope: Scope, record: Record, outdated: Mapping[str, str]) -> 
         corrected = notes.corrected or (is_marked and not record.replaced_by and not is_quote(record))
         fields |= {"edited": record.edited or edited or corrected} | ({"corrected": True} if corrected else {})
     if record.happens_at is None or recurrence(record):
-        when = dated(changed(record, happens_at=None), scope.options.context.zone)
+        when = dated(changed(record, happens_at=None), scope.options.context.timezone)
         fields |= {"happens_at": when.happens_at, "happens_until": when.happens_until} if when.happens_at else {}
     return fields
 

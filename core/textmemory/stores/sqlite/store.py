@@ -27,6 +27,7 @@ from textmemory.support.pacing import paced
 from textmemory.support.vectors import Vectors
 
 _REMOVALS_KEPT = 2000  # versions; an index that is further behind is loaded again
+_DIMENSIONS = "(SELECT value + 0 FROM settings WHERE name = 'dimensions')"
 _EXACT_BELOW = 20_000  # records
 _SLOTS = "SELECT row, body, vectors, staged FROM records"
 
@@ -172,11 +173,15 @@ class SQLiteStore(Store):
             return {id: rows.decode(body) for id, body in rows.select_in(db, query, [collection], ids)}
 
     def entries(self, collection: str, ids: Collection[str]) -> dict[str, Entry]:
-        dimensions = "(SELECT value + 0 FROM settings WHERE name = 'dimensions')"
-        query = f"SELECT id, {BODY}, {VECTORS}, {dimensions} FROM records WHERE collection = {KEY_OF} AND id IN"
+        query = f"SELECT id, {BODY}, {VECTORS}, {_DIMENSIONS} FROM records WHERE collection = {KEY_OF} AND id IN"
         with self._database.reading() as db:
             found = paced(list(rows.select_in(db, query, [collection], ids)))
             return {id: Entry(rows.decode(body), rows.matrix(data, size)) for id, body, data, size in found}
+
+    def vectors_of(self, collection: str, ids: Collection[str]) -> dict[str, Vectors]:
+        query = f"SELECT id, {VECTORS}, {_DIMENSIONS} FROM records WHERE collection = {KEY_OF} AND id IN"
+        with self._database.reading() as db:
+            return {id: rows.matrix(data, size) for id, data, size in rows.select_in(db, query, [collection], ids)}
 
     def scan(self, collection: str, where: Filter, *, newest_first: bool = False) -> Iterator[Record]:
         condition = rest = rows.condition(where)
