@@ -70,4 +70,4 @@ def _visible(records: Records, ids: set[str]) -> dict[str, Record]:
 
 
 def _later(record: Record) -> tuple[str, ...]:
-    return (record.replaced_by,) if record.replaced_by else updates_of(record)
+    return (record.replaced_by,) if record.replaced_by else updates_of(record)[-_MOST_UPDATES:]
