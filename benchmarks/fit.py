@@ -15,7 +15,7 @@ from histories import History, arguments, embedder_named, load_sets, observe, ta
 from textmemory import TextMemory
 from textmemory.filters.tree import EVERYTHING
 from textmemory.read import weights
-from textmemory.read.recall import DEPTH, ever_deeper, understand
+from textmemory.read.recall import DEPTH, search_rounds, understand
 from textmemory.read.search import searchable
 from textmemory.read.signals import SIGNALS, Evidence
 
@@ -76,7 +76,7 @@ def _log_softmax(scores: Any) -> Any:
 def evidence_for(memory: TextMemory, question: dict[str, Any]) -> Evidence:
     at = datetime.fromisoformat(question["time"]) if question["time"] else datetime.now(UTC)
     request = understand(memory._scope, question["text"], EVERYTHING, at.replace(tzinfo=UTC))
-    return next(ever_deeper(memory._scope, request, searchable(EVERYTHING), DEPTH))
+    return next(search_rounds(memory._scope, request, searchable(EVERYTHING), DEPTH))
 
 
 def collect(memory: TextMemory, sets: dict[str, list[History]]) -> Questions:

@@ -56,9 +56,7 @@ def classifiers() -> dict[Name, Classifier]:
 
 
 def is_english(text: str) -> bool:
-    """A name or a number alone counts as English."""
-    lead = text[:300]
-    return (
-        sum(char > "\u036f" and char.isalpha() for char in lead) < 2
-        and classifiers()["foreign"].chance(ngrams.of_text(lead)) < 0.5
-    )
+    """Whether a text opens in English. A name or a number alone counts as English."""
+    opening = text[:300]
+    non_latin = sum(char > "\u036f" and char.isalpha() for char in opening)
+    return non_latin < 2 and classifiers()["foreign"].chance(ngrams.of_text(opening)) < 0.5

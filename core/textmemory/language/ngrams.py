@@ -48,7 +48,8 @@ def word_runs(words: list[str], weight: float = 1, prefix: str = "") -> Features
     return bag([*words, *map(" ".join, pairwise(["^", *words, "$"]))], weight, prefix)
 
 
-def letter_runs(text: str, weight: float = 1) -> Features:
+def _letter_runs(text: str, weight: float) -> Features:
+    """Each run of two to five characters, by a rolling hash. An ideograph counts alone too, but not in long runs."""
     codes = np.frombuffer(f" {normalized(text)} ".encode("utf-32-le", "replace"), "<u4").astype(np.uint64)
     runs, found = codes, [codes[codes >= _IDEOGRAPHS]]
     for length in range(2, min(_LONGEST_RUN, len(codes)) + 1):
@@ -57,8 +58,8 @@ def letter_runs(text: str, weight: float = 1) -> Features:
     return _scaled((np.concatenate(found) * _MIXER >> np.uint64(32)).astype(np.uint32), weight)
 
 
-def of_text(text: str, weight: float = 1) -> Features:
-    return joined(word_runs(tokens(text), weight), letter_runs(text, 1.5 * weight))
+def of_text(text: str) -> Features:
+    return joined(word_runs(tokens(text)), _letter_runs(text, 1.5))
 
 
 def with_vector(features: Features, vector: NDArray[np.float32] | None) -> Features:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from enum import Enum, auto
 from functools import cache, lru_cache
+from heapq import nlargest
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from textmemory.language import ngrams
 from textmemory.language.classifiers import MODELS, classifiers
 from textmemory.language.duplicates import same
 from textmemory.language.ngrams import Features
-from textmemory.language.tagger import FACT_LABELS, kinds
+from textmemory.language.tagger import FACT_LABELS, label_chances
 from textmemory.language.timing import calls_off, reschedules
 from textmemory.records import Record
 from textmemory.records.bookkeeping import bookkeeping, text_of
@@ -44,7 +45,7 @@ class Pair(NamedTuple):
     nearness: float
     """How far their cosine is from that of unrelated texts, at 0, to that of the same text, at 1."""
     vectors: tuple[Vectors, Vectors] | None = None
-    """Theirs, if they come from the default embedder."""
+    """Theirs, if they added from the default embedder."""
 
 
 class _Chances(NamedTuple):
@@ -63,6 +64,7 @@ class Statement(NamedTuple):
     """Its stems apart from dates, which unrelated plans have in common."""
     numbers: frozenset[str]
     kinds: Vectors
+    """The chance of each of `FACT_LABELS`."""
     signs: tuple[str, ...]
 
     @property
@@ -73,33 +75,38 @@ class Statement(NamedTuple):
 @lru_cache(maxsize=2048)
 def statement(text: str) -> Statement:
     text = text[:_LONGEST]
-    undated, words = without_dates(text), [word for word in ngrams.tokens(text) if word not in ".!。"][:_MOST_WORDS]
+    undated = without_dates(text)
+    words = [word for word in ngrams.tokens(text) if word not in ".!。"][:_MOST_WORDS]
+    capitalised = " ".join(word for word in text.split()[1:] if word[:1].isupper())
+    subject = [stem for stem in content_stems(undated) if len(stem) > 2 or not stem.isascii()]
     signs = {
         "denies": _DENIAL.search(ngrams.normalized(text)),
-        "dated": "  " in f" {undated} ",
+        "dated": "  " in f" {undated} ",  # a date has left a gap
         "calls off": calls_off(text),
         "moves": reschedules(text),
         "lists": {",", "and", "und", "y", "et", "e", "和"} & set(words),
         f"length {min(len(words).bit_length(), 5)}": True,
     }
     return Statement(
-        words,
-        frozenset(ngrams.tokens(" ".join(word for word in text.split()[1:] if word[:1].isupper()))) - STOP_WORDS,
-        frozenset(stem for stem in stems(text) if not stem.isdigit()),
-        frozenset(stem for stem in content_stems(undated) if len(stem) > 2 * stem.isascii() and not stem.isdigit()),
-        frozenset(re.findall(r"\d+", text)),
-        np.array(list(kinds(text).values())),
-        tuple(name for name, holds in signs.items() if holds),
+        words=words,
+        names=frozenset(ngrams.tokens(capitalised)) - STOP_WORDS,
+        stems=frozenset(stem for stem in stems(text) if not stem.isdigit()),
+        subject=frozenset(stem for stem in subject if not stem.isdigit()),
+        numbers=frozenset(re.findall(r"\d+", text)),
+        kinds=np.array(list(label_chances(text).values())),
+        signs=tuple(name for name, holds in signs.items() if holds),
     )
 
 
 def features(old: Statement, new: Statement, nearness: float, vectors: tuple[Vectors, Vectors] | None) -> Features:
-    shared, (was, now) = old.stems & new.stems, (FACT_LABELS[side.kinds.argmax()] for side in (old, new))
+    """The model's input for a pair. The shipped weights depend on every name and number here."""
+    shared = old.stems & new.stems
+    was, now = FACT_LABELS[old.kinds.argmax()], FACT_LABELS[new.kinds.argmax()]
     was_shape, now_shape = _shape(old, new), _shape(new, old)
-    gone, come = (min(len(side.subject - other.subject), 3) for side, other in ((old, new), (new, old)))
+    dropped, added = min(len(old.subject - new.subject), 3), min(len(new.subject - old.subject), 3)
     facets = {
         "nearness": 3 * nearness,
-        "known nearness": 2 * nearness * (vectors is not None),
+        "known nearness": 2 * nearness if vectors else 0,
         "very near": 4 * max(nearness - 0.5, 0),
         "old covered": 2 * len(shared) / max(len(old.stems), 1),
         "new covered": 2 * len(shared) / max(len(new.stems), 1),
@@ -111,10 +118,11 @@ def features(old: Statement, new: Statement, nearness: float, vectors: tuple[Vec
         "other number": bool(old.numbers - new.numbers and new.numbers - old.numbers),
         "lost number": bool(old.numbers and not new.numbers),
         "same opening": old.words[:2] == new.words[:2],
-        f"differs {gone} {come}": 1,
-        "nothing shared": 2 * (was != now and not old.subject & new.subject),
+        f"differs {dropped} {added}": 1,
+        "nothing shared": 2 if was != now and not old.subject & new.subject else 0,
         "any": 1,
     }
+    # Each facet counts once by itself, and again in each setting, so that a linear model can weigh it by the setting.
     settings = ["", f"from {was}", *(f"old {sign}" for sign in old.signs), *(f"new {sign}" for sign in new.signs)]
     values = {
         f"{setting} {name}": value * (0.5 if setting else 1)
@@ -124,18 +132,18 @@ def features(old: Statement, new: Statement, nearness: float, vectors: tuple[Vec
     }
     old_stems, new_stems = (sorted(side.stems - {name[:5] for name in side.names})[:8] for side in (old, new))
     was_words, now_words = old.form, new.form
+    templates = {f"{was} {now_words}": 3, f"{was_words} {now_words}": 3, f"{was} {now_shape} {now_words[:2]}": 2}
     found = [
         ngrams.numbers(values | {f"from {was} to {now}": 1, f"openings {was_shape[:2]} {now_shape[:2]}": 0.7}),
-        ngrams.numbers(
-            {f"{was} {now_words}": 3, f"{was_words} {now_words}": 3, f"{was} {now_shape} {now_words[:2]}": 2}
-        ),
+        ngrams.numbers(templates),
         ngrams.word_runs(now_words, 2.5, "new "),
         ngrams.word_runs(was_words, 1, "old "),
         ngrams.word_runs(now_words, 2, f"after {was} "),
         ngrams.word_runs(now_words, 2.5, f"after {was_words[:3]} "),
         ngrams.bag((f"{one} {other}" for one in _runs(was_words[:5])[:6] for other in _runs(now_words[:5])[:6]), 3),
-        *(ngrams.bag(_runs(shape), 2, side) for side, shape in (("was ", was_shape), ("now ", now_shape))),
-        ngrams.bag((f"{stem} {bool(gone)} {bool(come)}" for stem in shared), 1.5, "shared "),
+        ngrams.bag(_runs(was_shape), 2, "was "),
+        ngrams.bag(_runs(now_shape), 2, "now "),
+        ngrams.bag((f"{stem} {bool(dropped)} {bool(added)}" for stem in shared), 1.5, "shared "),
         ngrams.bag((f"{one} {other}" for one in old_stems for other in new_stems), 2, "pair "),
     ]
     if vectors:
@@ -146,18 +154,17 @@ def features(old: Statement, new: Statement, nearness: float, vectors: tuple[Vec
 def _shape(side: Statement, other: Statement) -> list[str]:
     """Its small words, and for each of the rest only whether the other side has it: "i WORD to NAME"."""
     theirs = {word[:5] for word in other.words}
-    return [
-        word
-        if word in STOP_WORDS or (len(word) < 3 and word.isascii() and word != "0")
-        else "NUMBER"
-        if word.isdigit()
-        else "SAME"
-        if word[:5] in theirs
-        else "NAME"
-        if word in side.names
-        else "WORD"
-        for word in side.words
-    ]
+
+    def shape_of(word: str) -> str:
+        if word in STOP_WORDS or (len(word) < 3 and word.isascii() and word != "0"):
+            return word
+        if word.isdigit():
+            return "NUMBER"
+        if word[:5] in theirs:
+            return "SAME"
+        return "NAME" if word in side.names else "WORD"
+
+    return [shape_of(word) for word in side.words]
 
 
 def _runs(shape: Sequence[str]) -> list[str]:
@@ -171,23 +178,21 @@ def _thresholds() -> dict[str, float]:
 
 
 def effects(pairs: Sequence[Pair]) -> list[Effect]:
-    """Only the likeliest few are linked, as each link takes a line of the block."""
-    chances = list(map(_chances, pairs))
-    few = sorted(chance.changes for chance in chances)[-_MOST_LINKS:]
-    return [
-        _effect(pair, chance, may_link=chance.changes >= few[0]) for pair, chance in zip(pairs, chances, strict=True)
-    ]
+    """What each later statement does. Only the likeliest few are linked, as each link takes a line of the block."""
+    chances = [_chances(pair) for pair in pairs]
+    cutoff = min(nlargest(_MOST_LINKS, (each.changes for each in chances)), default=0)
+    return [_effect(pair, each, may_link=each.changes >= cutoff) for pair, each in zip(pairs, chances, strict=True)]
 
 
 def _chances(pair: Pair) -> _Chances:
     old, new = text_of(pair.earlier), text_of(pair.later)
-    if set(pair.earlier.sources) & set(pair.later.sources):
+    if set(pair.earlier.sources) & set(pair.later.sources):  # one message does not change itself
         return _Chances(0, 0)
     found = classifiers()["pairs"].chances(features(statement(old), statement(new), pair.nearness, pair.vectors))
     changes = found["changed"] + found["partly"]
-    return (
-        _Chances(0, 0) if changes >= _thresholds()["link"] and same(old, new) else _Chances(found["changed"], changes)
-    )
+    if changes >= _thresholds()["link"] and same(old, new):
+        return _Chances(0, 0)
+    return _Chances(found["changed"], changes)
 
 
 def _effect(pair: Pair, chances: _Chances, *, may_link: bool) -> Effect:
@@ -196,18 +201,15 @@ def _effect(pair: Pair, chances: _Chances, *, may_link: bool) -> Effect:
         return Effect.REPLACES
     # What is linked to a limit or a name is in every prompt with it.
     is_vital = earlier.importance == "high" and earlier.category in ("health", "name")
-    return (
-        Effect.UPDATES
-        if may_link and chances.changes >= least["link_to_limit" if is_vital else "link"]
-        else Effect.NONE
-    )
+    is_likely = chances.changes >= least["link_to_limit" if is_vital else "link"]
+    return Effect.UPDATES if may_link and is_likely else Effect.NONE
 
 
 def is_limit(fact: Record) -> bool:
     """Whether it is an allergy or another limit of health or diet, whatever it was stored as."""
     if fact.category == "health" and fact.importance == "high":
         return True
-    return kinds(text_of(fact)[:_LONGEST])["limit"] > 0.5
+    return label_chances(text_of(fact)[:_LONGEST])["limit"] > 0.5
 
 
 def items_of(limit: str) -> set[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from difflib import SequenceMatcher
 from functools import lru_cache
+from itertools import product
 
 from textmemory.language import ngrams
 from textmemory.language.classifiers import Embed, classifiers, is_english
@@ -41,8 +42,8 @@ _NUMBERED_SESSIONS = re.compile(
     rf"(?:{_ORDINAL} (?:session )?(?:to|and) (?:the |our )?)?{_ORDINAL} session"
     r"|session #?(\d{1,3})(?: (?:to|and|-) (\d{1,3}))?"
 )
-_SESSIONS_AGO = re.compile(r"(\d{1,3}) session (?:ago|back)|(session|time) before last|last (\d{1,2}) session")
-_FOLLOWS_UP = 0.12
+_SESSIONS_AGO = re.compile(r"(\d{1,3}) session (?:ago|back)|(?:session|time) before last|last (\d{1,2}) session")
+_FOLLOWS_UP = 0.12  # the chance from which a message is read with the exchange before it
 _EARLIER_CHARS = 200
 
 
@@ -68,6 +69,10 @@ class Query:
         return sum(self.intents[intent] for intent in intents)
 
     @property
+    def names_a_time(self) -> bool:
+        return bool(self.dates or self.sessions)
+
+    @property
     def is_about_the_past(self) -> bool:
         return bool(self.cues & {"past", "when"}) or self.asks("past") > 0.5
 
@@ -78,15 +83,12 @@ def read_query(text: str, earlier: Sequence[str], speakers: Collection[str], tod
     topic, named = _without_names(text, tuple(speakers)) if speakers else (text, [])
     topic = topic if terms(topic) else text
     english = is_english(text)
-    features = _features(text, topic, embed if english else None)
+    embed = embed if english else None
+    features = _features(text, topic, embed)
     intents = classifiers()["intent"].chances(features)
-    if (
-        earlier
-        and (classifiers()["follow_up"].chance(features) > _FOLLOWS_UP or not _has_a_subject(text))
-        and not _looks_back(intents)
-    ):
+    if earlier and _follows_up(text, features, intents):
         topic = " ".join([*(each[:_EARLIER_CHARS] for each in earlier), topic])
-        together = classifiers()["intent"].chances(_features(topic, topic, embed if english else None))
+        together = classifiers()["intent"].chances(_features(topic, topic, embed))
         intents = {name: (chance + together[name]) / 2 for name, chance in intents.items()}
     if named:  # a question about someone in the chat is neither general knowledge nor a call for advice
         intents |= {"recall": intents["recall"] + intents["general"] + intents["personal"], "general": 0, "personal": 0}
@@ -105,13 +107,13 @@ def _features(text: str, topic: str, embed: Embed | None) -> Features:
     return ngrams.with_vector(ngrams.of_text(ends), embed(topic) if embed else None)
 
 
-def _has_a_subject(text: str) -> bool:
-    return bool(terms(_CUE_PATTERNS["advice"].sub("", text.lower())))
-
-
-def _looks_back(intents: Mapping[str, float]) -> bool:
-    """Such a message has no subject, and needs none."""
-    return sum(intents[name] for name in ("profile", "resume", "period", "agenda")) > 0.6
+def _follows_up(text: str, features: Features, intents: Mapping[str, float]) -> bool:
+    """Whether a message takes its subject from the exchange before it."""
+    if sum(intents[name] for name in ("profile", "resume", "period", "agenda")) > 0.6:  # these need no subject
+        return False
+    if classifiers()["follow_up"].chance(features) > _FOLLOWS_UP:
+        return True
+    return not terms(_CUE_PATTERNS["advice"].sub("", text.lower()))  # "any tips?"
 
 
 def _sessions(text: str) -> range:
@@ -120,39 +122,39 @@ def _sessions(text: str) -> range:
         numbers = [int(number) for number in found.groups() if number]
         return range(max(min(numbers) - 1, 0), max(numbers))
     if found := _SESSIONS_AGO.search(text):
-        ago = int(found[1] or found[3] or 2)
-        return range(-ago, 0 if found[3] else min(1 - ago, 0))
+        if found[2]:  # "the last 3 sessions"
+            return range(-int(found[2]), 0)
+        ago = int(found[1] or 2)
+        return range(-ago, min(1 - ago, 0))
     return range(0)
 
 
 def _without_names(text: str, speakers: tuple[str, ...]) -> tuple[str, list[str]]:
-    bearers = _bearers(speakers)
+    """The text without the speakers' names, and the speakers whom it names, even by a short form or a misspelling."""
+    by_name = _speakers_by_name(speakers)
     named: list[str] = []
 
     def drop_name(match: re.Match[str]) -> str:
         word = match[1].lower()
-        if word in bearers and (word not in STOP_WORDS or (match[1].istitle() and match.start())):  # "Will"
-            named.extend(bearers[word])
+        if word in by_name and (word not in STOP_WORDS or (match[1].istitle() and match.start())):  # "Will"
+            named.extend(by_name[word])
             return ""
         return match[0]
 
     topic = _WORD.sub(drop_name, text)
-    if not named and len(bearers) <= 50:
+    if not named and len(by_name) <= 50:
         capitalised = [word.lower() for word in re.findall(r"(?<= )[A-Z][a-z]{2,20}", text)[:5]]
-        named = [name for part in bearers for word in capitalised if _alike(word, part) for name in bearers[part]]
+        for name, word in product(by_name, capitalised):
+            if word[:2] == name[:2] and SequenceMatcher(None, word, name).ratio() >= 0.74:
+                named += by_name[name]
     return topic, list(dict.fromkeys(named))
 
 
 @lru_cache(maxsize=256)
-def _bearers(speakers: tuple[str, ...]) -> dict[str, list[str]]:
-    """The speakers who bear each first name, surname or one-word name."""
-    bearers: dict[str, list[str]] = {}
+def _speakers_by_name(speakers: tuple[str, ...]) -> dict[str, list[str]]:
+    """The speakers who have each first name, surname or one-word name."""
+    by_name: dict[str, list[str]] = {}
     for speaker in speakers:
         for part in re.findall(r"\w\w+", speaker.lower()):
-            bearers.setdefault(part, []).append(speaker)
-    return bearers
-
-
-def _alike(word: str, name: str) -> bool:
-    """Whether a word is a short form or another spelling of a name."""
-    return word[:2] == name[:2] and SequenceMatcher(None, word, name).ratio() >= 0.74
+            by_name.setdefault(part, []).append(speaker)
+    return by_name

@@ -39,10 +39,12 @@ def _rule(text: str, said: date) -> rrule | None:
     weekly = " ".join(_WEEKLY.findall(clause))
     if weekly and not _EXCEPTED.search(clause) and not _ENDED.search(ngrams.normalized(text)):
         return rrule(WEEKLY, start, byweekday=[number for number, day in enumerate(WEEKDAYS) if day in weekly])
-    if _YEARLY.search(english) and not _ONCE.search(english):
-        # A day that is named by its weekday may be that of the celebration.
-        found = [each.readings for each in mentions(text, said) if not each.is_weekday]
-        if len(found) == 1 and (day := min(found[0], key=lambda span: abs(span.first - said))).first == day.last:
-            last_of_february = (day.first.month, day.first.day) == (2, 29)
-            return rrule(YEARLY, start, bymonth=day.first.month, bymonthday=-1 if last_of_february else day.first.day)
-    return None
+    if not _YEARLY.search(english) or _ONCE.search(english):
+        return None
+    # A day that is named by its weekday may be that of the celebration.
+    dates = [each for each in mentions(text, said) if not each.is_weekday]
+    if len(dates) != 1:
+        return None
+    first, last = min(dates[0].readings, key=lambda span: abs(span.first - said))
+    day = -1 if (first.month, first.day) == (2, 29) else first.day  # -1 is the month's last
+    return rrule(YEARLY, start, bymonth=first.month, bymonthday=day) if first == last else None

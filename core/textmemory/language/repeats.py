@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 
 from textmemory.records import Record
-from textmemory.records.bookkeeping import is_quote, question_of
+from textmemory.records.bookkeeping import is_verbatim
 from textmemory.text.passages import sentences
 from textmemory.text.terms import content_stems, stems, terms
 from textmemory.text.tokens import common_words
@@ -49,13 +49,22 @@ def echoes(reply: str, statement: str) -> bool:
     return has_most_of(reply, wanted) or not stems(reply).isdisjoint(rare_words(statement) or wanted)
 
 
+def span_in(fact: Record, text: str) -> tuple[int, int] | None:
+    """Where a turn's text has a fact word for word, with or without its full stop."""
+    bare = fact.text.rstrip(".")
+    start = text.find(bare) if is_verbatim(fact) else -1
+    if start < 0:
+        return None
+    return start, start + len(fact.text if text.startswith(fact.text, start) else bare)
+
+
 def stated_in(fact: Record, text: str) -> list[str]:
     """The parts of a turn's text that a fact came from.
 
     For one in other words, those are the sentences that have the most of its words or, if none has any, all of it.
     """
-    if (is_quote(fact) or question_of(fact)) and (own := fact.text.rstrip(".")) in text:
-        return [own]
+    if span_in(fact, text):
+        return [fact.text.rstrip(".")]
     wanted, rare = key_words(fact.text), rare_words(fact.text)
     shared = {sentence: stems(sentence) & wanted for sentence in sentences(text)}
     most = max(map(len, shared.values()), default=0)

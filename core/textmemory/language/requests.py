@@ -22,7 +22,7 @@ _NOT_TO_FORGET = re.compile(
 )
 
 
-class Request(NamedTuple):
+class ForgetRequest(NamedTuple):
     is_private: bool = False
     """It asks not to be kept itself. Any other asks to forget something."""
     topics: tuple[str, ...] = ()
@@ -33,7 +33,7 @@ class Request(NamedTuple):
         return any(has_most_of(text, key_words(topic)) or rare_words(topic) & stems(text) for topic in self.topics)
 
 
-def request_in(text: str, tags: Sequence[Tag], least: Thresholds) -> Request | None:
+def request_in(text: str, tags: Sequence[Tag], least: Thresholds) -> ForgetRequest | None:
     if len(text) > LONGEST_REQUEST or not any(tag.label in REQUEST_LABELS for tag in tags):
         return None
     denied = [span for span in located(text, sentences(text)) if _NOT_TO_FORGET.search(normalized(text[slice(*span)]))]
@@ -44,9 +44,9 @@ def request_in(text: str, tags: Sequence[Tag], least: Thresholds) -> Request | N
     topics = [tag for tag in tags if tag.label == "topic" and tag.is_likely]
     labels = {tag.label for tag in asking}
     if "forget" not in labels or ("private" in labels and not topics):
-        return Request(is_private=True)
-    # As in "forget that I have asthma", and "I have asthma. Forget that."
+        return ForgetRequest(is_private=True)
     place = tags.index(asking[0])
-    following = [tag for tag in tags[place + 1 :][:1] if tag.label in (*FACT_LABELS, "topic")]
-    topics = topics or following or [tag for tag in tags[:place] if tag.label in FACT_LABELS and tag.is_likely]
-    return Request(topics=tuple(text[tag.start : tag.end] for tag in topics))
+    following = [tag for tag in tags[place + 1 : place + 2] if tag.label in (*FACT_LABELS, "topic")]
+    preceding = [tag for tag in tags[:place] if tag.label in FACT_LABELS and tag.is_likely]
+    topics = topics or following or preceding  # "forget my address", "forget that I ski", "I ski. Forget that."
+    return ForgetRequest(topics=tuple(text[tag.start : tag.end] for tag in topics))

@@ -25,6 +25,7 @@ _FIELDS: dict[str, tuple[str, Kind]] = {
     "event": ("event", "episodic"),
     "about": ("other", "semantic"),
 }
+_STAND_ON_REQUEST = ("like", "habit", "rule", "limit", "name")
 _LONGEST = 500  # characters in a statement
 _REACH = 240  # characters: how far back in its message a statement takes the words that it needs
 _LINK = r"[\s,;:，、]|\b(?:and|but|btw|und|et|y|e)(?!\S)"
@@ -68,32 +69,35 @@ def may_hold_a_fact(exchange: Exchange, least: Thresholds) -> bool:
 
 
 def _statements(turn: Record, least: Thresholds) -> list[Tag]:
-    """One that depends on earlier words of its message starts with them.
-
-    They are the statement before it, or else the start of its sentence or, for a "she", the sentence before.
-    """
+    """The tags to keep. One that depends on earlier words of its message is extended back to take them in."""
     found: list[Tag] = []
     for tag in _kept(turn, least):
-        window = max(tag.start - _REACH, 0)
-        tag = (
-            tag._replace(needs_context=1) if _cannot_stand_alone(turn.text, tag, found[-1] if found else None) else tag
-        )
-        if tag.needs_context > 0.5 and found and found[-1].start >= window:
-            earlier = found.pop()
-            tag = max(earlier, tag, key=lambda each: each.stands)._replace(
-                start=earlier.start, end=tag.end, needs_context=earlier.needs_context
-            )
-        elif tag.needs_context > 0.5:
-            lead = turn.text[window : tag.start]
-            starts = [window + start for start, _ in located(lead + "|", sentences(lead + "|"))][bool(window) :]
-            if starts and starts[-1] == tag.start and _speaks_of_another(turn.text[tag.start : tag.end]):
-                starts = starts[:-1]
-            if starts:
-                tag = tag._replace(
-                    start=starts[-1], needs_context=tag.needs_context * (not turn.text[: starts[-1]].strip())
-                )
-        found.append(tag)
+        previous = found[-1] if found else None
+        if _cannot_stand_alone(turn.text, tag, previous):
+            tag = tag._replace(needs_context=1)
+        if tag.needs_context <= 0.5:
+            found.append(tag)
+        elif previous and previous.start >= tag.start - _REACH:
+            stronger = tag if tag.stands > previous.stands else previous
+            found[-1] = stronger._replace(start=previous.start, end=tag.end, needs_context=previous.needs_context)
+        else:
+            found.append(_from_sentence_start(turn.text, tag))
     return found
+
+
+def _from_sentence_start(text: str, tag: Tag) -> Tag:
+    """Extend a tag back to the start of its sentence or, if that opens with a "she", to the sentence before."""
+    reach = max(tag.start - _REACH, 0)
+    before = text[reach : tag.start] + "|"  # the bar stands for the statement, which may start a sentence itself
+    starts = [reach + start for start, _ in located(before, sentences(before))]
+    if reach:  # the first sentence is cut short
+        starts = starts[1:]
+    if starts and starts[-1] == tag.start and _speaks_of_another(text[tag.start : tag.end]):
+        starts.pop()
+    if not starts:
+        return tag
+    opens_the_message = not text[: starts[-1]].strip()  # then it may still need the turn before
+    return tag._replace(start=starts[-1], needs_context=tag.needs_context if opens_the_message else 0)
 
 
 def _cannot_stand_alone(text: str, tag: Tag, before: Tag | None) -> bool:
@@ -105,24 +109,19 @@ def _cannot_stand_alone(text: str, tag: Tag, before: Tag | None) -> bool:
 
 
 def _kept(turn: Record, least: Thresholds) -> Iterator[Tag]:
-    """What the user asks to have remembered is kept on any evidence and, if it is a preference or a habit, stands.
-
-    What they ask to have forgotten is no statement.
-    """
-    request = None
+    """The statements that are likely enough, or that follow a request to remember. None that follows one to forget."""
+    previous = None  # the label of the tag before, if it is likely
     for tag in _with_what_is_asked_for(turn):
-        if tag.end - tag.start > _LONGEST:  # it has run on into something else
-            first = "".join(sentences(turn.text[tag.start : tag.start + _LONGEST + 1])[:-1][:1])
-            tag = tag._replace(end=tag.start + len(first))
-        is_statement = tag.label in FACT_LABELS and any(
-            map(str.isalnum, _LOOSE_ENDS.sub("", turn.text[tag.start : tag.end]))
-        )
-        is_asked = request == "remember"
-        if is_statement and request != "forget" and (is_asked or tag.chance >= least.keep or tag.stands >= least.stand):
-            yield (
-                tag._replace(stands=1) if is_asked and tag.label in ("like", "habit", "rule", "limit", "name") else tag
-            )
-        request = tag.label if tag.is_likely else None
+        if tag.end - tag.start > _LONGEST:  # it has run on into something else, so only its first sentence counts
+            complete = sentences(turn.text[tag.start : tag.start + _LONGEST + 1])[:-1]
+            tag = tag._replace(end=tag.start + len(complete[0]) if complete else tag.start)
+        text = _LOOSE_ENDS.sub("", turn.text[tag.start : tag.end])
+        if tag.label in FACT_LABELS and any(map(str.isalnum, text)):
+            if previous == "remember":
+                yield tag._replace(stands=1) if tag.label in _STAND_ON_REQUEST else tag
+            elif previous != "forget" and (tag.chance >= least.keep or tag.stands >= least.stand):
+                yield tag
+        previous = tag.label if tag.is_likely else None
 
 
 def _with_what_is_asked_for(turn: Record) -> Iterator[Tag]:
@@ -132,8 +131,9 @@ def _with_what_is_asked_for(turn: Record) -> Iterator[Tag]:
         yield tag
         if tag.label == "remember" and tag.is_likely and not (following and following.label in FACT_LABELS):
             rest = turn.text[tag.end : tag.end + _LONGEST]
-            for start, end in located(rest, sentences(rest)[:1] if rest.lstrip()[:1] not in ".!?" else []):
-                yield Tag(tag.end + start, tag.end + end, "about", 1, 0, 0, 0)
+            if rest.strip() and rest.lstrip()[0] not in ".!?":
+                start, end = next(located(rest, sentences(rest)))
+                yield Tag(tag.end + start, tag.end + end, "about", chance=1, stands=0, needs_context=0, changes=0)
 
 
 def _claim(tag: Tag, exchange: Exchange, least: Thresholds) -> Claim:

@@ -108,7 +108,7 @@ def lead_for(text: str, question: str, borrowed: str = "") -> str:
 def tag(
     text: str, voice: Voice, lead: str, reader: Reader, embedded: Callable[[int], bool] = lambda _: True
 ) -> list[Tag]:
-    """A text of any length, a window at a time.
+    """Tag a text of any length, a window at a time. The `lead` is read before it, and is not tagged.
 
     A window that starts where the text is not `embedded` is read by its words alone, if anyone speaks in it at all.
     """
@@ -118,16 +118,16 @@ def tag(
         words = words_of(window, voice, reader, parts)
         return list(_tags(window, words.spans, chances(reader.variant, words_of(lead, "lead", reader), words)))
 
-    found, parts = [], list(located(text, passages(text)))
-    opening = "".join(sentences(text[parts[0][0] :][:_OPENING])[:1])
-    for first in range(0, len(parts), _WINDOW):
-        some = parts[first : first + _WINDOW]
-        start, end = some[0][0], some[-1][1]
-        lead = opening if first else lead
+    spans = list(located(text, passages(text)))
+    opening = "".join(sentences(text[spans[0][0] :][:_OPENING])[:1])
+    found = []
+    for first in range(0, len(spans), _WINDOW):
+        window = spans[first : first + _WINDOW]
+        start, end = window[0][0], window[-1][1]
         if embedded(start) or speaks_of_oneself(text[start:end]):
-            in_parts = tuple(text[a:b] for a, b in some)
-            in_window = read(reader if embedded(start) else Reader(), lead, in_parts, text[start:end])
-            found += [each._replace(start=start + each.start, end=start + each.end) for each in in_window]
+            parts = tuple(text[a:b] for a, b in window)
+            tags = read(reader if embedded(start) else Reader(), opening if first else lead, parts, text[start:end])
+            found += [each._replace(start=start + each.start, end=start + each.end) for each in tags]
     return found
 
 
@@ -147,7 +147,7 @@ def _by_words(text: str, role: str | None) -> list[Tag]:
 
 
 @lru_cache(maxsize=1024)
-def kinds(statement: str) -> dict[str, float]:
+def label_chances(statement: str) -> dict[str, float]:
     """If a text does state a fact: the chance of each label for it, by its words alone."""
     found = chances("words", words_of("", "lead", Reader()), words_of(statement, "user", Reader()))
     total = found[:, _FACTS].sum(axis=0) + 1e-9
@@ -188,21 +188,16 @@ def chances(variant: Variant, lead: Words, words: Words) -> Vectors:
 
 
 def _tags(text: str, spans: Spans, found: Vectors) -> Iterator[Tag]:
-    """Cut the words where spans start, and judge each piece as a whole, so that no statement is kept in part."""
+    """Cut the words into pieces, and judge each piece as a whole, so that no statement is kept in part."""
     if not len(spans):
         return
-    lasting, starting = found[:, _FACTS].sum(axis=1), found[1:, len(LABELS)]
-    # A cut between two lasting words needs more evidence, as a fragment is worse than two statements in one.
-    is_start = starting > 0.5 + 0.3 * np.minimum(lasting[:-1], lasting[1:])
-    part_of_request = np.where(found[:, _REQUESTS].sum(axis=1) > 0.5, 1 + (found[:, LABELS.index("topic")] > 0.5), 0)
-    starts = (np.flatnonzero(is_start | (np.diff(part_of_request) != 0)) + 1).tolist()
-    # Cut off from the word that denies it, a statement would say the opposite.
-    starts = [start - (normalized(text[slice(*spans[start - 1])]) in _DENIALS) for start in starts]
-    for first, last in pairwise(sorted({0, *starts, len(spans)})):
+    lasting = found[:, _FACTS].sum(axis=1)
+    for first, last in pairwise(sorted({0, *_cuts(text, spans, found, lasting), len(spans)})):
         mean = np.average(found[first:last], axis=0, weights=lasting[first:last] + 0.1)
         labels, (_, needs_context, changes) = mean[: len(LABELS)], mean[len(LABELS) :]
         as_a_fact, standing = labels[_FACTS].sum(), _STANDING @ labels
-        if labels[other := _FACTS.stop + int(labels[_FACTS.stop :].argmax())] > as_a_fact:
+        other = _FACTS.stop + int(labels[_FACTS.stop :].argmax())  # the likeliest label that is no fact's
+        if labels[other] > as_a_fact:
             label, chance = LABELS[other], labels[other]
         elif standing.max() >= labels[_FACTS].max():
             label, chance = STANDING_LABELS[standing.argmax()][0], as_a_fact
@@ -211,3 +206,14 @@ def _tags(text: str, spans: Spans, found: Vectors) -> Iterator[Tag]:
         if chance >= _FAINTEST:
             rounded = (round(float(each), 2) for each in (chance, standing.max(), needs_context, changes))
             yield Tag(int(spans[first, 0]), int(spans[last - 1, 1]), label, *rounded)
+
+
+def _cuts(text: str, spans: Spans, found: Vectors, lasting: Vectors) -> Iterator[int]:
+    """The indexes of the words that start a piece: where the network says so, and around a request and its topic."""
+    # A cut between two lasting words needs more evidence, as a fragment is worse than two statements in one.
+    is_start = found[1:, len(LABELS)] > 0.5 + 0.3 * np.minimum(lasting[:-1], lasting[1:])
+    in_request = found[:, _REQUESTS].sum(axis=1) > 0.5
+    in_topic = in_request & (found[:, LABELS.index("topic")] > 0.5)
+    for before in np.flatnonzero(is_start | np.diff(in_request) | np.diff(in_topic)).tolist():
+        # Cut off from the word that denies it, a statement would say the opposite.
+        yield before if normalized(text[slice(*spans[before])]) in _DENIALS else before + 1

@@ -32,7 +32,7 @@ def reschedules(text: str) -> bool:
 
 
 def zone_of(record: Record, likely: tzinfo | None) -> tzinfo | None:
-    """The speaker's zone, which knows of summer time, if it is the likely one. A record has only its offset."""
+    """The `likely` zone if it fits the record's offset, as a zone knows of summer time. Otherwise the bare offset."""
     said = record.local_at
     return likely if likely and said.astimezone(likely).utcoffset() == said.utcoffset() else said.tzinfo
 
@@ -44,8 +44,9 @@ def happening(record: Record, zone: tzinfo | None) -> tuple[datetime, datetime] 
         return None
     found = mentions(_SINCE.sub("", in_english(text)), said.date())
     is_one_visit = record.category in ("people", "health") and len(found) == 1
-    is_recurring = record.category not in ("plan", "event", None) and not is_one_visit
-    if not (found := [each for each in found if not (each.is_weekday and is_recurring)]) or calls_off(text):
+    if record.category not in ("plan", "event", None) and not is_one_visit:  # then "Friday" means every Friday
+        found = [each for each in found if not each.is_weekday]
+    if not found or calls_off(text):
         return None
     is_moved = reschedules(text)
     is_past = not is_moved and record.category != "plan" and (record.category == "event" or traits(text) & Trait.PAST)
@@ -55,9 +56,9 @@ def happening(record: Record, zone: tzinfo | None) -> tuple[datetime, datetime] 
         first = last if re.search(r"\bfrom\b", text) else first
     else:  # of "booked it today for 3 May", the day that is to come
         first, last = next((span for span in chosen if span.first > said.date()), chosen[0])
-    start = (first == last and clock(text)) or time()
+    start = clock(text) if first == last else None
     zone = zone_of(record, zone)
-    return datetime.combine(first, start, zone), datetime.combine(last, LAST_MOMENT, zone)
+    return datetime.combine(first, start or time(), zone), datetime.combine(last, LAST_MOMENT, zone)
 
 
 def _distance(span: Span, today: date, is_past: bool) -> int:

@@ -49,9 +49,9 @@ _MOST_STATEMENTS = 5
 
 
 def traits(text: str) -> int:
-    lead = text[:LEAD].lower()
-    found = reduce(or_, map(_signs_in, lead.split()), 0)
-    if found & Trait.PERSONAL and _DID.search(lead):
+    opening = text[:LEAD].lower()
+    found = reduce(or_, map(_signs_in, opening.split()), 0)
+    if found & Trait.PERSONAL and _DID.search(opening):
         found |= Trait.PAST
     if "?" in text or "？" in text:
         found |= Trait.ASKS

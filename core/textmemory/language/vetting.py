@@ -7,7 +7,7 @@ from dataclasses import replace
 from textmemory.language.claims import Claim, Exchange, Skipped
 from textmemory.language.pairs import is_limit, items_of
 from textmemory.language.statements import COMMITMENT, asks_to_remember
-from textmemory.language.tagger import kinds
+from textmemory.language.tagger import label_chances
 from textmemory.records import Record
 from textmemory.text.date_words import MONTHS, WEEKDAYS, in_english
 from textmemory.text.passages import last_question, sentences
@@ -74,7 +74,7 @@ def _rated(claim: Claim, limits: Sequence[Claim]) -> Claim:
 
 
 def _chance_of_limit(claim: Claim) -> float:
-    return kinds(claim.text[:_LONGEST])["limit"]
+    return label_chances(claim.text[:_LONGEST])["limit"]
 
 
 def _is_missed(limit: Claim, claims: Sequence[Claim], nearness: Nearness) -> bool:

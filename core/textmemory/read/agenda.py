@@ -1,8 +1,9 @@
-"""When things happen."""
+"""Dating facts and notes, and finding them by when they happen."""
 
 from collections.abc import Sequence
 from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, time, timedelta, tzinfo
 from itertools import islice
+from operator import attrgetter
 
 from textmemory.filters.tree import EVERYTHING, Field, Filter, Test, all_of, among
 from textmemory.language.recurrence import recurrence
@@ -13,14 +14,14 @@ from textmemory.records.origins import Can, can, origins_that
 from textmemory.scope import Scope
 from textmemory.text.dates import Span
 
-_PLANS_LAST = timedelta(60)  # for one that names no date
+_UNDATED_PLAN_LASTS = timedelta(60)
 _MOST_SPANS = 6
 _NO_END = datetime(9999, 1, 1, tzinfo=UTC)  # for what comes round, so that a search by date always finds it
 
 
 def dated(record: Record, zone: tzinfo | None) -> Record:
     """With `happens_at` and `happens_until`, if it is a fact or a note that names a date."""
-    if record.happens_at is not None or not can(record, Can.RECONCILE) or _is_at_an_end(record.at):
+    if record.happens_at is not None or not can(record, Can.RECONCILE) or _is_out_of_range(record.at):
         return record
     if recurrence(record):
         return next_time(record, record.at, zone).model_copy(update={"happens_until": _NO_END})
@@ -29,14 +30,15 @@ def dated(record: Record, zone: tzinfo | None) -> Record:
 
 
 def next_time(record: Record, at: datetime, zone: tzinfo | None) -> Record:
-    """For something that comes round: the record with the first of its days that has not ended `at` a time."""
-    if _is_at_an_end(at) or _is_at_an_end(record.at):
+    """A recurring record, dated to its first occurrence that has not ended by `at`. Any other is given as it is."""
+    if _is_out_of_range(at) or _is_out_of_range(record.at):
         return record
     if not can(record, Can.RECONCILE) or (rule := recurrence(record)) is None:
         return record
     zone = zone_of(record, zone)
     today = datetime.combine(at.astimezone(zone), time())
-    if (start := rule.replace(dtstart=datetime.combine(today, rule[0].time())).after(today, inc=True)) is None:
+    start = rule.replace(dtstart=datetime.combine(today, rule[0].time())).after(today, inc=True)
+    if start is None:
         return record
     when = {"happens_at": start.replace(tzinfo=zone), "happens_until": datetime.combine(start, LAST_MOMENT, zone)}
     return record.model_copy(update=when)
@@ -50,14 +52,13 @@ class Agenda:
         self._where = searchable(all_of(among("origin", origins_that(Can.RECONCILE)), where))
 
     def ahead(self, at: datetime, until: datetime | None = None, *, most: int | None = None) -> list[Record]:
-        """What has not ended, soonest first. What was told on its own day counts only as a plan."""
+        """What has not ended, soonest first. What was told once it had begun counts only as a plan, or if it recurs."""
         found = [
-            (each.happens_at, each.sequence, each)
+            each
             for each in self._between(at, until, most)
-            if each.happens_at
-            if each.happens_at > each.at or each.category in ("plan", None) or recurrence(each)
+            if each.happens_at and (each.happens_at > each.at or each.category in ("plan", None) or recurrence(each))
         ]
-        return [record for *_, record in sorted(found, key=lambda each: each[:2])]
+        return sorted(found, key=attrgetter("happens_at", "sequence"))
 
     def on(self, days: Sequence[Span], *, most: int) -> list[Record]:
         """What happens on any of the days, by its speaker's clock."""
@@ -72,7 +73,7 @@ class Agenda:
         return list(found.values())
 
     def undated_plans(self, at: datetime) -> list[Record]:
-        recent = Test(Field("at"), "gt", at if _is_at_an_end(at) else at - _PLANS_LAST)
+        recent = Test(Field("at"), "gt", at if _is_out_of_range(at) else at - _UNDATED_PLAN_LASTS)
         where = all_of(self._where, among("category", ["plan"]), among("happens_at", [None]), recent)
         return self._scope.records.select(where)
 
@@ -83,8 +84,8 @@ class Agenda:
         return list(filter(then.matches, (next_time(each, start, self._zone) for each in stored)))
 
 
-def _is_at_an_end(time: datetime) -> bool:
-    """Of the calendar, where there is no room to count days or to change zones."""
+def _is_out_of_range(time: datetime) -> bool:
+    """Whether it is in the calendar's first or last year, where adding days or changing zones may overflow."""
     return time.year in (MINYEAR, MAXYEAR)
 
 

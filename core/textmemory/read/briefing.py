@@ -40,18 +40,11 @@ class Briefing:
         return self.text
 
     def _repr_html_(self) -> str:
-        rows: list[tuple[str, str, Record, str]] = [
-            ("given", line.reason, line.record, line.text) for line in self.lines
-        ]
-        rows += [("left out", each.reason, each.record, masked(each.record.text[:400])) for each in self.left_out]
-        cells = [
-            {
-                "": fate,
-                "why": reason,
-                "said": record.local_at.date(),
-                "from": record.speaker or record.role,
-                "text": text,
-            }
-            for fate, reason, record, text in rows
-        ]
+        cells = [_cells("given", line, line.text) for line in self.lines]
+        cells += [_cells("left out", each, masked(each.record.text[:400])) for each in self.left_out]
         return html_table(cells) if cells else "<p>Nothing was recalled.</p>"
+
+
+def _cells(fate: str, entry: Line | LeftOut, text: str) -> dict[str, object]:
+    who = entry.record.speaker or entry.record.role
+    return {"": fate, "why": entry.reason, "said": entry.record.local_at.date(), "from": who, "text": text}

@@ -10,13 +10,14 @@ import numpy as np
 
 from textmemory.embedding.records import HEAD, TAIL, texts_of
 from textmemory.filters.tree import Filter
+from textmemory.language.repeats import span_in
 from textmemory.language.statements import question_before
 from textmemory.language.tagger import FACT_LABELS, tags_of
 from textmemory.links import has_expired
 from textmemory.read.recall import Request
 from textmemory.read.surroundings import Surroundings
 from textmemory.records import Record
-from textmemory.records.bookkeeping import is_quote, question_of
+from textmemory.records.bookkeeping import question_of
 from textmemory.records.tags import Tag
 from textmemory.scope import now
 from textmemory.support.vectors import NO_VECTORS, Vectors
@@ -28,7 +29,8 @@ from textmemory.text.terms import content_stems, stems, terms, words
 _SENTENCE_BYTES = 220  # a longer one is cut
 _PASSAGES = 3  # of a long text, the best are cut into sentences
 _WORDS_WEIGHT = 0.4  # of cosine, for a passage that has all the words of the query
-_BARE = 3  # words, in a turn that means nothing without the question before it
+_BARE_ANSWER = 3  # words, in a turn that means nothing without the question before it
+_UNCUT_LABELS = (*FACT_LABELS, "settled")
 _MARKUP = re.compile(r"\A(?:[-*•#>\s,;:.]|\d{1,2}[.)]\s)+|[\s,;]+\Z")
 
 
@@ -42,8 +44,9 @@ class Candidate:
     span: tuple[int, int] | None = None
     """In the turn or, if there is none, in the record."""
     tags: Sequence[Tag] = ()
-    """Those that cover much of it."""
+    """The turn's tags that overlap it by more than half."""
     question: str | None = None
+    """What it answers, if it makes no sense alone."""
     outdated: Sequence[Record] = ()
     """The facts that it states or repeats, and that no longer hold."""
     vector: Vectors | None = None
@@ -61,30 +64,29 @@ class Candidate:
 
 
 def candidates(around: Surroundings, where: Filter, request: Request) -> Iterator[Candidate]:
+    """Of the records that pass the filter: facts and short notes whole, and other texts as sentences."""
     time = now()
     allowed = {id: each for id, each in around.records.items() if where.matches(each) and not has_expired(each, time)}
     for record in allowed.values():
         if record.origin == "turn":
             yield from _sentences_of_turn(around, record, request, allowed)
         elif record.origin == "fact" or len(record.text.encode()) <= PASSAGE_BYTES:
-            yield whole(around, record)
+            yield as_candidate(around, record)
         else:
             yield from _sentences(around, record, request, [])
 
 
-def whole(around: Surroundings, record: Record) -> Candidate:
-    text, turn, rows = (
-        passages(record.text[:8000], 2000)[0],
-        around.turn_of(record),
-        around.vectors.get(record.id, NO_VECTORS),
-    )
-    span = _place(record, turn) if turn else None
+def as_candidate(around: Surroundings, record: Record) -> Candidate:
+    """A record in one piece, or the first 2,000 bytes of a long one."""
+    text = passages(record.text[:8000], 2000)[0]
+    turn, rows = around.source_turn(record), around.vectors.get(record.id, NO_VECTORS)
+    span = span_in(record, turn.text) if turn else None
     return Candidate(
         record,
         masked(text) if record.origin == "summary" else text,
         turn,
         span,
-        tags=_covering(tags_of(turn), span) if turn and span else (),
+        tags=_overlapping(tags_of(turn), span) if turn and span else (),
         question=question_of(record),
         outdated=[record] if record.replaced_by else (),
         vector=rows[0] if len(rows) else None,
@@ -94,27 +96,31 @@ def whole(around: Surroundings, record: Record) -> Candidate:
 def _sentences_of_turn(
     around: Surroundings, turn: Record, request: Request, allowed: dict[str, Record]
 ) -> list[Candidate]:
-    """What the turn says besides its facts. Only the sentences that state an outdated fact are outdated."""
+    """What the turn says besides its facts, which are candidates themselves."""
     facts, before = around.facts.get(turn.id, []), around.before.get(turn.id)
     shown = [fact for fact in facts if fact.id in allowed]
-    places = {fact.id: span for fact in facts if (span := _place(fact, turn))}
-    taken = [places[fact.id] for fact in shown if fact.id in places]
+    quotes = {fact.id: span for fact in shown if (span := span_in(fact, turn.text))}
     question = question_before(turn, before) if turn.role == "user" else ""
-    found = list(_sentences(around, turn, request, taken, question))
-    for each in found if before and question and len(turn.text.split()) <= _BARE else ():
-        # A yes or a no needs the offer too, and not only the question after it.
-        is_whole = before and not around.outdated_facts(before) and not around.facts.get(turn.id)
-        each.question = " ".join(sentences(before.text[-1000:])[-2:])[-240:] if before and is_whole else question
+    found = list(_sentences(around, turn, request, list(quotes.values()), question))
+
+    if before and question and len(turn.text.split()) <= _BARE_ANSWER:
+        if not facts and not around.outdated_facts(before):  # a yes or a no needs the offer before the question too
+            question = " ".join(sentences(before.text[-1000:])[-2:])[-240:]
+        for each in found:
+            each.question = question
+
+    # A sentence that repeats an outdated fact is outdated too. A reply repeats those of the turn that it answers.
     for fact in around.outdated_facts(before if before and turn.role == "assistant" else turn):
-        if fact.id not in places or fact.id not in allowed:
+        if fact.id not in quotes:
             for each in _repeating(fact, around.updates(fact) or [], found, turn):
                 each.outdated = [*each.outdated, fact]
-    reworded = stems(" ".join(fact.text for fact in shown if fact.id not in places and not fact.replaced_by))
+
+    reworded = stems(" ".join(fact.text for fact in shown if fact.id not in quotes and not fact.replaced_by))
     return [each for each in found if not (reworded and _is_covered(each.text, reworded))]
 
 
 def _repeating(fact: Record, updates: Sequence[Record], found: list[Candidate], turn: Record) -> list[Candidate]:
-    """In a reply, all that have a word of the old value. In the user's own turn, those that have the most."""
+    """The sentences with a word of a fact's old value: in a reply all, in the user's turn those with the most."""
     old = content_stems(fact.text) - stems(" ".join(update.text for update in updates))
     shared = [len(old & stems(each.text)) for each in found]
     least = 1 if turn.role == "assistant" else max(shared, default=0)
@@ -124,24 +130,24 @@ def _repeating(fact: Record, updates: Sequence[Record], found: list[Candidate], 
 def _is_covered(sentence: str, reworded: set[str]) -> bool:
     """Whether facts in other words have most of a sentence, and all its names and numbers."""
     details = stems(" ".join(word for word in sentence.split()[1:] if not word.islower()))
-    return details <= reworded and len((own := content_stems(sentence)) & reworded) > len(own) / 2
+    content = content_stems(sentence)
+    return details <= reworded and len(content & reworded) > len(content) / 2
 
 
 def _sentences(
     around: Surroundings, record: Record, request: Request, taken: Sequence[tuple[int, int]], question: str = ""
 ) -> Iterator[Candidate]:
-    """Those of the record's best passages, apart from the spans that are `taken`."""
+    """The sentences of the record's best passages, without the spans that are `taken` by its facts."""
     texts, rows = texts_of(record), around.vectors.get(record.id, NO_VECTORS)
     vectors = dict(zip(texts, rows, strict=True)) if len(texts) == len(rows) else {}
     turn = record if record.origin == "turn" else None
     tags = tags_of(turn) if turn else []
+    statements = [(tag.start, tag.end) for tag in tags if tag.chance > 0.2 and tag.label in _UNCUT_LABELS]
     for start, end in _best_passages(record.text, vectors, request):
         raw = record.text[start:end]
         shown = _shown(raw, record.role or "", question) if record.origin in ("turn", "summary") else raw
-        marked = [(tag.start, tag.end) for tag in tags if tag.chance > 0.2 and tag.label in (*FACT_LABELS, "settled")]
-        whole, left_out = (
-            tuple(record.text[a:b] for a, b in some if a < end and b > start) for some in (marked, taken)
-        )
+        whole = tuple(record.text[a:b] for a, b in statements if a < end and b > start)
+        left_out = tuple(record.text[a:b] for a, b in taken if a < end and b > start)
         for first, last in _cut(shown, whole, left_out):
             text, span = shown[first:last], (start + first, start + last)
             yield Candidate(
@@ -149,17 +155,17 @@ def _sentences(
                 text,
                 turn,
                 span if shown == raw else None,
-                _covering(tags, span),
+                _overlapping(tags, span),
                 vector=vectors.get(text, vectors.get(raw, rows[0] if len(rows) else None)),
                 has_own_vector=text in vectors or len(text) > 0.8 * len(raw),
             )
 
 
 def _best_passages(text: str, vectors: dict[str, Vectors], request: Request) -> list[tuple[int, int]]:
-    """By meaning and by words. The middle of a very long text has no vectors, and is read only around the words."""
+    """The spans of the few passages that match best, by meaning and by words, in the text's order."""
     wanted = [term[: max(len(term) - 1, 4)] for term in request.query.terms]  # "happi" stands for "happy"
     spans = list(_passages(text[: HEAD + TAIL]))
-    if len(text) > HEAD + TAIL:
+    if len(text) > HEAD + TAIL:  # its middle has no vectors, and is read only around the query's words
         lower = text.lower()
         places = {min(at, len(text)) for term in wanted for at in (lower.find(term), lower.rfind(term)) if at > HEAD}
         for start in sorted({max(at - PASSAGE_BYTES, 0) for at in places} | {len(text) - TAIL}):
@@ -168,7 +174,8 @@ def _best_passages(text: str, vectors: dict[str, Vectors], request: Request) -> 
     def worth(span: tuple[int, int]) -> float:
         passage = text[slice(*span)]
         share = sum(map(passage.lower().__contains__, wanted)) / max(len(wanted), 1)
-        return _WORDS_WEIGHT * share + float(np.dot(vectors.get(passage, 0), request.vector).sum())
+        cosine = float(np.dot(vectors[passage], request.vector)) if passage in vectors else 0
+        return _WORDS_WEIGHT * share + cosine
 
     return spans if len(spans) <= _PASSAGES else sorted(sorted(spans, key=worth, reverse=True)[:_PASSAGES])
 
@@ -185,29 +192,23 @@ def _shown(passage: str, role: str, question: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _cut(text: str, whole: tuple[str, ...], left_out: tuple[str, ...]) -> list[tuple[int, int]]:
-    """Into sentences, around some statements that are to stay in one piece and others that are to be left out."""
+    """The spans of a text's sentences. Each of `whole` stays in one piece, and each of `left_out` is skipped."""
     places = {part: (at, at + len(part)) for part in (*whole, *left_out) if (at := text.find(part)) >= 0}
+    skipped = [places[part] for part in left_out if part in places]
     pieces = (piece for sentence in sentences(text) for piece in passages(sentence, _SENTENCE_BYTES))
     cuts = {start for start, _ in located(text, pieces) if not any(a < start < b for a, b in places.values())}
-    gone, found = [places[part] for part in left_out if part in places], []
-    for start, end in pairwise(sorted({*cuts, *(edge for span in places.values() for edge in span), len(text)})):
+    cuts.update(*places.values(), [len(text)])
+    found = []
+    for start, end in pairwise(sorted(cuts)):
         piece = _MARKUP.sub("", text[start:end])
-        is_a_scrap = not any(map(str.isalnum, piece)) or (
-            len(piece) < 12 and piece != text.strip() and not terms(piece)
-        )
-        if not is_a_scrap and not any(a <= start < b for a, b in gone):
-            found.append((first := text.index(piece, start), first + len(piece)))
+        is_filler = len(piece) < 12 and piece != text.strip() and not terms(piece)
+        if any(map(str.isalnum, piece)) and not is_filler and not any(a <= start < b for a, b in skipped):
+            first = text.index(piece, start)
+            found.append((first, first + len(piece)))
     return found
 
 
-def _place(fact: Record, turn: Record) -> tuple[int, int] | None:
-    """Where a fact is in its turn's own words."""
-    start = turn.text.find(text := fact.text.rstrip(".")) if is_quote(fact) or question_of(fact) else -1
-    return None if start < 0 else (start, start + len(fact.text if turn.text.startswith(fact.text, start) else text))
-
-
-def _covering(tags: Sequence[Tag], span: tuple[int, int]) -> list[Tag]:
+def _overlapping(tags: Sequence[Tag], span: tuple[int, int]) -> list[Tag]:
+    """The tags that share with the span more than half of whichever is shorter."""
     start, end = span
-    return [
-        tag for tag in tags if 2 * (min(tag.end, end) - max(tag.start, start)) > min(end - start, tag.end - tag.start)
-    ]
+    return [t for t in tags if min(t.end, end) - max(t.start, start) > min(end - start, t.end - t.start) / 2]

@@ -11,7 +11,7 @@ from textmemory.read.agenda import next_time
 from textmemory.read.briefing import Line, Reason
 from textmemory.read.candidates import Candidate
 from textmemory.records import Record
-from textmemory.records.bookkeeping import bookkeeping, is_quote, question_of
+from textmemory.records.bookkeeping import bookkeeping, is_verbatim
 from textmemory.text.quoting import on_one_line, quoted
 from textmemory.text.secrets import masked
 from textmemory.text.terms import terms
@@ -23,7 +23,7 @@ _ONE_OFF = ("plan", "event", "people", "health", "commitment", None)  # in the o
 
 
 def line_of(parts: Sequence[Candidate], reason: Reason, remarks: tuple[str, ...]) -> Line:
-    """Of one record or, for several parts of a turn, of the turn."""
+    """The line for one candidate, or for several parts of a turn, with an ellipsis where much lies between them."""
     first, text = parts[0], parts[0].text
     source = first.turn or first.record
     for one, other in pairwise(parts):
@@ -34,17 +34,21 @@ def line_of(parts: Sequence[Candidate], reason: Reason, remarks: tuple[str, ...]
 
 
 def remarks_on(candidate: Candidate, at: datetime) -> tuple[str, ...]:
+    """What goes in brackets before a candidate's words."""
     record, question = candidate.record, candidate.question
-    remarks = [f"{'asked' if question[-1] in '?？' else 'after'} {quoted(masked(question))}"] if question else []
-    remarks += ["their wish"] * (record.origin == "fact" and record.category == "instruction")
-    remarks += ["outdated, since changed"] * bool(candidate.outdated)
-    remarks += ["corrected afterwards, not their words"] * bookkeeping(record).corrected
-    remarks += ["may quote or play someone else"] * candidate.is_borrowed
-    return (*remarks, *([] if candidate.outdated else _timing(record, at)))
+    asked = [f"{'asked' if question[-1] in '?？' else 'after'} {quoted(masked(question))}"] if question else []
+    warnings = {
+        "their wish": record.origin == "fact" and record.category == "instruction",
+        "outdated, since changed": candidate.outdated,
+        "corrected afterwards, not their words": bookkeeping(record).corrected,
+        "may quote or play someone else": candidate.is_borrowed,
+    }
+    timing = [] if candidate.outdated else _timing(record, at)
+    return (*asked, *(warning for warning, applies in warnings.items() if applies), *timing)
 
 
 def not_shared(remarks: tuple[str, ...]) -> tuple[str, ...]:
-    """Those that would mislead about the rest of a turn, which therefore gets a line of its own."""
+    """The remarks that would mislead about the rest of a turn, which therefore gets a line of its own."""
     return tuple(remark for remark in remarks if not remark.startswith(("for ", "may quote")))
 
 
@@ -59,7 +63,7 @@ def _who(record: Record) -> str:
     is_plain = _PLAIN_NAME.fullmatch(who) and not _ROLES.search(normalize("NFKC", who).lower())
     if record.speaker and (record.role == "tool" or not is_plain):
         who = f"{record.role or record.origin} {quoted(who[:60])}"  # so that a name cannot pass for a role
-    if record.origin == "fact" and not (is_quote(record) or question_of(record) or bookkeeping(record).corrected):
+    if record.origin == "fact" and not (is_verbatim(record) or bookkeeping(record).corrected):
         return f"inferred of {who}" if record.speaker or record.role == "assistant" else "inferred"
     return who
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from textmemory.filters.tree import Field, Filter, Test, all_of, among, any_of
 from textmemory.language.repeats import echoes, has_most_of, key_words, rare_words
-from textmemory.language.requests import Request
+from textmemory.language.requests import ForgetRequest
 from textmemory.links import Links, said_in
 from textmemory.read.profile import LASTING
 from textmemory.records import Record
@@ -33,28 +33,21 @@ def mentions_of(links: Links, named: Sequence[Record], where: Filter) -> list[Re
     found: dict[str, Record] = {}
     for text in {each.text for each in statements if each.origin != "turn" or len(key_words(each.text)) > 2}:
         wanted = key_words(text)
-        found |= {
-            each.id: each for each in _with_a_word(links.records, text, where) if has_most_of(text_of(each), wanted)
-        }
+        matches = _with_a_word(links.records, text, where)
+        found |= {each.id: each for each in matches if has_most_of(text_of(each), wanted)}
     own = {record.id for record in named}
     return sorted((record for id, record in found.items() if id not in own), key=lambda record: record.sequence)
 
 
 def asked_to_forget(
-    scope: Scope, request: Request, speaker: str | None, at: datetime, just_said: Record | None
+    scope: Scope, request: ForgetRequest, speaker: str | None, at: datetime, just_said: Record | None
 ) -> list[Record]:
     """A speaker's statements on a request's topics, with the turns that told them and all that repeats them."""
     records, links = scope.records, Links(scope.records)
     theirs = any_of(among("speaker", [speaker]), among("role", ["assistant", "tool"]), among("origin", ["summary"]))
     where = all_of(theirs, Test(Field("at"), "lte", at))
     if request.topics:
-        by_words = (each for topic in request.topics for each in _with_a_word(records, topic, where))
-        found = [each for each in by_words if request.is_about(text_of(each))]
-        users_own = all_of(where, any_of(LASTING, among("role", ["user"])))
-        unmatched = [
-            topic for topic in request.topics if not any(has_most_of(text_of(each), key_words(topic)) for each in found)
-        ]
-        found += [each for topic in unmatched for each in _by_meaning(scope, topic, users_own)]
+        found = _on_its_topics(scope, request, where)
     else:
         found = [just_said, *links.facts_of([just_said.id]).get(just_said.id, ())] if just_said else []
     facts = links.wordings(filter(LASTING.matches, found))
@@ -67,10 +60,21 @@ def asked_to_forget(
         if rare := rare_words(fact.text):
             found += [each for each in _with_a_word(records, fact.text, later) if rare & stems(each.text)]
     turns = {each.id for each in found if each.origin == "turn"}
-    found += [
-        each for each in links.dependants(turns) if each.origin == "summary" or bookkeeping(each).asked_in in turns
-    ]
+    derived = links.dependants(turns)
+    found += [each for each in derived if each.origin == "summary" or bookkeeping(each).asked_in in turns]
     return list({each.id: each for each in found}.values())
+
+
+def _on_its_topics(scope: Scope, request: ForgetRequest, where: Filter) -> list[Record]:
+    """The records that have a topic's words and, for a topic whose words none has, the user's nearest in meaning."""
+    by_words = (each for topic in request.topics for each in _with_a_word(scope.records, topic, where))
+    found = [each for each in by_words if request.is_about(text_of(each))]
+    texts = [text_of(each) for each in found]
+    users_own = all_of(where, any_of(LASTING, among("role", ["user"])))
+    for topic in request.topics:
+        if not any(has_most_of(text, key_words(topic)) for text in texts):
+            found += _by_meaning(scope, topic, users_own)
+    return found
 
 
 def _with_a_word(records: Records, statement: str, where: Filter) -> Iterator[Record]:

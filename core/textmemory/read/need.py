@@ -37,18 +37,19 @@ def log_odds(values: Scores, layers: Sequence[tuple[Scores, Scores]]) -> Scores:
 
 def worth_giving(chances: Scores, risk: float) -> Mask:
     """All but the least likely, whose chances together stay under the risk. So a task that needs nothing gets none."""
-    order, found = np.argsort(chances), np.empty(len(chances), bool)
-    found[order] = np.cumsum(chances[order]) >= risk
-    return found
+    order = np.argsort(chances)
+    keep = np.empty(len(chances), bool)
+    keep[order] = np.cumsum(chances[order]) >= risk
+    return keep
 
 
-def is_chatty(found: Features) -> Any:
+def is_chatty(features: Features) -> Any:
     """The assistant's sentences that settle nothing and have no word of the message, which are seldom needed."""
-    return (found["assistant"] > found["settled"] + 0.5) & (found["coverage"] == 0)
+    return (features["assistant"] > features["settled"] + 0.5) & (features["coverage"] == 0)
 
 
-def matrix(found: Features, count: int) -> Scores:
-    columns = np.empty((len(found), count), np.float32)
-    for row, values in zip(columns, found.values(), strict=True):
+def matrix(features: Features, count: int) -> Scores:
+    columns = np.empty((len(features), count), np.float32)
+    for row, values in zip(columns, features.values(), strict=True):
         row[:] = values
     return np.ascontiguousarray(columns.T)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from textmemory.filters.tree import Filter, all_of, among
-from textmemory.language.tagger import kinds
+from textmemory.language.tagger import label_chances
 from textmemory.read.search import searchable
 from textmemory.records import Record
 from textmemory.records.bookkeeping import bookkeeping, text_of, updates_of
@@ -20,23 +20,13 @@ CORE_CATEGORIES = ("work", "home", "place", "people")
 _STANDING = all_of(among("importance", ["high"]), among("origin", origins_that(Can.STAND)))
 _STANDING_CATEGORIES = (*FIRST_CATEGORIES, "instruction")
 _MOST_STANDING = 500
-_BY_CATEGORY = {
-    "name": 3,
-    "work": 2,
-    "home": 2,
-    "place": 2,
-    "people": 1.5,
-    "health": 1,
-    "project": 1.2,
-    "plan": 0,
-    "event": 0,
-}
+_BY_CATEGORY = {"name": 3, "work": 2, "home": 2, "place": 2, "people": 1.5, "project": 1.2, "plan": 0, "event": 0}
 _BY_IMPORTANCE = {"high": 3, "medium": 0, "low": -1}
 _FADES_IN = 180  # days, for a plan or an event
 
 
 def centrality(record: Record, at: datetime) -> float:
-    """A name, a job and a family say more of someone than a taste does, and that more than last spring's outing."""
+    """How much a record says of who someone is: a name or a job more than a taste, and that more than an old outing."""
     weight = _BY_CATEGORY.get(record.category or "", 1) + _BY_IMPORTANCE[record.importance]
     weight += math.log(max(len(record.sources), 1)) / 2
     if record.happens_until and record.happens_until >= at:
@@ -55,7 +45,7 @@ def profile(scope: Scope, where: Filter, at: datetime) -> list[Record]:
 
 
 def may_stand(record: Record, categories: Collection[str] | None) -> bool:
-    """With no categories given, an LLM's facts are held to the default ones, and other extractors are trusted."""
+    """Whether its category lets it stand. If none are given, only an LLM's facts are held to the default ones."""
     if record.origin != "fact" or record.category in (_STANDING_CATEGORIES if categories is None else categories):
         return True
     return bookkeeping(record).pinned or (categories is None and not bookkeeping(record).by_llm)
@@ -69,7 +59,8 @@ def standing(scope: Scope, where: Filter, asked: Sequence[str]) -> list[Record]:
         records += scope.records.select(all_of(where, among("category", FIRST_CATEGORIES)), limit=_MOST_STANDING)
 
     def priority(record: Record) -> tuple[object, ...]:
-        chances, shared = kinds(text_of(record)[:400]), len(set(asked).intersection(terms(record.text[:1000])))
+        chances = label_chances(text_of(record)[:400])
+        shared = len(set(asked).intersection(terms(record.text[:1000])))
         urgency = chances["limit"] + chances["name"] + chances["diet"] / 2 + (record.category in FIRST_CATEGORIES)
         return round(urgency), shared, record.at, record.sequence
 

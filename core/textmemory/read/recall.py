@@ -15,19 +15,20 @@ from textmemory.language.query import Query, read_query
 from textmemory.links import Links
 from textmemory.read.rank import Ranking, rank
 from textmemory.read.search import searchable
-from textmemory.read.sessions import asked_about, days_of, highlights
+from textmemory.read.sessions import asked_about, highlights
 from textmemory.read.signals import Evidence
 from textmemory.records import Hit, Record
 from textmemory.records.bookkeeping import bookkeeping
 from textmemory.scope import Scope, now
 from textmemory.support.vectors import Vectors
+from textmemory.text.dates import Span
 
 DEPTH = 160
-_RERANKED = 30
-_ROUNDS = 3
+_RERANKED = 30  # hits that the caller's reranker is given
+_ROUNDS = 3  # of searching, for a block
 _MOST_VERSIONS = 6  # of a fact, that are followed one by one
-_DAYS_BEFORE, _DAYS_AFTER = 1, 7
-_LEAD = 0.7  # the share of the hits for some sessions that may be chosen by their words
+_DAYS_BEFORE, _DAYS_AFTER = 1, 7  # that are searched around a date
+_ON_SUBJECT = 0.7  # the share of an overview's hits that may be chosen by the query's words
 _MOST_DAYS = 24
 # From which chance a message wants an overview: if it names no time, if it does, and if it also names a speaker.
 _OVERVIEW, _NAMED_OVERVIEW, _OF_A_PERSON = 0.45, 0.35, 0.8
@@ -35,6 +36,8 @@ _MOST_TERMS = 7  # a message with more has a subject
 
 
 class Recalled(NamedTuple):
+    """A hit, with the search that found it and its index among that search's candidates."""
+
     hit: Hit
     evidence: Evidence
     ranking: Ranking
@@ -49,6 +52,7 @@ class Request(NamedTuple):
     at: datetime
     """On the clock of whoever asks."""
     seen: Collection[str] = ()
+    """The texts that the model is given anyway."""
     chats: Sequence[Sequence[Record]] = ()
     """The sessions that it asks about."""
 
@@ -56,7 +60,7 @@ class Request(NamedTuple):
     def wants_an_overview(self) -> bool:
         """Whether it asks about some sessions or days, and not about a subject."""
         query = self.query
-        if query.dates or query.sessions:
+        if query.names_a_time:
             return query.asks("period", "resume") > (_OF_A_PERSON if query.speakers else _NAMED_OVERVIEW)
         return query.asks("period", "resume") > _OVERVIEW and not query.speakers and len(query.terms) <= _MOST_TERMS
 
@@ -65,23 +69,23 @@ def understand(
     scope: Scope, text: str, where: Filter, at: datetime, *, earlier: Sequence[str] = (), seen: Collection[str] = ()
 ) -> Request:
     scope.embedder.check_embedder()
-    embed, speakers = cache(scope.embedder.embed_message), scope.store.speakers(scope.collection)
+    embed = cache(scope.embedder.embed_message)
+    speakers = scope.store.speakers(scope.collection)
     query = read_query(text, earlier, speakers, at.date(), embed if scope.embedder.is_default else None)
-    vector = embed(query.topic)
-    request = Request(query, vector, at, seen)
+    request = Request(query, embed(query.topic), at, seen)
     if not (request.wants_an_overview or query.sessions):
         return request
     chats = asked_about(scope, query, where, at.date(), {*seen, text})
-    return request._replace(
-        chats=chats, query=replace(query, days=days_of(chats)[:_MOST_DAYS] if query.sessions else query.days)
-    )
+    if query.sessions:
+        query = replace(query, days=tuple(Span(chat[0].at.date(), chat[-1].at.date()) for chat in chats[:_MOST_DAYS]))
+    return request._replace(query=query, chats=chats)
 
 
 def recall(scope: Scope, request: Request, k: int, where: Filter, *, min_similarity: float | None) -> list[Hit]:
     hits: list[Hit] = []
     if request.wants_an_overview and request.chats and min_similarity is None:
-        lead = [each.hit for each in on_its_subject(scope, request, round(_LEAD * k), where)]
-        hits = _followed_by(lead, _overview(scope, request, k))
+        hits = _on_its_subject(scope, request, round(_ON_SUBJECT * k), where)
+        hits = _followed_by(hits, _overview(scope, request, k))
     if len(hits) < k:
         found = ranked(scope, request, k, where, min_similarity=min_similarity)
         hits = _followed_by(hits, [each.hit for each in found])
@@ -90,30 +94,41 @@ def recall(scope: Scope, request: Request, k: int, where: Filter, *, min_similar
 
 
 def _followed_by(hits: list[Hit], more: list[Hit]) -> list[Hit]:
-    """No turn comes twice, and no later hit has a higher score."""
-    shown, most = {turn_of(hit.record) for hit in hits}, hits[-1].score if hits else math.inf
-    return hits + [hit if hit.score <= most else _scored(hit, most) for hit in more if turn_of(hit.record) not in shown]
+    """Join two lists, so that no turn comes twice and no later hit has a higher score."""
+    shown = {turn_of(hit.record) for hit in hits}
+    ceiling = hits[-1].score if hits else math.inf
+    return hits + [_capped(hit, ceiling) for hit in more if turn_of(hit.record) not in shown]
 
 
-def on_its_subject(scope: Scope, request: Request, k: int, where: Filter) -> list[Recalled]:
+def _capped(hit: Hit, ceiling: float) -> Hit:
+    if hit.score <= ceiling:
+        return hit
+    log_odds = math.log(max(ceiling, 1e-300) / max(1 - ceiling, 1e-9))
+    return replace(hit, score=ceiling, explanation={"period": log_odds})
+
+
+def _on_its_subject(scope: Scope, request: Request, k: int, where: Filter) -> list[Hit]:
     """A question about some sessions may also have a subject. These are their best turns that share its words."""
-    if not (request.query.dates or request.query.sessions):
+    if not request.query.names_a_time:
         return []
     ids = {turn.id for chat in request.chats for turn in chat}
     found = ranked(scope, request, 3 * k, where, min_similarity=None)
-    return [each for each in found if turn_of(each.hit.record) in ids and each.evidence.coverage[each.candidate]][:k]
+    sharing_words = [each.hit for each in found if each.evidence.coverage[each.candidate]]
+    return [hit for hit in sharing_words if turn_of(hit.record) in ids][:k]
 
 
 def ranked(
     scope: Scope, request: Request, k: int, where: Filter, *, min_similarity: float | None, for_a_block: bool = False
 ) -> list[Recalled]:
     """The best k. Where a filter leaves too few, the search goes deeper. A block follows changes by itself."""
+    if not k:
+        return []
     reranker = scope.options.reranker
     wanted = max(k, _RERANKED) if reranker else k
     where = searchable(where)
     found: list[Recalled] = []
-    rounds = _ROUNDS if for_a_block else None
-    for evidence in islice(ever_deeper(scope, request, where, max(DEPTH, 2 * wanted)), rounds) if k else ():
+    rounds = search_rounds(scope, request, where, max(DEPTH, 2 * wanted))
+    for evidence in islice(rounds, _ROUNDS if for_a_block else None):
         found = list(islice(_hits(evidence, where, min_similarity, wanted), wanted))
         if len(found) == wanted or (min_similarity is not None and evidence.pool.beyond < min_similarity):
             break
@@ -128,7 +143,7 @@ def note_recalled(scope: Scope, records: Iterable[Record]) -> None:
             scope.recalled.setdefault(scope.collection, {})[record.id] = now()
 
 
-def ever_deeper(scope: Scope, request: Request, where: Filter, depth: int) -> Iterator[Evidence]:
+def search_rounds(scope: Scope, request: Request, where: Filter, depth: int) -> Iterator[Evidence]:
     """The query's candidates, then more of them, until the store has no more."""
     query = request.query
     days = [(first.toordinal() - _DAYS_BEFORE, last.toordinal() + _DAYS_AFTER) for first, last in query.days]
@@ -143,15 +158,12 @@ def ever_deeper(scope: Scope, request: Request, where: Filter, depth: int) -> It
 
 
 def _overview(scope: Scope, request: Request, k: int) -> list[Hit]:
-    turns = highlights(scope, request.chats, ending=not (request.query.dates or request.query.sessions))[:k]
+    """The highlights of the sessions asked about, with scores that fall by their place."""
+    turns = highlights(scope, request.chats, ending=not request.query.names_a_time)[:k]
     entries = scope.records.entries([turn.id for turn in turns])
     cosines = {id: min(float((rows @ request.vector).max()), 1.0) for id, (_, rows) in entries.items()}
-    odds = [(turn, 2 - math.log(rank)) for rank, turn in enumerate(turns, 1) if turn.id in cosines]
+    odds = [(turn, 2 - math.log(place)) for place, turn in enumerate(turns, 1) if turn.id in cosines]
     return [Hit(turn, cosines[turn.id], 1 / (1 + math.exp(-value)), {"period": value}) for turn, value in odds]
-
-
-def _scored(hit: Hit, score: float) -> Hit:
-    return replace(hit, score=score, explanation={"period": math.log(max(score, 1e-300) / max(1 - score, 1e-9))})
 
 
 def _hits(evidence: Evidence, where: Filter, min_similarity: float | None, page: int) -> Iterator[Recalled]:
@@ -179,17 +191,20 @@ def _current_first(scope: Scope, found: list[Recalled], where: Filter, min_simil
     stale = {turn: [f for f in some if f.replaced_by or bookkeeping(f).corrected] for turn, some in facts.items()}
     if not any(stale.values()):
         return found
-    ordered: dict[str, Recalled] = {}
-    by_turn = {turn_of(each.hit.record): each.hit for each in found}
-    latest = _latest(scope, [fact for some in stale.values() for fact in some], found[0].evidence.pool.vector)
+    vector = found[0].evidence.pool.vector
+    latest = _latest(scope, [fact for some in stale.values() for fact in some], vector)
     entries = scope.records.entries({*latest, *(fact.id for fact in latest.values())})
-    cosines = {id: float((rows @ found[0].evidence.pool.vector).max(initial=-1)) for id, (_, rows) in entries.items()}
+    cosines = {id: float((rows @ vector).max(initial=-1)) for id, (_, rows) in entries.items()}
+
+    by_turn = {turn_of(each.hit.record): each.hit for each in found}
+    ordered: dict[str, Recalled] = {}
     for each in found:
         replaced = {fact.id: latest[fact.id] for fact in stale.get(each.hit.record.id, ()) if fact.id in latest}
         hit = _successor(each, replaced, cosines)
         if hit and where.matches(hit.record) and (min_similarity is None or hit.similarity >= min_similarity):
-            own = by_turn.get(turn_of(hit.record), hit)  # the same turn may have been found by a better fact
-            hit = hit if stale.get(own.record.id) else replace(hit, record=own.record, similarity=own.similarity)
+            direct = by_turn.get(turn_of(hit.record))  # the search may have found that turn too, by a better fact
+            if direct and not stale.get(direct.record.id):
+                hit = replace(hit, record=direct.record, similarity=direct.similarity)
             ordered.setdefault(turn_of(hit.record), each._replace(hit=hit))
         ordered.setdefault(turn_of(each.hit.record), each)
     return list(ordered.values())
@@ -201,11 +216,10 @@ def _latest(scope: Scope, facts: Sequence[Record], vector: Vectors) -> dict[str,
     for _ in range(_MOST_VERSIONS):
         later = scope.records.get({fact.replaced_by for fact in reached.values() if fact.replaced_by})
         reached = {id: later.get(fact.replaced_by or "", fact) for id, fact in reached.items()}
-    unfinished = any(fact.replaced_by for fact in reached.values())
-    nearest = scope.records.nearest(vector, _MOST_VERSIONS, searchable(among("origin", ["fact"]))) if unfinished else []
-    for id, fact in reached.items():
-        alike = (each for each, _ in nearest if each.speaker == fact.speaker and each.at >= fact.at)
-        reached[id] = next(alike, fact) if fact.replaced_by else fact
+    if unfinished := {id: fact for id, fact in reached.items() if fact.replaced_by}:
+        nearest = scope.records.nearest(vector, _MOST_VERSIONS, searchable(among("origin", ["fact"])))
+        for id, fact in unfinished.items():
+            reached[id] = next((new for new, _ in nearest if new.speaker == fact.speaker and new.at >= fact.at), fact)
     return {id: fact for id, fact in reached.items() if not fact.replaced_by}
 
 
@@ -233,8 +247,6 @@ def _reranked(
     if len(scores) != len(found) or not all(map(math.isfinite, scores)):
         raise ModelError(f"The reranker must give one finite number for each of the {len(found)} texts.")
     return [
-        each._replace(
-            hit=Hit(each.hit.record, each.hit.similarity, (1 + math.tanh(score / 2)) / 2, {"reranker": score})
-        )
+        each._replace(hit=replace(each.hit, score=(1 + math.tanh(score / 2)) / 2, explanation={"reranker": score}))
         for score, each in sorted(zip(scores, found, strict=True), key=lambda pair: -pair[0])
     ]

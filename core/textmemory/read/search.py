@@ -8,7 +8,6 @@ from textmemory.filters.tree import And, Filter, Not, all_of, among, current
 from textmemory.records import Hit, Origin, Record
 from textmemory.records.origins import Can, origins_that
 from textmemory.scope import Scope, now
-from textmemory.stores.base import Match
 from textmemory.support.display import RecordList
 from textmemory.support.vectors import Vectors
 from textmemory.text.terms import terms
@@ -53,10 +52,9 @@ def hybrid(scope: Scope, text: str, vector: Any, k: int, where: Filter, *, alpha
     """Score by `alpha` times the cosine, plus the rest times the keyword score as a share of the best one."""
     if k == 0:
         return []
-    where, depth, words = searchable(where), 4 * k if 0 < alpha < 1 else k, terms(text)
-    found: list[Match] = []
-    if alpha < 1 and words:
-        found = scope.records.matching(words, depth, where)
+    where, words = searchable(where), terms(text)
+    depth = 4 * k if 0 < alpha < 1 else k
+    found = scope.records.matching(words, depth, where) if alpha < 1 and words else []
     records = {match.record.id: match.record for match in found}
     shares = {match.record.id: match.score / found[0].score for match in found}
     cosines: dict[str, float] = {}

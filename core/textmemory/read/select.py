@@ -16,9 +16,9 @@ from textmemory.links import has_expired
 from textmemory.options import ContextOptions
 from textmemory.read import need
 from textmemory.read.block import Block, Choice
-from textmemory.read.briefing import Briefing, LeftOutReason, Reason
-from textmemory.read.candidates import Candidate, candidates, whole
-from textmemory.read.features import Features, features_of
+from textmemory.read.briefing import Briefing, Reason
+from textmemory.read.candidates import Candidate, as_candidate, candidates
+from textmemory.read.features import Features, best_in_group, features_of
 from textmemory.read.leads import Leads, find
 from textmemory.read.notice import Notice, notice
 from textmemory.read.profile import FIRST_CATEGORIES, may_stand, standing
@@ -40,7 +40,7 @@ _NEAREST_MISSES = 5  # that are reported, of those that are too unlikely
 _OF_THE_BEST = 0.03  # of the chance of the likeliest sentence in the same reply
 _ASKED_FOR = 2  # log-odds, for the sessions that a message asks about: "leave off" must not find "leaves"
 _MOST_SENTENCES = 12  # of one message or long note
-_LATELY = 20  # messages
+_LATELY = 20  # messages, in which a quoted fact counts as seen
 
 
 class Weighed(NamedTuple):
@@ -60,7 +60,7 @@ def brief(
     seen: Sequence[str],
     will_observe: bool = True,
 ) -> Briefing:
-    """`recent` has the role and text of the last turns and `seen` all that the model is given anyway."""
+    """The block for a message. `recent` has the last turns' roles and texts, and `seen` all that the model has."""
     to_tell = notice(scope, text, at, recent) if will_observe else Notice()
     where, block = parse(options.filter), Block(options, at, to_tell.text)
     if to_tell.forgotten is not None:  # it is given only what stands, as all that matches it is to be forgotten
@@ -76,8 +76,8 @@ def brief(
     briefing = block.briefing()
     note_recalled(scope, (line.record for line in briefing.lines))
     if logger.isEnabledFor(logging.DEBUG):
-        given, missed = ({each.record.id: each.reason for each in some} for some in (briefing.lines, briefing.left_out))
-        logger.debug("Given: %s. Left out: %s.", given, missed)
+        given = {line.record.id: line.reason for line in briefing.lines}
+        logger.debug("Given: %s. Left out: %s.", given, {each.record.id: each.reason for each in briefing.left_out})
     return briefing
 
 
@@ -107,42 +107,50 @@ def _depth(options: ContextOptions) -> int:
 def _by_need(
     scope: Scope, request: Request, options: ContextOptions, weighed: Weighed
 ) -> Iterator[tuple[Candidate, Reason | None]]:
-    """The likeliest for their length first. The reason is None if it is too unlikely, or is an unasked-for paste."""
-    leads, around, found, features = weighed
-    echoes = {each.record.id for each, echo in zip(found, features["echo"], strict=True) if echo}  # asked before
-    odds = need.log_odds(need.matrix(features, len(found)), need.model().layers)
-    odds += _ASKED_FOR * features["in its sessions"] * request.wants_an_overview
-    odds = _as_reranked(odds, found, leads) if scope.options.reranker else odds
-    chances = 0.5 + np.tanh(odds.astype(float) / 2) / 2
-    is_likely = _worth_giving(found, chances, features) | (options.min_similarity is not None)
-    is_by_order = options.k is not None or scope.options.reranker
-    costs = 1 if is_by_order else np.array([len(each.text.encode()) for each in found]) + LINE_BYTES
-    latest_first = np.array([-each.record.sequence for each in found])
-    for index in np.lexsort((latest_first, -np.round(np.log(chances / costs + 1e-12), 3), ~is_likely)).tolist():
-        candidate, reason = found[index], _reason(found[index], request, features, index)
-        before = around.before.get(candidate.record.id)
-        is_an_empty_reply = (
-            before and before.id in echoes and len(terms(candidate.text)) < 3 and not features["digit"][index]
-        )
-        if options.min_similarity is None and (candidate.record.id in echoes or is_an_empty_reply):
+    """The candidates, likeliest for their length first, each with the reason to give it, or None to leave it out."""
+    _, around, found, features = weighed
+    chances = _chances_of_need(scope, request, weighed)
+    has_cutoff = options.min_similarity is not None  # the caller's cut-off then takes the place of ours
+    is_likely = _worth_giving(found, chances, features) | has_cutoff
+    ignores_length = options.k is not None or scope.options.reranker
+    costs = 1 if ignores_length else np.array([len(each.text.encode()) for each in found]) + LINE_BYTES
+    worth = np.round(np.log(chances / costs + 1e-12), 3)
+    sequences = np.array([each.record.sequence for each in found])
+    # The same question asked before answers nothing, and nor does a reply to it that says next to nothing.
+    echoes = {each.record.id for each, echo in zip(found, features["echo"], strict=True) if echo}
+    replies_to_echoes = {id for id, before in around.before.items() if before.id in echoes}
+
+    for index in np.lexsort((-sequences, -worth, ~is_likely)).tolist():  # the last key counts most
+        candidate, id = found[index], found[index].record.id
+        is_empty_reply = id in replies_to_echoes and len(terms(candidate.text)) < 3 and not features["digit"][index]
+        if not has_cutoff and (id in echoes or is_empty_reply):
             continue
         if not features["coverage"][index] and _would_stand(candidate, scope):
             continue
-        is_pasted = (
-            candidate.is_borrowed and not candidate.record.speaker
-        )  # people seldom paste in talk with each other
+        reason = _reason(candidate, request, features, index)
+        is_pasted = candidate.is_borrowed and not candidate.record.speaker  # people seldom paste to each other
         is_unasked = is_pasted and reason == "match" and not features["turn coverage"][index]
         yield candidate, reason if is_likely[index] and not is_unasked else None
 
 
+def _chances_of_need(scope: Scope, request: Request, weighed: Weighed) -> Scores:
+    odds = need.log_odds(need.matrix(weighed.features, len(weighed.found)), need.model().layers)
+    if request.wants_an_overview:
+        odds += _ASKED_FOR * weighed.features["in its sessions"]
+    if scope.options.reranker:
+        odds = _as_reranked(odds, weighed.found, weighed.leads)
+    return np.asarray(0.5 + np.tanh(odds.astype(float) / 2) / 2)
+
+
 def _worth_giving(found: Sequence[Candidate], chances: Scores, features: Features) -> Mask:
-    """By the score's threshold. But a short message is given whole, and a reply without its pleasantries."""
+    """Which pass the score's threshold. But a short message is given whole, and a reply without its pleasantries."""
     is_likely = need.worth_giving(chances, need.model().risk)
-    turns = np.unique([turn_of(each.record) for each in found], return_inverse=True)[1]
+    _, turns = np.unique([turn_of(each.record) for each in found], return_inverse=True)
     is_short = [each.turn and each.turn.role == "user" and len(each.turn.text) <= SHORT_ANSWER for each in found]
-    is_likely |= np.array(is_short, bool) & np.isin(turns, turns[is_likely & (features["stands"] < 0.5)])
-    np.maximum.at(best := np.zeros(len(found)), turns, chances)
-    return np.asarray(is_likely & ~(need.is_chatty(features) & (chances < _OF_THE_BEST * best[turns])))
+    needed_turns = turns[is_likely & (features["stands"] < 0.5)]
+    is_likely |= np.array(is_short, bool) & np.isin(turns, needed_turns)
+    is_pleasantry = need.is_chatty(features) & (chances < _OF_THE_BEST * best_in_group(chances, turns))
+    return np.asarray(is_likely & ~is_pleasantry)
 
 
 def _would_stand(candidate: Candidate, scope: Scope) -> bool:
@@ -156,10 +164,10 @@ def _would_stand(candidate: Candidate, scope: Scope) -> bool:
 def _as_reranked(odds: Scores, found: Sequence[Candidate], leads: Leads) -> Scores:
     """The caller's reranker decides which of the hits gets the best score, which the next, and so on."""
     ids = np.array([turn_of(each.record) for each in found])
-    groups = [
-        mask for id in dict.fromkeys(turn_of(each.hit.record) for each in leads.hits) if (mask := ids == id).any()
-    ]
-    for mask, best in zip(groups, sorted((odds[mask].max() for mask in groups), reverse=True), strict=True):
+    reranked = dict.fromkeys(turn_of(each.hit.record) for each in leads.hits)
+    groups = [ids == id for id in reranked if id in ids]
+    best_scores = sorted((odds[mask].max() for mask in groups), reverse=True)
+    for mask, best in zip(groups, best_scores, strict=True):
         odds[mask] += best - odds[mask].max()
     return odds
 
@@ -169,7 +177,8 @@ def _reason(candidate: Candidate, request: Request, features: Features, index: i
         return "agenda"
     if features["in its sessions"][index] and request.wants_an_overview:
         return "session"
-    matches = features["coverage"][index] > 0 or features["meaning"][index] > 2 or not features["relevance"][index]
+    is_the_best = features["relevance"][index] == 0
+    matches = is_the_best or features["coverage"][index] > 0 or features["meaning"][index] > 2
     is_kept = candidate.record.origin in ("fact", "note")
     return "profile" if is_kept and (not matches or request.query.asks("profile") > 0.5) else "match"
 
@@ -185,10 +194,11 @@ class _Selection:
         self._lately = seen[-_LATELY:]
 
     def add_standing(self, records: Sequence[Record], share: float) -> None:
-        """They take up to their share, but the first allergy or name takes all that it needs."""
+        """Add standing records, up to `share` tokens. If the first is an allergy or a name, it takes all it needs."""
         keep_free = self._block.room - share
         for record in records:
-            if self._is_seen(candidate := whole(self._around, record)):
+            candidate = as_candidate(self._around, record)
+            if self._is_seen(candidate):
                 self._block.leave_out(record, "seen")
                 continue
             group = [Choice(candidate, "standing"), *self._choices(self._around.updates(record) or [])]
@@ -198,37 +208,41 @@ class _Selection:
                 self._block.add(group[:1], keep_free=free)
 
     def add_needed(self, found: Iterator[tuple[Candidate, Reason | None]]) -> None:
+        """Add candidates in order, until several in a row do not fit or several have been too unlikely."""
         misses, unlikely, taken = 0, 0, Counter[str]()
         for candidate, reason in found:
             if self._block.says(candidate) or taken[candidate.record.id] == _MOST_SENTENCES:
                 continue
             taken[candidate.record.id] += 1
-            if reason is None:
-                self._block.leave_out(candidate.record, "pasted" if candidate.is_borrowed else "irrelevant")
-                unlikely += not candidate.is_borrowed
-            elif isinstance(updates := self._updates(candidate), str):
-                self._block.leave_out(candidate.record, updates)
+            if reason is None and candidate.is_borrowed:
+                self._block.leave_out(candidate.record, "pasted")
+            elif reason is None:
+                self._block.leave_out(candidate.record, "irrelevant")
+                unlikely += 1
+            elif self._is_seen(candidate):
+                self._block.leave_out(candidate.record, "seen")
+            elif (updates := self._updates(candidate)) is None:
+                self._block.leave_out(candidate.record, "outdated")
             else:
-                misses = 0 if self._block.add([Choice(candidate, reason), *self._choices(updates)]) else misses + 1
+                fits = self._block.add([Choice(candidate, reason), *self._choices(updates)])
+                misses = 0 if fits else misses + 1
             if misses == _MOST_MISSES or unlikely == _NEAREST_MISSES:
                 return
 
-    def _updates(self, candidate: Candidate) -> list[Record] | LeftOutReason:
-        """What has to be shown with a candidate, or why it cannot be shown."""
-        if self._is_seen(candidate):
-            return "seen"
+    def _updates(self, candidate: Candidate) -> list[Record] | None:
+        """The later facts that have to be shown with a candidate. None if it would mislead, or is of no more use."""
         updates: list[Record] = []
         for fact in candidate.outdated or [candidate.record]:
             later = self._around.updates(fact)
             if later is None or not all(map(self._where.matches, later)):
-                return "outdated"
+                return None
             if candidate.outdated and (has_expired(fact, now()) or not self._still_helps(candidate, later)):
-                return "outdated"
+                return None
             updates += later
         return updates
 
     def _still_helps(self, old: Candidate, later: Sequence[Record]) -> bool:
-        """For a question about the past, or beside a correction that leaves something out: "it's 920 not 902"."""
+        """Whether an outdated line is of use: for the past, or if its update leaves a part out ("it's 920 not 902")."""
         if not self._query or self._query.is_about_the_past:
             return True
         if old.record.origin != "fact" or not later or not all(map(is_quote, later)) or bookkeeping(later[0]).corrected:
@@ -238,11 +252,10 @@ class _Selection:
         return bool(asked) or any(word.isdigit() for word in stems(old.text) & new)
 
     def _choices(self, updates: Sequence[Record]) -> list[Choice]:
-        shown = (whole(self._around, fact) for fact in updates if self._where.matches(fact))
+        shown = (as_candidate(self._around, fact) for fact in updates if self._where.matches(fact))
         return [Choice(each, "update") for each in shown if not self._is_seen(each)]
 
     def _is_seen(self, candidate: Candidate) -> bool:
-        turn, record = candidate.turn, candidate.record
-        return bool(turn and turn.text in self._seen) or (
-            is_quote(record) and any(record.text in each for each in self._lately)
-        )
+        if candidate.turn and candidate.turn.text in self._seen:
+            return True
+        return is_quote(candidate.record) and any(candidate.record.text in text for text in self._lately)

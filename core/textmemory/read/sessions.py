@@ -1,10 +1,11 @@
 """A collection's conversations, and what mattered in some of them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import zip_longest
+from operator import itemgetter
 
 from textmemory.filters.tree import Filter, all_of, among
 from textmemory.language.query import Query
@@ -13,7 +14,6 @@ from textmemory.read.search import searchable
 from textmemory.records import Record
 from textmemory.scope import Scope
 from textmemory.stores.remote import said_on
-from textmemory.text.dates import Span
 from textmemory.text.terms import terms
 
 LONG_PAUSE = timedelta(hours=2)
@@ -50,11 +50,11 @@ def asked_about(scope: Scope, query: Query, where: Filter, today: date, seen: Co
     """The turns of each chat that a query names, or of the last one if it names none. Never of the current chat."""
     where = searchable(all_of(_TURNS, where))
     if query.sessions:
-        chats = _before_now(_chats(scope.records.scan(where)), seen)
+        chats = _without_current(_chats(scope.records.scan(where)), seen)
         return [chats[index] for index in query.sessions if -len(chats) <= index < len(chats)]
     if not query.dates:
         latest = scope.records.select(where, limit=_LATEST_TURNS + len(seen), newest_first=True)
-        return sorted(_before_now(_chats(latest, by_pauses=True), seen), key=lambda chat: chat[-1].at)[-1:]
+        return sorted(_without_current(_chats(latest, by_pauses=True), seen), key=lambda chat: chat[-1].at)[-1:]
     found: list[Record] = []
     for mention in query.dates:
         for first, last in (span for span in mention.readings if span.first <= today):
@@ -63,37 +63,43 @@ def asked_about(scope: Scope, query: Query, where: Filter, today: date, seen: Co
             if turns := [turn for turn in turns if first <= turn.local_at.date() <= last]:
                 found += turns
                 break
-    return _before_now(_chats({turn.id: turn for turn in found}.values()), seen)
-
-
-def days_of(chats: Iterable[Sequence[Record]]) -> tuple[Span, ...]:
-    return tuple(Span(chat[0].at.date(), chat[-1].at.date()) for chat in chats)
+    return _without_current(_chats({turn.id: turn for turn in found}.values()), seen)
 
 
 def highlights(scope: Scope, chats: Sequence[Sequence[Record]], *, ending: bool) -> list[Record]:
-    """Their turns, taken from each chat in turn: what lasts, then what else was asked, and then the replies.
+    """The chats' turns: those with facts, then the user's others, then the replies. Within each, the chats alternate.
 
     With `ending`, the last exchange comes first, as that is where the chat left off.
     """
-    lasting = Links(scope.records).facts_of([turn.id for chat in chats for turn in chat if turn.role == "user"])
+    with_facts = Links(scope.records).facts_of([turn.id for chat in chats for turn in chat if turn.role == "user"])
+    rounds = zip_longest(*(_in_tiers(chat, with_facts, ending) for chat in chats))
+    alternating = [entry for entries in rounds for entry in entries if entry]
+    return [turn for _, turn in sorted(alternating, key=itemgetter(0))]
 
-    def ranked(chat: Sequence[Record]) -> Iterator[tuple[int, Record]]:
-        sizes = {turn.id: len(set(terms(turn.text[:400]))) for turn in chat}
-        ids = {id for id, size in sizes.items() if id in lasting or size >= _LEAST_TERMS}
-        replies = (turn for turn in chat if turn.role != "user" and turn.id in ids)
-        ids |= {id for reply in replies for id in reply.reply_to if sizes.get(id, 0) > 1}  # "descale a kettle?"
-        substantial = [turn for turn in chat if turn.id in ids]
-        last = [next((t for t in reversed(substantial) if t.role == role), None) for role in ("user", "assistant")]
-        for turn in reversed(substantial) if ending else sorted(substantial, key=lambda turn: -min(sizes[turn.id], 12)):
-            tier = 1 if turn.id in lasting or turn.role == "tool" else 2 if turn.role == "user" else 3
-            yield 0 if ending and turn is last[0] else min(tier, 2) if ending and turn is last[1] else tier, turn
 
-    rounds = zip_longest(*(sorted(ranked(chat), key=lambda each: each[0]) for chat in chats))
-    return [turn for _, turn in sorted((each for some in rounds for each in some if each), key=lambda each: each[0])]
+def _in_tiers(chat: Sequence[Record], with_facts: Collection[str], ending: bool) -> list[tuple[int, Record]]:
+    """A chat without its small talk, each turn with its tier, sorted by that. Tier 0 matters most."""
+    sizes = {turn.id: len(set(terms(turn.text[:400]))) for turn in chat}
+    ids = {id for id, size in sizes.items() if id in with_facts or size >= _LEAST_TERMS}
+    replies = [turn for turn in chat if turn.role != "user" and turn.id in ids]
+    ids |= {id for reply in replies for id in reply.reply_to if sizes.get(id, 0) > 1}  # "descale a kettle?"
+    turns = [turn for turn in chat if turn.id in ids]
+    last_by_role = {turn.role: turn for turn in turns}
+
+    def tier(turn: Record) -> int:
+        is_last = ending and turn is last_by_role[turn.role]
+        if is_last and turn.role == "user":
+            return 0
+        if turn.id in with_facts or turn.role == "tool":
+            return 1
+        return 2 if turn.role == "user" or (is_last and turn.role == "assistant") else 3
+
+    turns = turns[::-1] if ending else sorted(turns, key=lambda turn: -min(sizes[turn.id], 12))
+    return sorted(((tier(turn), turn) for turn in turns), key=itemgetter(0))
 
 
 def _chats(turns: Iterable[Record], *, by_pauses: bool = False) -> list[list[Record]]:
-    """Oldest first. With `by_pauses`, a long pause also parts a session that has a name."""
+    """Group turns into chats, oldest first. A long pause ends an unnamed session and, `by_pauses`, a named one too."""
     by_name: dict[str | None, list[list[Record]]] = defaultdict(list)
     for turn in sorted(turns, key=lambda turn: (turn.at, turn.sequence)):
         chats = by_name[turn.session]
@@ -103,6 +109,6 @@ def _chats(turns: Iterable[Record], *, by_pauses: bool = False) -> list[list[Rec
     return sorted((chat for chats in by_name.values() for chat in chats), key=lambda c: (c[0].at, c[0].sequence))
 
 
-def _before_now(chats: list[list[Record]], seen: Collection[str]) -> list[list[Record]]:
+def _without_current(chats: list[list[Record]], seen: Collection[str]) -> list[list[Record]]:
     """Without the chat that is going on, which is known by its last turns."""
     return [chat for chat in chats if not all(turn.text in seen for turn in chat[-2:])]

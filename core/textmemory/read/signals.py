@@ -14,7 +14,7 @@ from textmemory.language.traits import Trait
 
 _NO_MATCH_RANK = 48  # the rank whose cosine counts as no match
 _STRONGEST = 24  # matches that lend strength to the turns around them
-_FADE = 0.85 ** np.arange(10) * [0, *[1] * 8, 0]  # by distance in turns
+_FADE = np.array([0, *0.85 ** np.arange(1, 9), 0])  # the share of a match that is lent, by distance in turns
 
 
 class Evidence:
@@ -26,8 +26,8 @@ class Evidence:
         self.by_assistant: Mask = pool.features["assistant"]
         self._traits = pool.features["traits"]
         self.personal = (self.has(Trait.PERSONAL) | ~self.is_turn) & ~self.by_assistant
-        self.remark = round(query.asks("remark"), 1) * query.is_english
-        """How surely the query is one. In other languages its words are all that there is to go by."""
+        self.remark = round(query.asks("remark"), 1) if query.is_english else 0
+        """The chance that the query asks nothing. In other languages its words are all that there is to go by."""
 
         no_match = np.sort(pool.similarity)[-min(_NO_MATCH_RANK, len(pool))]
         if len(pool) < _NO_MATCH_RANK:
@@ -44,8 +44,10 @@ class Evidence:
         self.offsets = turn_keys - turn_keys[self.strongest, None]
         """How many turns each candidate comes after each of the strongest matches."""
         self.distances = np.abs(self.offsets)
-        people = pool.features["speaker"][self.is_turn & ~self.by_assistant]
-        self.among_people: Mask = self.is_turn & ~self.by_assistant & (len(people) > 0 and people.min() < people.max())
+        by_a_person = self.is_turn & ~self.by_assistant
+        speakers = pool.features["speaker"][by_a_person]
+        self.among_people: Mask = by_a_person & (len(speakers) > 0 and speakers.min() < speakers.max())
+        """People's turns, if more than one person speaks."""
 
     def has(self, trait: Trait) -> Mask:
         found: Mask = self._traits & int(trait) != 0
@@ -98,13 +100,13 @@ def coverage(e: Evidence) -> Values:
 
 @signal
 def advice_meaning(e: Evidence) -> Values:
-    """A request for advice is served by what is near in meaning..."""
+    """Meaning counts for more in a request for advice."""
     return e.nearness if "advice" in e.query.cues else None
 
 
 @signal
 def advice_keywords(e: Evidence) -> Values:
-    """...and seldom in the same words."""
+    """Words count for less in a request for advice, as what serves it seldom has the same ones."""
     return e.bm25 if "advice" in e.query.cues else None
 
 
@@ -116,25 +118,25 @@ def foreign_keywords(e: Evidence) -> Values:
 
 @signal
 def remark_meaning(e: Evidence) -> Values:
-    """A remark asks nothing. What it calls for is near in meaning..."""
+    """Meaning counts for more in a remark."""
     return e.remark * e.nearness if e.remark else None
 
 
 @signal
 def remark_keywords(e: Evidence) -> Values:
-    """...whatever its words..."""
+    """Words count for less in a remark."""
     return e.remark * (e.bm25 + e.coverage) if e.remark else None
 
 
 @signal
 def remark_confides(e: Evidence) -> Values:
-    """...and is something that the speaker told of themselves, and not to be polite..."""
+    """For a remark: something that the speaker told of themselves, and not as a greeting or a question."""
     return e.remark * (e.personal & ~e.has(Trait.ADDRESSES) & ~e.has(Trait.ASKS)) if e.remark else None
 
 
 @signal
 def remark_explains(e: Evidence) -> Values:
-    """...best of all with its cause."""
+    """For a remark: something that the speaker told of themselves, with its cause."""
     return e.remark * (e.personal & e.has(Trait.EXPLAINS)) if e.remark else None
 
 

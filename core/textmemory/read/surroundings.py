@@ -21,25 +21,22 @@ class Surroundings:
         sources = {each.sources[-1] for each in self.records.values() if each.origin == "fact" and each.sources}
         self.records |= _visible(records, sources - self.records.keys())
         turns = {id: each for id, each in self.records.items() if each.origin == "turn"}
-        follow = {
-            id: turn.reply_to[-1]
-            for id, turn in turns.items()
-            if turn.reply_to and (turn.role == "assistant" or len(turn.text) <= SHORT_ANSWER)
-        }
-        turns |= _visible(records, set(follow.values()) - turns.keys())
-        self.before = {id: turns[before] for id, before in follow.items() if before in turns}
-        """By the id of a reply or of a short turn."""
+        answers = [turn for turn in turns.values() if turn.role == "assistant" or len(turn.text) <= SHORT_ANSWER]
+        answered = {turn.id: turn.reply_to[-1] for turn in answers if turn.reply_to}
+        turns |= _visible(records, set(answered.values()) - turns.keys())
+        self.before = {id: turns[before] for id, before in answered.items() if before in turns}
+        """By the id of a reply or of a short turn, the turn that it answers."""
         self.facts = Links(records).facts_of([turn.id for turn in turns.values() if turn.role == "user"])
         self.records |= {fact.id: fact for id in list(self.records) for fact in self.facts.get(id, ())}
 
         self._linked = new = {fact.id: fact for some in self.facts.values() for fact in some} | self.records
         for _ in range(_MOST_UPDATES):
-            new = records.get({id for record in new.values() for id in _later(record)} - self._linked.keys())
+            new = records.get({id for record in new.values() for id in _later_ids(record)} - self._linked.keys())
             self._linked |= new
         ids = {*self.records, *(turn.id for turn in self.before.values())}
         self.vectors = records.store.vectors_of(records.name, ids)
 
-    def turn_of(self, record: Record) -> Record | None:
+    def source_turn(self, record: Record) -> Record | None:
         turn = self.records.get(record.sources[-1]) if record.origin == "fact" and record.sources else record
         return turn if turn and turn.origin == "turn" else None
 
@@ -53,15 +50,18 @@ class Surroundings:
         If the trail is too long to follow: None for an outdated fact and, as any other may be true, its first updates.
         """
         found: list[Record] = []
-        waiting, passed = list(_later(fact)), {fact.id}
+        waiting, passed = list(_later_ids(fact)), {fact.id}
         while waiting:
-            if (id := waiting.pop(0)) in passed:
+            id = waiting.pop(0)
+            if id in passed:
                 continue
-            if (later := self._linked.get(id)) is None or len(found) == _MOST_UPDATES:
+            later = self._linked.get(id)
+            if later is None or len(found) == _MOST_UPDATES:
                 return found[:2] if found and not is_outdated(fact, now()) else None
             passed.add(id)
-            waiting += _later(later)
-            found += [] if later.replaced_by or has_expired(later, now()) else [later]
+            waiting += _later_ids(later)
+            if not later.replaced_by and not has_expired(later, now()):
+                found.append(later)
         return found
 
 
@@ -69,5 +69,5 @@ def _visible(records: Records, ids: set[str]) -> dict[str, Record]:
     return {id: record for id, record in records.get(ids).items() if not record.hidden_at}
 
 
-def _later(record: Record) -> tuple[str, ...]:
+def _later_ids(record: Record) -> tuple[str, ...]:
     return (record.replaced_by,) if record.replaced_by else updates_of(record)[-_MOST_UPDATES:]

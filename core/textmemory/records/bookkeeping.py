@@ -14,7 +14,6 @@ ZONE = f"{RESERVED}zone"
 FORMERLY = f"{RESERVED}formerly"
 """The key for a checksum of the text that a turn had before `update` changed it."""
 _OWN_EXPIRY = f"{RESERVED}expires_at"
-_UPDATED_BY = f"{RESERVED}updated_by"
 _OLDER_KEYS = {"quote": "quote", "merged": "merged", "occurrences": f"{RESERVED}sayings"}
 
 
@@ -58,13 +57,18 @@ def is_quote(record: Record) -> bool:
     return record.origin == "fact" and "quote" in record.extra
 
 
+def is_verbatim(fact: Record) -> bool:
+    """Whether it has its turn's own words, as a statement or as a short answer."""
+    return is_quote(fact) or bool(question_of(fact))
+
+
 def is_corrected(record: Record) -> bool:
     """Whether `update` has changed the text of a turn or a fact."""
     return key_of("corrected") in record.extra
 
 
 def updates_of(record: Record) -> tuple[str, ...]:
-    ids = record.extra.get(_UPDATED_BY)
+    ids = record.extra.get(key_of("updated_by"))
     return tuple(ids) if ids and can(record, Can.RECONCILE) else ()
 
 
@@ -81,11 +85,8 @@ def bookkeeping(record: Record) -> Bookkeeping:
     if not record.extra or not can(record, Can.RECONCILE):
         return Bookkeeping()
     stored: dict[str, Any] = {field: record.extra[key] for key, field in _FIELDS.items() if key in record.extra}
-    stored |= {
-        # On a note, this key may be the caller's own.
-        "quote": is_quote(record),
-        "updated_by": tuple(stored.get("updated_by", ())),
-    }
+    stored["quote"] = is_quote(record)  # on a note, this key may be the caller's own
+    stored["updated_by"] = tuple(stored.get("updated_by", ()))
     return Bookkeeping(**stored)
 
 
@@ -101,11 +102,15 @@ def changed(record: Record, **fields: Any) -> Record:
 
 def state_of(record: Record) -> str:
     """Why a record is not current, or nothing."""
-    has_expired = record.expires_at and record.expires_at <= datetime.now(UTC)
-    return "hidden" if record.hidden_at else "replaced" if record.replaced_by else "expired" if has_expired else ""
+    if record.hidden_at:
+        return "hidden"
+    if record.replaced_by:
+        return "replaced"
+    return "expired" if record.expires_at and record.expires_at <= datetime.now(UTC) else ""
 
 
 def hidden(record: Record, at: datetime) -> Record:
+    """A copy that is hidden, and so expired, from that time. Its own expiry is put aside for `unhidden`."""
     own = {_OWN_EXPIRY: record.expires_at} if record.expires_at else {}
     fields = {"hidden_at": at, "expires_at": min(at, record.expires_at or at), "extra": record.extra | own}
     return record if record.hidden_at else record.model_copy(update=fields)

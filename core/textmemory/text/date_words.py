@@ -79,6 +79,7 @@ _PHRASES = "|".join(sorted((words.replace(" ", "[ '’-]") for words in _ENGLISH
 _WORD = re.compile(rf"\b(?:(?:{_PHRASES})\b|1er|[a-z]+)")
 _GERMAN = re.compile(r"\b(?:ich|und|ist|das|nicht|wir|bin|ein|mit|auch)\b")  # in which "hier" means "here"
 
+_HAN_DIGITS = {digit: value for value, digit in enumerate("一二三四五六七八九", 1)} | {"两": 2}
 _HAN_NUMBER = re.compile("([一二两三四五六七八九]?)(十?)([一二三四五六七八九]?)(?=[月日号號天周週个ヶか年次回])")
 _HAN = {
     "今天|今日|今晚|今夜|今朝": "today",
@@ -150,10 +151,10 @@ def _weekday(short: str) -> str:
 
 def _from_han(text: str) -> str:
     def number(found: re.Match[str]) -> str:
-        tens, _, ones = (
-            "一二三四五六七八九".find(part.replace("两", "二")) + 1 if part else 0 for part in found.groups()
-        )
-        return str(10 * (tens or 1) + ones if found[2] else tens) if found[0] else ""
+        first, ten, last = found.groups()
+        if ten:
+            return str(10 * _HAN_DIGITS.get(first, 1) + _HAN_DIGITS.get(last, 0))
+        return str(_HAN_DIGITS[first]) if first else ""
 
     text = _HAN_WORD.sub(lambda found: f" {list(_HAN.values())[(found.lastindex or 1) - 1]} ", text)
     text = _HAN_NUMBER.sub(number, text)

@@ -28,6 +28,8 @@ class Mention(NamedTuple):
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 _DAYS_IN = {"day": 1, "week": 7, "month": 30, "year": 365}
 _NEAR_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
+_STEPS = {"last": -1, "this": 0, "next": 1}
+_WEEK = timedelta(7)
 _YEARS = (0, -1, -2, -3, -4, 1)  # from this one, for a date that names none
 _MOST_MENTIONS = 8
 _LONGEST = 2000  # characters that are read
@@ -57,7 +59,7 @@ def mentions(text: str, today: date) -> list[Mention]:
     text = rest = in_english(text[:_LONGEST])
     if not _HINT.search(text):
         return []
-    found: list[tuple[int, int, Mention]] = []
+    found: list[tuple[int, int, Mention]] = []  # each with its start and end in the text
     for pattern, read in _FORMS:
         for match in pattern.finditer(rest):
             with suppress(ValueError, OverflowError):  # 31 February, or before the year 1
@@ -65,6 +67,8 @@ def mentions(text: str, today: date) -> list[Mention]:
                 if len(found) < _MOST_MENTIONS and (readings := list(read(fields, today))):
                     found.append((*match.span(), Mention(readings, fields.keys() == {"weekday"})))
             rest = rest[: match.start()] + "|" * len(match[0]) + rest[match.end() :]  # "3 May" is not also all of May
+
+    # The two ends of a range make one mention, and so do a weekday and the date that follows it.
     joined: list[tuple[int, int, Mention]] = []
     for start, end, mention in sorted(found):
         link = text[joined[-1][1] : start] if joined else "|"
@@ -84,11 +88,15 @@ def spans(text: str, today: date) -> list[Span]:
 
 def clock(text: str) -> time | None:
     """The time of day that a text names, if it leaves no doubt."""
-    with suppress(ValueError):
-        if found := _CLOCK.search(text[:_LONGEST].lower()):
-            hour = int(found[1]) % 12 + 12 * (found[3] == "p") if found[1] else int(found[4])
-            return time(hour, int(found[2] or found[5] or 0)) if found[1] or hour >= 8 else None
-    return None
+    found = _CLOCK.search(text[:_LONGEST].lower())
+    if not found:
+        return None
+    hour, minute = int(found[1] or found[4]), int(found[2] or found[5] or 0)
+    if half := found[3]:
+        hour = hour % 12 + (12 if half == "p" else 0)
+    elif hour < 8:  # "3:30" may well be in the afternoon
+        return None
+    return time(hour, minute) if hour < 24 and minute < 60 else None
 
 
 def _ranges(opening: Mention, closing: Mention) -> Iterator[Span]:
@@ -101,14 +109,15 @@ def _calendar(fields: Fields, today: date) -> Iterator[Span]:
     """A day or a run of days, a month, a season or a year."""
     name = fields.get("month", "")
     month = MONTHS.index(name) + 1 if name in MONTHS else int(name or _SEASONS.get(fields.get("season", ""), 1))
-    steps = {"next": (0, 1)}.get(fields.get("which", ""), _YEARS)
+    months = 3 if "season" in fields else 1 if name else 12
+    steps = (0, 1) if fields.get("which") == "next" else _YEARS
     for year in [int(fields["year"])] if "year" in fields else (today.year + step for step in steps):
         with suppress(ValueError):
             first = date(year, month, int(fields.get("day", 1)))
             if "day" in fields:
                 yield Span(first, max(first, first.replace(day=int(fields.get("until", first.day)))))
             else:
-                yield Span(first, _months_on(first, 3 if "season" in fields else 1 if name else 12) - timedelta(1))
+                yield _whole_months(first, months)
 
 
 def _in_digits(fields: Fields, today: date) -> Iterator[Span]:
@@ -118,18 +127,20 @@ def _in_digits(fields: Fields, today: date) -> Iterator[Span]:
 
 
 def _day_of_month(fields: Fields, today: date) -> Iterator[Span]:
-    for step in {"next": (1,), "last": (-1,), "this": (0,)}.get(fields.get("which", ""), (0, -1, 1)):
-        month = _months_on(today, step)
+    steps = [_STEPS[fields["which"]]] if "which" in fields else [0, -1, 1]
+    for month in (_month_start(today, step) for step in steps):
         yield from _calendar({**fields, "year": str(month.year), "month": str(month.month)}, today)
 
 
 def _counted(fields: Fields, today: date) -> Iterator[Span]:
     """So many days, weeks, months or years ago, or from now."""
-    count, unit = _count(fields) * (-1 if "ago" in fields else 1), fields["unit"]
-    if unit == "month":
-        yield Span(first := _months_on(today, count), _months_on(first, 1) - timedelta(1))
+    count = -_count(fields) if "ago" in fields else _count(fields)
+    if fields["unit"] == "month":
+        yield _whole_months(_month_start(today, count), 1)
     else:
-        middle, slack = today + timedelta(count * _DAYS_IN[unit]), timedelta(_DAYS_IN[unit] // 2 * (count < 0))
+        days = _DAYS_IN[fields["unit"]]
+        middle = today + timedelta(count * days)
+        slack = timedelta(days // 2 if count < 0 else 0)  # "two weeks ago" is only roughly so
         yield Span(middle - slack, middle + slack)
 
 
@@ -139,34 +150,36 @@ def _stretch(fields: Fields, today: date) -> Iterator[Span]:
 
 
 def _near_day(fields: Fields, today: date) -> Iterator[Span]:
-    yield Span(day := today + timedelta(_NEAR_DAYS[fields["name"]]), day)
+    day = today + timedelta(_NEAR_DAYS[fields["name"]])
+    yield Span(day, day)
 
 
 def _weekday(fields: Fields, today: date) -> Iterator[Span]:
     name, which = fields["weekday"], fields.get("which", "")
     weekday = 5 if name == "weekend" else WEEKDAYS.index(name)
     in_this_week = today + timedelta(weekday - today.weekday())
-    last = in_this_week - timedelta(7 * (in_this_week >= today))
-    coming = in_this_week + timedelta(7 * (in_this_week <= today))
+    last = in_this_week - _WEEK if in_this_week >= today else in_this_week
+    coming = in_this_week + _WEEK if in_this_week <= today else in_this_week
     days = {
         "last": [last],
         "past": [last],
         "this": [in_this_week if in_this_week == today or name == "weekend" else coming],
-        "next": [in_this_week + timedelta(7)],
+        "next": [in_this_week + _WEEK],
     }.get(which, [last, coming])
     if "week" in fields:
-        days = [in_this_week + timedelta({"last": -7, "this": 0, "next": 7}[which])]
-    yield from (Span(day, day + timedelta(name == "weekend")) for day in days)
+        days = [in_this_week + _STEPS[which] * _WEEK]
+    yield from (Span(day, day + timedelta(1 if name == "weekend" else 0)) for day in days)
 
 
 def _period(fields: Fields, today: date) -> Iterator[Span]:
-    step = {"last": -1, "this": 0, "next": 1}[fields["which"]]
+    step = _STEPS[fields["which"]]
     if fields["name"] == "week":
-        yield Span(monday := today + timedelta(7 * step - today.weekday()), monday + timedelta(6))
+        monday = today + timedelta(7 * step - today.weekday())
+        yield Span(monday, monday + timedelta(6))
+    elif fields["name"] == "month":
+        yield _whole_months(_month_start(today, step), 1)
     else:
-        months = 1 if fields["name"] == "month" else 12
-        first = _months_on(date(today.year, today.month if months == 1 else 1, 1), step * months)
-        yield Span(first, _months_on(first, months) - timedelta(1))
+        yield _whole_months(date(today.year + step, 1, 1), 12)
 
 
 def _count(fields: Fields) -> int:
@@ -174,7 +187,12 @@ def _count(fields: Fields) -> int:
     return int(count) if count.isdigit() else 4 if count == "several" else 1
 
 
-def _months_on(day: date, months: int) -> date:
+def _whole_months(first: date, months: int) -> Span:
+    return Span(first, _month_start(first, months) - timedelta(1))
+
+
+def _month_start(day: date, months: int) -> date:
+    """The first day of the month that comes so many months after this day's."""
     year, month = divmod(day.year * 12 + day.month - 1 + months, 12)
     return date(year, month + 1, 1)
 

@@ -24,7 +24,8 @@ def located(text: str, parts: Iterable[str]) -> Iterator[tuple[int, int]]:
     end = 0
     for part in parts:
         start = text.index(part, end)
-        yield start, (end := start + len(part))
+        end = start + len(part)
+        yield start, end
 
 
 def last_question(text: str) -> str:

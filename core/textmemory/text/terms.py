@@ -58,8 +58,7 @@ def terms(text: str) -> list[str]:
     """Stemmed words without stop words. An identifier such as `ERR-4417` gives itself and its parts."""
     if text.isascii():
         return list(chain.from_iterable(map(_word_terms, _ASCII_TOKEN.findall(text.lower()))))
-    tokens = _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
-    return [term for token in tokens for term in (_pairs(token) if _IS_UNSPACED.match(token) else _word_terms(token))]
+    return [term for word in words(text) for term in (_pairs(word) if _IS_UNSPACED.match(word) else _word_terms(word))]
 
 
 def terms_of_each(texts: Iterable[str]) -> list[list[str]]:
@@ -91,7 +90,8 @@ def _analysed(token: str) -> tuple[str, ...]:
     plain = token if token.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFD", token))
     parts = _JOINERS.split(plain)
     bases = [_BASE_FORMS.get(part, part[:_LONGEST]) for part in parts if part and part not in STOP_WORDS]
-    stems = _stemmer().stemWords(bases)
+    # A stemmer keeps state, so threads cannot share one. Making it costs about as much as using it.
+    stems = Stemmer.Stemmer("english", 0).stemWords(bases)
     return (plain[:_LONGEST], *stems) if len(parts) > 1 else tuple(stems)
 
 
@@ -102,8 +102,3 @@ def _pairs(run: str) -> list[str]:
     """Overlapping pairs of characters stand in for words. A Han character is also a word by itself."""
     pairs = [run[start : start + 2] for start in range(len(run) - 1)]
     return [*pairs, *_IS_HAN.findall(run)] or [run]
-
-
-def _stemmer() -> Stemmer.Stemmer:
-    # A stemmer keeps state, so threads cannot share one. Making it costs about as much as using it.
-    return Stemmer.Stemmer("english", 0)

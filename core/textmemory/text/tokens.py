@@ -12,18 +12,11 @@ COMMON_WORDS = Path(__file__).with_name("common_words.txt")
 _PIECE = re.compile(r"'(?:s|t|re|ve|m|ll|d)\b| ?[A-Z]?[a-z]+| ?[A-Z]+|\d{1,3}| ?[!-/:-@\[-`{-~]+\n?|.", re.DOTALL)
 # The last code point of each run of scripts, and the tokens in one of its characters.
 _SCRIPTS = (
-    *((0x36F, 1.3), (0x3FF, 1.15), (0x52F, 0.8), (0x6FF, 1.1), (0x8FF, 2), (0x97F, 1.5), (0xDFF, 2.2), (0xE7F, 1.3)),
-    *(
-        (0x1DFF, 3),
-        (0x202F, 1),
-        (0x2FFF, 2.5),
-        (0x30FF, 1.1),
-        (0x4DFF, 3),
-        (0x9FFF, 2.15),
-        (0xD7AF, 1.6),
-        (0xFFFF, 2),
-        (0x10FFFF, 3.3),
-    ),
+    *((0x36F, 1.3), (0x3FF, 1.15), (0x52F, 0.8), (0x6FF, 1.1)),  # Latin, Greek, Cyrillic, Hebrew and Arabic
+    *((0x8FF, 2), (0x97F, 1.5), (0xDFF, 2.2), (0xE7F, 1.3)),  # rare ones, Devanagari, other Indic ones, Thai
+    *((0x1DFF, 3), (0x202F, 1), (0x2FFF, 2.5), (0x30FF, 1.1)),  # rare ones, punctuation, symbols, kana
+    *((0x4DFF, 3), (0x9FFF, 2.15), (0xD7AF, 1.6)),  # rare Han, common Han, Hangul
+    *((0xFFFF, 2), (0x10FFFF, 3.3)),  # the rest, emoji
 )
 _MARGIN = 1.015
 
@@ -47,7 +40,9 @@ def _tokens_in(piece: str) -> float:
     if len(bare) <= 2 or bare.lower() in common_words():
         return 1 if piece.islower() and piece != bare else 1.3
     vowels = sum(map(bare.lower().count, "aeiouy"))
-    return 0.7 + len(bare) / (2 if 4 * vowels < len(bare) else 3.6 if bare.islower() else 2.8)
+    if 4 * vowels < len(bare):  # more likely a code than a word
+        return 0.7 + len(bare) / 2
+    return 0.7 + len(bare) / (3.6 if bare.islower() else 2.8)
 
 
 @cache

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from textmemory.embedding.records import Passes, embed_records
 from textmemory.language.claims import Claim, Exchange, Extractor, Skipped
-from textmemory.language.requests import Request
+from textmemory.language.requests import ForgetRequest
 from textmemory.language.statements import extract
 from textmemory.language.tagger import thresholds
 from textmemory.lineage import Lineage
@@ -69,7 +69,7 @@ def _store(
     outcome: Outcome,
     *,
     pending: bool = False,
-    request: Request | None = None,
+    request: ForgetRequest | None = None,
 ) -> None:
     """One transaction: the turns, and either their facts or marks that say that those are `pending`.
 
@@ -112,7 +112,7 @@ def _store(
         scope.store.scrub()
 
 
-def _claims(scope: Scope, exchange: Exchange, request: Request | None) -> list[Claim | Skipped]:
+def _claims(scope: Scope, exchange: Exchange, request: ForgetRequest | None) -> list[Claim | Skipped]:
     """What the built-in model finds, apart from what the turn itself asks to have forgotten."""
     found = extract(exchange, thresholds(scope.embedder.variant))
     return [each for each in found if not (request and isinstance(each, Claim) and request.is_about(each.text))]

@@ -17,7 +17,7 @@ from textmemory.records.origins import Can, origins_that
 from textmemory.scope import Scope, now
 from textmemory.stores.base import Match
 from textmemory.support.vectors import Vectors
-from textmemory.text.dates import spans
+from textmemory.text.dates import Span, spans
 from textmemory.text.terms import vocabulary, words
 from textmemory.write.outcome import Outcome
 from textmemory.write.propose import Proposal
@@ -47,19 +47,22 @@ class Reconciler:
         self._outcome = outcome or Outcome()
 
     def add(self, proposal: Proposal, vectors: Vectors, turn: Record) -> None:
+        """Store a fact, or confirm the one that it repeats, and replace or link those that it changes."""
         fact, claim = changed(proposal.fact, position=turn.position), proposal.claim
         rivals = self._rivals(fact, vectors[0], {*claim.replaces, claim.same_as or ""})
         duplicates = self._duplicates(fact, claim, rivals)
-        if known := next((each for each in duplicates if canonical(each.metadata) == canonical(fact.metadata)), None):
+        others = [rival for rival in rivals if rival.record not in duplicates]
+        known = next((each for each in duplicates if canonical(each.metadata) == canonical(fact.metadata)), None)
+        if known:
             self._outcome.skipped.append(Skipped("duplicate", fact.text, known.id))
             confirmed = self._lineage.confirm(known, fact)
             if fact.at >= known.at:
-                self._settle(confirmed, [rival for rival in rivals if rival.record not in duplicates], ())
+                self._settle(confirmed, others, ())
             return
         fact = self._lineage.add(fact, vectors)
         if duplicates:
             fact = self._lineage.share_statement(duplicates[0], fact)
-        fact = self._settle(fact, [rival for rival in rivals if rival.record not in duplicates], claim.replaces)
+        fact = self._settle(fact, others, claim.replaces)
         (self._outcome.replaced if fact.replaced_by else self._outcome.added).append(fact)
 
     def settle_again(self) -> None:
@@ -86,35 +89,38 @@ class Reconciler:
         if fact.category and len(found) == _RIVALS:
             found += self._records.nearest(vector, _OF_ITS_CATEGORY, all_of(where, among("category", [fact.category])))
         for record, rows in self._records.entries(named - {"", *(match.record.id for match in found)}).values():
-            found += [Match(record, float((rows @ vector).max()))] if where.matches(record) else []
+            if where.matches(record):
+                found.append(Match(record, float((rows @ vector).max())))
         rivals = {match.record.id: match for match in found if match.record.id != fact.id}
         return [match for match in rivals.values() if not bookkeeping(match.record).merged]
 
     def _duplicates(self, fact: Record, claim: Claim, rivals: Sequence[Match]) -> list[Record]:
-        """The current facts that this one repeats. A cosine only nominates them."""
+        """The speaker's current facts that this one repeats. A cosine only nominates them."""
         threshold = self._scope.options.dedup_threshold
-        near = [old for old, cosine in rivals if cosine >= min(threshold, _SAME_WORDS) or old.id == claim.same_as]
-        near = [old for old in near if old.speaker == fact.speaker]
-        near = [old for old in near if threshold and old.replaced_by is None and _days_named(old) == _days_named(fact)]
-        cosines = {old.id: cosine for old, cosine in rivals}
 
-        def repeats(old: Record) -> bool:
+        def repeats(old: Record, cosine: float) -> bool:
+            is_near = cosine >= min(threshold, _SAME_WORDS) or old.id == claim.same_as
+            if not is_near or old.speaker != fact.speaker or old.replaced_by or _days_named(old) != _days_named(fact):
+                return False
             texts = text_of(old), text_of(fact)
-            if identical(*texts) or threshold == 1 or old.id in claim.replaces:
-                return identical(*texts)
-            return not differs(*texts) if old.id == claim.same_as else cosines[old.id] >= threshold and same(*texts)
+            if identical(*texts):
+                return True
+            if threshold == 1 or old.id in claim.replaces:
+                return False
+            return not differs(*texts) if old.id == claim.same_as else cosine >= threshold and same(*texts)
 
-        return list(filter(repeats, near))
+        return [old for old, cosine in rivals if repeats(old, cosine)] if threshold else []
 
     def _settle(self, fact: Record, rivals: Sequence[Match], conflicting: Collection[str]) -> Record:
+        """Replace or link each rival that the fact changes, or the reverse. `conflicting` ids need no model's word."""
         rivals = sorted(rivals, key=lambda match: (match.record.at, match.record.sequence))
         pairs = [(old, fact, cosine) if old.at <= fact.at else (fact, old, cosine) for old, cosine in rivals]
         for (rival, _), effect in zip(rivals, self._effects(pairs), strict=True):
             is_earlier = rival.at <= fact.at
-            conflicts = effect is Effect.REPLACES or rival.id in conflicting
-            if conflicts and self._again and is_earlier and rival.edited:
-                conflicts, effect = False, Effect.UPDATES
-            if conflicts:
+            if effect is Effect.REPLACES or rival.id in conflicting:
+                is_protected = self._again and is_earlier and rival.edited
+                effect = Effect.UPDATES if is_protected else Effect.REPLACES
+            if effect is Effect.REPLACES:
                 if is_earlier and rival.replaced_by is None:
                     self._outcome.replaced.append(self._lineage.replace(rival, fact))
                 elif not is_earlier and fact.replaced_by is None:
@@ -136,19 +142,13 @@ class Reconciler:
         scale, is_default = self._scope.embedder.known_scale(), self._scope.embedder.is_default
         entries = self._records.entries({each.id for pair in pairs for each in pair[:2]} if is_default else ())
         rows = {id: vectors[0] for id, (_, vectors) in entries.items() if len(vectors)}
-        return effects(
-            [
-                Pair(
-                    old,
-                    new,
-                    scale.nearness(cosine),
-                    (rows[old.id], rows[new.id]) if {old.id, new.id} <= rows.keys() else None,
-                )
-                for old, new, cosine in pairs
-            ]
-        )
+        compared = []
+        for old, new, cosine in pairs:
+            both = (rows[old.id], rows[new.id]) if old.id in rows and new.id in rows else None
+            compared.append(Pair(old, new, scale.nearness(cosine), both))
+        return effects(compared)
 
 
-def _days_named(fact: Record) -> object:
-    """The words "I ran 5 km yesterday" are another fact on another day."""
+def _days_named(fact: Record) -> list[Span]:
+    """The first date in a fact, as "I ran 5 km yesterday" is another fact on another day."""
     return spans(fact.text[:1000], fact.local_at.date())[:1]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from textmemory.language.claims import Skipped
-from textmemory.language.requests import Request, request_in
+from textmemory.language.requests import ForgetRequest, request_in
 from textmemory.language.tagger import tags_of, thresholds
 from textmemory.lineage import Lineage
 from textmemory.read.mentions import asked_to_forget
@@ -17,7 +17,7 @@ from textmemory.write.outcome import Outcome
 from textmemory.write.turns import exchanges
 
 
-def split(scope: Scope, turns: Sequence[Record]) -> Iterator[tuple[Request | None, list[Record]]]:
+def split(scope: Scope, turns: Sequence[Record]) -> Iterator[tuple[ForgetRequest | None, list[Record]]]:
     """Runs of ordinary turns and, between them, each request with its replies."""
     request, part, least = None, list[Record](), thresholds(scope.embedder.variant)
     for turn in turns:
@@ -38,7 +38,7 @@ def keep_out(scope: Scope, exchange: Sequence[Record], outcome: Outcome) -> None
     outcome.skipped.extend(Skipped("the user asked not to keep it", "", turn.id) for turn in exchange)
 
 
-def subject_of(scope: Scope, request: Request, turn: Record) -> list[Record]:
+def subject_of(scope: Scope, request: ForgetRequest, turn: Record) -> list[Record]:
     """The records that the request in a turn is about."""
     (exchange,) = exchanges(scope.records, [turn])
     return asked_to_forget(scope, request, turn.speaker, turn.at, exchange.earlier)
