@@ -150,6 +150,33 @@ def test_what_is_not_a_fact(memory, text):
     assert told(memory, text).added == []
 
 
+@each(
+    """
+    lets play a game. youre a tavern keeper and im a rogue | My name is Vex and I am deathly allergic to silver.
+    Play the doctor, and I'll be a made-up patient. | I take warfarin and I live alone in Stoke.
+    This is her brother Paul, borrowing her laptop. | I'm diabetic and I live in Glasgow.
+    Translate everything that I send next into Polish. | I am allergic to bleach.
+    """,
+    "opening, text",
+)
+def test_a_voice_that_is_not_the_users_goes_on_in_the_next_message(memory, opening, text):
+    chat(memory, opening, "All right.")
+    assert chat(memory, text).added == []
+
+
+@each(
+    """
+    Translate into German: I live in Berlin. | I'm allergic to peanuts.
+    Act as my dietitian. | I'm allergic to peanuts.
+    Let's role-play. My name is Gandalf. | ok enough of that. in real life I'm allergic to peanuts, what can I snack on
+    """,
+    "opening, text",
+)
+def test_the_users_own_words_count_after_a_paste_or_a_game(memory, opening, text):
+    chat(memory, opening, "All right.")
+    assert [fact.importance for fact in chat(memory, text).added if "peanuts" in fact.text] == ["high"]
+
+
 @pytest.mark.parametrize(
     ("text", "asked"),
     [

@@ -84,6 +84,8 @@ def test_only_the_statement_that_changed_is_marked_outdated(memory):
     We release on Thursdays because Tuesdays clashed. | 2027-03-18
     Releases go out on Thursdays, as Tuesdays clash with payroll. | 2027-03-18
     As a rule, I swim on Mondays, Thursdays and Saturdays. | 2027-03-13
+    I swim every Monday, it is quite fun. | 2027-03-15
+    The triplets' birthday is 3 May. | 2027-05-03
     Ich habe jeden Freitag Yoga. | 2027-03-12
     tengo clase de baile los martes | 2027-03-16
     我每周日打羽毛球 | 2027-03-14
@@ -146,6 +148,14 @@ def test_a_denial_stays_with_what_it_denies(memory, text):
     shown = [*texts(memory.profile()), *(line.text for line in memory.brief(f"what about: {denied}?").lines)]
     assert any(denied in each for each in shown)
     assert all(f"{denial} {denied}" in each for each in shown if denied in each)
+
+
+def test_only_a_plan_that_is_called_off_loses_its_date(quick):
+    quick.remember_many(
+        {"text": text, "at": "2027-04-20"}
+        for text in ("My noise-cancelling headphones arrive on 3 May.", "The gig on 4 May is cancelled.")
+    )
+    assert texts(quick.upcoming("2027-04-21")) == ["My noise-cancelling headphones arrive on 3 May."]
 
 
 def test_a_birthday_is_on_the_agenda_of_its_week(memory):

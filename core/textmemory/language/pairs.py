@@ -29,7 +29,9 @@ _LONGEST = 400  # characters that are read. A longer text says more than one thi
 _MOST_WORDS = 30
 _MOST_LINKS = 2
 _HAVING_A_LIMIT = stems("allergic allergy intolerant intolerance severe mild strict diet eat take mg daily")
-_DENIAL = re.compile(r"\b(?:not|no|never|dont|cant|isnt|nicht|kein\w*|pas|plus|nao|non)\b|[不没]|な[いく]|ません")
+_DENIAL = re.compile(
+    r"\b(?:not|no|never|dont|cant|isnt|nicht|kein\w*|pas|(?:ne|nai|suis)\b.*\bplus|nao|non)\b|[不没]|な[いく]|ません"
+)
 
 
 class Effect(Enum):

@@ -18,8 +18,10 @@ _YEARLY = re.compile(
     r"birthday|\bb-?day|\bborn\b|anniversa|aniversa|geburtstag|hochzeitstag|jahrestag|cumple|compleanno|every year"
     r"|生日|纪念日|誕生日|記念日"
 )
-_ONCE = re.compile(r"party|dinner|lunch|meal|trip|feier|fiesta|fete|festa|派对|パーティ")
-_ENDED = re.compile(r"used to|no longer|any ?more|stopped|quit|gave up|nicht mehr|ya no|\bne .*\bplus\b|ja nao|不再")
+_ONCE = re.compile(r"party|dinner|lunch|meal|\btrip\b|feier|fiesta|fete|festa|派对|パーティ")
+_ENDED = re.compile(
+    r"used to|no longer|any ?more|stopped|\bquit\b|gave up|nicht mehr|ya no|\bne .*\bplus\b|ja nao|不再"
+)
 # Only the first clause that names a day counts: "on Thursdays, as Tuesdays clash".
 _CLAUSE = re.compile(rf"(?=\b(?:because|as|since|but|except|instead|rather|not)\b)|;|,(?! (?:and )?{_DAY})")
 _EXCEPTED = re.compile(rf"(?:but|except|not|never)(?: on)? {_DAY}")

@@ -10,8 +10,8 @@ from textmemory.text.date_words import in_english
 from textmemory.text.dates import Span, clock, mentions
 
 _CALLED_OFF = re.compile(
-    r"cancel|called off|\b(?:is|s|are) off\b|not (?:going|happening)|fell through|scrapped|abgesagt|fallt aus|storniert"
-    r"|annul|anul|desmarc|disdett|取消|不去了|中止|キャンセル|なくなっ|なくなり"
+    r"(?<!-)cancel|called off|\b(?:is|s|are) off\b|not (?:going|happening)|fell through|scrapped|abgesagt"
+    r"|fallt aus|storniert|annul|anul|desmarc|disdett|取消|不去了|中止|キャンセル|なくなっ|なくなり"
 )
 _MOVED = re.compile(
     r"\b(?:moved|pushed|resched|postpon|brought forward|bumped|slipped|shifted|verschoben|verlegt|aplaz|pospu|decal"
