@@ -30,7 +30,7 @@ ASKED_SHARE = 0.98  # of the lasting messages, for which `ask_llm="likely"` must
 LASTING_SHARE = 1 / 3  # the thresholds are chosen as if this many of the messages held a fact
 # What a miss costs beside a false find. The block can pass over a spare fact, unless it stands,
 # and a request that was never made takes something away.
-MISS = {"keep": 1.6, "stand": 1, "obey": 0.8}
+MISS = {"keep": 2, "stand": 1, "obey": 0.8}
 STANDING = {label for group in STANDING_LABELS for label in group}
 
 

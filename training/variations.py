@@ -77,7 +77,7 @@ def _other_sequels(rng: random.Random, messages: list[Message], statements: list
     pasting = [each for each in messages if any(mark.label == "quoted" and mark.key != _PLAY for mark in each.marks)]
     for start in [each for each in playing if not each.borrowed] * 3:
         yield _as_paste("", _several(rng, rng.choice([vital, statements]), 3).text, "")._replace(borrowed=start.text)
-    for other in (*rng.sample(pasting, len(pasting) // 2), *rng.sample(messages, len(messages) // 50)):
+    for other in (*rng.sample(pasting, len(pasting) // 2), *rng.sample(messages, len(messages) // 25)):
         yield _several(rng, rng.choice([vital, statements]), 2)._replace(borrowed=other.text)
 
 

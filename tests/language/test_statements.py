@@ -177,6 +177,18 @@ def test_the_users_own_words_count_after_a_paste_or_a_game(memory, opening, text
     assert [fact.importance for fact in chat(memory, text).added if "peanuts" in fact.text] == ["high"]
 
 
+def test_another_persons_limit_is_kept_with_who_they_are(memory):
+    said = "Jo came over with wine. shes my best mate from uni. vegan, allergic to sesame, impossible to cook for"
+    limits = [fact.text for fact in told(memory, said).added if "sesame" in fact.text]
+    assert limits and all("best mate" in text for text in limits)
+
+
+def test_a_fact_does_not_replace_the_one_that_it_depends_on(memory):
+    chat(memory, "asking for my mum. shes 82, lives in Hull, has a pacemaker and a fall alarm pendant.", "I see.")
+    outcome = chat(memory, "shes with TalkNet. cant stand technology")
+    assert outcome.added and outcome.replaced == []
+
+
 @pytest.mark.parametrize(
     ("text", "asked"),
     [

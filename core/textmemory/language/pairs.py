@@ -18,7 +18,7 @@ from textmemory.language.ngrams import Features
 from textmemory.language.tagger import FACT_LABELS, label_chances
 from textmemory.language.timing import calls_off, reschedules
 from textmemory.records import Record
-from textmemory.records.bookkeeping import bookkeeping, text_of
+from textmemory.records.bookkeeping import bookkeeping, question_of, text_of
 from textmemory.support.vectors import Vectors
 from textmemory.text.date_words import without_dates
 from textmemory.text.terms import STOP_WORDS, content_stems, stems
@@ -222,6 +222,8 @@ def items_of(limit: str) -> set[str]:
 def _may_replace(earlier: Record, later: Record) -> bool:
     """An LLM's facts are for it to decide on. A health limit ends only with a denial of all of it."""
     if len(earlier.text) > _LONGEST or bookkeeping(earlier).by_llm or bookkeeping(later).by_llm:
+        return False
+    if earlier.text in (question_of(later) or ""):  # the later one needs it to make sense
         return False
     if not is_limit(earlier):
         return True

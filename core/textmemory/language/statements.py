@@ -101,11 +101,20 @@ def _from_sentence_start(text: str, tag: Tag) -> Tag:
 
 
 def _cannot_stand_alone(text: str, tag: Tag, before: Tag | None) -> bool:
-    """Whatever the tagger thinks: a statement that opens with a "she", and the rest of a list of health limits."""
-    opening = words(_LOOSE_ENDS.sub("", text[tag.start : tag.end]))[:2]
-    if before and before.label == tag.label == "limit" and text[before.end - 1].isalnum():
-        return not (_LOOSE_ENDS.sub("", text[before.end : tag.start]) or speaks_of_oneself(" ".join(opening)))
-    return not _THIRD_PERSON.isdisjoint(opening[:1])
+    """Whatever the tagger thinks: a statement that opens with a "she", or goes on from the last one with no "I".
+
+    It goes on from one of its own kind in the same sentence. A health limit also goes on from a statement about
+    someone else, as it may be theirs.
+    """
+    statement = _LOOSE_ENDS.sub("", text[tag.start : tag.end])
+    if not _THIRD_PERSON.isdisjoint(words(statement)[:1]):
+        return True
+    if before is None or _LOOSE_ENDS.sub("", text[before.end : tag.start].lstrip(".")):
+        return False
+    if (before.label, tag.label) == ("people", "limit"):
+        return not speaks_of_oneself(statement)
+    is_same_sentence = len(sentences(text[before.end - 1 : tag.start + 1])) == 1
+    return before.label == tag.label and is_same_sentence and not speaks_of_oneself(" ".join(words(statement)[:2]))
 
 
 def _kept(turn: Record, least: Thresholds) -> Iterator[Tag]:

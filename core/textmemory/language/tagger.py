@@ -100,7 +100,7 @@ def load_models(variant: Variant) -> None:
 def lead_for(text: str, question: str, borrowed: str = "") -> str:
     """What is read before a user's message: the question that it may answer, if it is short.
 
-    `borrowed` is their last message, if its words were not all their own, as a role-play or a paste may go on.
+    `borrowed` is their last message, if its words may not all be their own, as a role-play or a paste may go on.
     """
     return f"{borrowed[:_OPENING]} {question if len(text) <= _LONGEST_ANSWER else ''}".strip()
 

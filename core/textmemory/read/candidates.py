@@ -60,7 +60,8 @@ class Candidate:
 
     @property
     def is_borrowed(self) -> bool:
-        return self.record.origin == "turn" and any(tag.is_borrowed for tag in self.tags)
+        """Whether its words are pasted, quoted or played, and so not the speaker's own."""
+        return self.record.origin == "turn" and any(tag.label == "quoted" and tag.is_likely for tag in self.tags)
 
 
 def candidates(around: Surroundings, where: Filter, request: Request) -> Iterator[Candidate]:

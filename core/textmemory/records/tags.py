@@ -30,11 +30,6 @@ class Tag(NamedTuple):
     def is_likely(self) -> bool:
         return self.chance > 0.5
 
-    @property
-    def is_borrowed(self) -> bool:
-        """Whether its words are pasted, quoted or played, and so not the speaker's own."""
-        return self.label == "quoted" and self.is_likely
-
 
 def stored_tags(turn: Record) -> list[Tag] | None:
     """None for a turn that has not been tagged since it got its text."""

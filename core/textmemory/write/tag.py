@@ -35,7 +35,7 @@ def tagged(passes: Passes, records: Records, turns: Sequence[Record]) -> list[Re
 
 def _lead(exchange: Exchange, done: Mapping[str, Record]) -> str:
     earlier = exchange.earlier and done.get(exchange.earlier.id, exchange.earlier)
-    borrowed = earlier.text if earlier and any(tag.is_borrowed for tag in tags_of(earlier)) else ""
+    borrowed = earlier.text if earlier and any(tag.label == "quoted" for tag in tags_of(earlier)) else ""
     return lead_for(exchange.turn.text, question_before(exchange.turn, exchange.before), borrowed)
 
 
