@@ -41,6 +41,7 @@ def gather(catalog: Catalog, probe: Probe, where: Filter, corpus: CorpusStats | 
     rows = rows[~is_folded[rows]]
 
     cosines = catalog.flat.similarities(probe.vector, np.concatenate([rows, facts]))
+    cosines = np.fmin(np.fmax(cosines, -1), 1)  # a vector that was damaged on disk can give any number, or none
     own = cosines[: len(rows)]
     column = np.full(len(table), len(rows), np.int32)  # each row's place in the pool, or one spare place after it
     column[rows] = np.arange(len(rows))
