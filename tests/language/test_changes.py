@@ -94,7 +94,7 @@ def test_what_replaces_nothing(memory, old, new):
         ["Always reply in French.", "ok you can go back to english now"],
         ["Never use emojis.", "emojis are fine now actually"],
         ["my address is 902 Birch Ave", "it's 920 not 902"],
-        wrong(["we use arq for jobs", "we dropped arq, too flaky. its dramatiq now"]),
+        ["we use arq for jobs", "we dropped arq, too flaky. its dramatiq now"],
         ["live w my bf Tom", "Tom and i broke up"],
         ["staging is at stg1.acme.dev", "staging moved to stg2.acme.dev", "staging url is now stg3.acme.dev"],
         ["I moved to Ghent.", "I moved to Turku."],

@@ -130,7 +130,7 @@ def _kept(turn: Record, least: Thresholds) -> Iterator[Tag]:
                 yield tag._replace(stands=1) if tag.label in _STAND_ON_REQUEST else tag
             elif previous != "forget" and (tag.chance >= least.keep or tag.stands >= least.stand):
                 yield tag
-        previous = tag.label if tag.is_likely else None
+        previous = tag.label if tag.is_likely and text else None
 
 
 def _with_what_is_asked_for(turn: Record) -> Iterator[Tag]:

@@ -22,7 +22,7 @@ from textmemory.records import Record
 from textmemory.records.tags import Tag, stored_tags
 from textmemory.support.runtime import load_session
 from textmemory.support.vectors import Vectors
-from textmemory.text.passages import located, passages, sentences
+from textmemory.text.passages import located, passages
 from textmemory.text.terms import vocabulary
 
 Variant = Literal["default", "multilingual", "words"]
@@ -46,7 +46,7 @@ BUCKETS, FEATURES_PER_WORD = 1 << 14, 6
 _LONGEST_ANSWER = 160  # characters
 _FAINTEST = 0.05  # the least chance of a tag
 _WINDOW = 4  # passages
-_OPENING = 200  # characters. A long text's first sentence leads each later window, as it says what is being pasted.
+_OPENING = 200  # characters of a text with borrowed words, which are read before what follows it
 _LETTERS = r"[^\W\u2e80-\U0003ffff]+"
 _WORD = re.compile(rf"[\u2e80-\U0003ffff]|{_LETTERS}(?:['’]{_LETTERS})?|([^\w\s])\1*|(?<!\s\s\s)\n")
 _SPEAKS = re.compile(
@@ -119,15 +119,16 @@ def tag(
         return list(_tags(window, words.spans, chances(reader.variant, words_of(lead, "lead", reader), words)))
 
     spans = list(located(text, passages(text)))
-    opening = "".join(sentences(text[spans[0][0] :][:_OPENING])[:1])
-    found = []
+    found: list[Tag] = []
     for first in range(0, len(spans), _WINDOW):
         window = spans[first : first + _WINDOW]
         start, end = window[0][0], window[-1][1]
         if embedded(start) or speaks_of_oneself(text[start:end]):
             parts = tuple(text[a:b] for a, b in window)
-            tags = read(reader if embedded(start) else Reader(), opening if first else lead, parts, text[start:end])
+            tags = read(reader if embedded(start) else Reader(), lead, parts, text[start:end])
             found += [each._replace(start=start + each.start, end=start + each.end) for each in tags]
+        if not first:  # a paste may go on, as from one message to the next
+            lead = text[start:][:_OPENING] if any(each.label == "quoted" for each in found) else ""
     return found
 
 
