@@ -26,7 +26,7 @@ FOLDS, MEMBERS, WIDTH, EPOCHS = 3, 3, 32, 10
 # all, and if it is the assistant's and has no word of the message.
 AVOIDED, NEEDLESS, CHATTY = 8, 6, 3
 LEVELS = (0.005, 0.0075, 0.01, 0.015, 0.02, 0.03, 0.04)
-SILENCE = 0.15  # of the needed items that may be given up, for leaving out all that a task should not be shown
+SILENCE = 1 / 6  # of the needed items that may be given up, for leaving out all that a task should not be shown
 ROOM = (3400, 780)  # bytes, for lines that do not stand, in 1,000 tokens and in 300
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from stubs import each, facts, say, texts, wrong
+from stubs import each, facts, say, texts
 from textmemory import HashEmbedder, TextMemory
 
 LINES = Path(__file__).with_name("pairs.tsv").read_text(encoding="utf-8").splitlines()
