@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from textmemory.support.exports import lazy_exports
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 if TYPE_CHECKING:
     from textmemory.embedding.base import Embedder as Embedder

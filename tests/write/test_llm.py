@@ -140,7 +140,7 @@ def test_the_users_own_limit_stands_whatever_the_llm_makes_of_it(memory, said, f
 
 
 def test_a_passing_illness_does_not_hide_a_limit_that_the_llm_missed(memory):
-    llm = Scripted(extracts({"text": "The user has the flu.", "category": "health"}))
+    llm = Scripted(extracts({"text": "The user has the flu.", "category": "health", "importance": "low"}))
     chat(memory, "I'm vegan. I caught the flu.", llm=llm)
     assert "vegan" in (block := memory.context("")) and "flu" not in block
 

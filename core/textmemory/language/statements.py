@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from textmemory.language.claims import MOST_FACTS, Claim, Exchange, Skipped
-from textmemory.language.tagger import FACT_LABELS, Thresholds, speaks_of_oneself, tags_of
+from textmemory.language.tagger import FACT_LABELS, LONGEST_STATEMENT, Thresholds, speaks_of_oneself, tags_of
 from textmemory.records import Kind, Record
 from textmemory.records.tags import Tag
 from textmemory.text.passages import last_question, located, sentences
@@ -26,7 +26,6 @@ _FIELDS: dict[str, tuple[str, Kind]] = {
     "about": ("other", "semantic"),
 }
 _STAND_ON_REQUEST = ("like", "habit", "rule", "limit", "name")
-_LONGEST = 500  # characters in a statement
 _REACH = 240  # characters: how far back in its message a statement takes the words that it needs
 _LINK = r"[\s,;:，、]|\b(?:and|but|btw|und|et|y|e)(?!\S)"
 _LOOSE_ENDS = re.compile(rf"\A(?:{_LINK})+|(?:[\s,;:，、]| (?:and|but|und|et)\b){{1,6}}\Z")
@@ -121,10 +120,7 @@ def _kept(turn: Record, least: Thresholds) -> Iterator[Tag]:
     """The statements that are likely enough, or that follow a request to remember. None that follows one to forget."""
     previous = None  # the label of the tag before, if it is likely
     for tag in _with_what_is_asked_for(turn):
-        if tag.end - tag.start > _LONGEST:  # it has run on into something else, so only its first sentence counts
-            complete = sentences(turn.text[tag.start : tag.start + _LONGEST + 1])[:-1]
-            tag = tag._replace(end=tag.start + len(complete[0]) if complete else tag.start)
-        text = _LOOSE_ENDS.sub("", turn.text[tag.start : tag.end])
+        text = _LOOSE_ENDS.sub("", turn.text[tag.start : tag.end]) if tag.end - tag.start <= LONGEST_STATEMENT else ""
         if tag.label in FACT_LABELS and any(map(str.isalnum, text)):
             if previous == "remember":
                 yield tag._replace(stands=1) if tag.label in _STAND_ON_REQUEST else tag
@@ -139,7 +135,7 @@ def _with_what_is_asked_for(turn: Record) -> Iterator[Tag]:
     for tag, following in zip_longest(tags, tags[1:]):
         yield tag
         if tag.label == "remember" and tag.is_likely and not (following and following.label in FACT_LABELS):
-            rest = turn.text[tag.end : tag.end + _LONGEST]
+            rest = turn.text[tag.end : tag.end + LONGEST_STATEMENT]
             if rest.strip() and rest.lstrip()[0] not in ".!?":
                 start, end = next(located(rest, sentences(rest)))
                 yield Tag(tag.end + start, tag.end + end, "about", chance=1, stands=0, needs_context=0, changes=0)

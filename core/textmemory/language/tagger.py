@@ -7,7 +7,7 @@ depend on every detail of `words_of` and `_features`.
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -22,7 +22,7 @@ from textmemory.records import Record
 from textmemory.records.tags import Tag, stored_tags
 from textmemory.support.runtime import load_session
 from textmemory.support.vectors import Vectors
-from textmemory.text.passages import located, passages
+from textmemory.text.passages import located, passages, sentences
 from textmemory.text.terms import vocabulary
 
 Variant = Literal["default", "multilingual", "words"]
@@ -41,6 +41,7 @@ STANDING_LABELS = (("name",), ("limit", "diet"), ("rule",))
 """The labels of a group have the same effect, so their chances add up."""
 REQUEST_LABELS = ("forget", "private")
 FLAGS = ("starts", "needs context", "changes")
+LONGEST_STATEMENT = 500  # characters
 BUCKETS, FEATURES_PER_WORD = 1 << 14, 6
 
 _LONGEST_ANSWER = 160  # characters
@@ -193,7 +194,8 @@ def _tags(text: str, spans: Spans, found: Vectors) -> Iterator[Tag]:
     if not len(spans):
         return
     lasting = found[:, _FACTS].sum(axis=1)
-    for first, last in pairwise(sorted({0, *_cuts(text, spans, found, lasting), len(spans)})):
+    edges = sorted({0, *_cuts(text, spans, found, lasting), len(spans)})
+    for first, last in pairwise(sorted({*edges, *_run_ons(text, spans, edges)})):
         mean = np.average(found[first:last], axis=0, weights=lasting[first:last] + 0.1)
         labels, (_, needs_context, changes) = mean[: len(LABELS)], mean[len(LABELS) :]
         as_a_fact, standing = labels[_FACTS].sum(), _STANDING @ labels
@@ -218,3 +220,11 @@ def _cuts(text: str, spans: Spans, found: Vectors, lasting: Vectors) -> Iterator
     for before in np.flatnonzero(is_start | np.diff(in_request) | np.diff(in_topic)).tolist():
         # Cut off from the word that denies it, a statement would say the opposite.
         yield before if normalized(text[slice(*spans[before])]) in _DENIALS else before + 1
+
+
+def _run_ons(text: str, spans: Spans, edges: Sequence[int]) -> Iterator[int]:
+    """A piece that is too long for a statement has run on into something else. It is cut after its first sentence."""
+    for first, last in pairwise(edges):
+        piece = text[spans[first, 0] : spans[last - 1, 1]]
+        if len(piece) > LONGEST_STATEMENT and (found := sentences(piece)):
+            yield int(np.searchsorted(spans[:, 0], spans[first, 0] + len(found[0])))

@@ -103,6 +103,8 @@ def _sentences_of_turn(
     quotes = {fact.id: span for fact in shown if (span := span_in(fact, turn.text))}
     question = question_before(turn, before) if turn.role == "user" else ""
     found = list(_sentences(around, turn, request, list(quotes.values()), question))
+    if len(turn.text) > HEAD + TAIL:  # as it is found by its words, only the sentences that have one count
+        found = [each for each in found if set(request.query.terms).intersection(terms(each.text))] or found
 
     if before and question and len(turn.text.split()) <= _BARE_ANSWER:
         if not facts and not around.outdated_facts(before):  # a yes or a no needs the offer before the question too

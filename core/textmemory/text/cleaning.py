@@ -53,7 +53,8 @@ def words_of(content: object) -> str:
 
 def real_role(role: str, content: object) -> str:
     """A message's role, or "tool" if it holds a program's output in the user's role."""
-    return "tool" if role in ("user", "human") and words_of(content).startswith(CODE_OUTPUT) else role
+    opening = "".join(texts_of(content)[:1])
+    return "tool" if role in ("user", "human") and opening.startswith(CODE_OUTPUT) else role
 
 
 def spoken(text: str, role: str) -> str:

@@ -20,7 +20,7 @@ def fact(memory, words):
 @pytest.mark.parametrize("mentions", [False, True])
 def test_an_answer_keeps_no_copy_of_an_erased_question(memory, mentions):
     chat(memory, HIV, QUESTION, "yes, Biktarvy")
-    assert QUESTION in memory.context("hello")
+    assert QUESTION in memory.context("hello") + memory.context("Biktarvy")
     memory.forget(fact(memory, "HIV").id, mentions=mentions)
     assert "HIV" not in repr(everything(memory)) + memory.context("hello") + memory.context("Biktarvy")
 
