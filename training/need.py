@@ -21,7 +21,7 @@ from textmemory.read.recall import turn_of, understand
 from textmemory.support import checks
 from textmemory.text.terms import stems
 
-FOLDS, MEMBERS, WIDTH, EPOCHS = 3, 3, 32, 10
+FOLDS, MEMBERS, WIDTH, EPOCHS = 3, 6, 32, 10
 # What a line that is not needed costs, beside a plain one: if a probe says to avoid it, if the task needs no memory at
 # all, and if it is the assistant's and has no word of the message.
 AVOIDED, NEEDLESS, CHATTY = 8, 6, 3

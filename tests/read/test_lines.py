@@ -104,6 +104,7 @@ def test_what_comes_round_is_always_ahead(quick, text, day):
     My birthday party is on March 14.
     I had a meeting on Wednesday.
     I can do any day but Wednesdays.
+    thursday releases keep wrecking fridays. tuesdays from now on
     My office day is Thursday; Wednesdays are fine.
 """)
 def test_what_does_not_come_round(quick, text):

@@ -149,3 +149,14 @@ def test_a_passing_illness_does_not_hide_a_limit_that_the_llm_missed(memory):
 def test_bad_options_are_named(options):
     with pytest.raises(InvalidInputError, match=next(iter(options))):
         TextMemory(**options)
+
+
+@pytest.mark.parametrize(
+    ("said", "fact"),
+    [
+        ("calls are fine after 5", "The user may be called after 5pm."),
+        ("so thats october off", "The October race is off."),
+    ],
+)
+def test_a_terse_turn_supports_a_fact_with_one_of_its_words(memory, said, fact):
+    assert [each.text for each in chat(memory, said, "Noted.", llm=Scripted(extracts(fact))).added] == [fact]

@@ -23,7 +23,7 @@ _ENDED = re.compile(
     r"used to|no longer|any ?more|stopped|\bquit\b|gave up|nicht mehr|ya no|\bne .*\bplus\b|ja nao|不再"
 )
 # Only the first clause that names a day counts: "on Thursdays, as Tuesdays clash".
-_CLAUSE = re.compile(rf"(?=\b(?:because|as|since|but|except|instead|rather|not)\b)|;|,(?! (?:and )?{_DAY})")
+_CLAUSE = re.compile(rf"(?=\b(?:because|as|since|but|except|instead|rather|not)\b)|;|\. |,(?! (?:and )?{_DAY})")
 _EXCEPTED = re.compile(rf"(?:but|except|not|never)(?: on)? {_DAY}")
 _LONGEST = 600  # characters
 
@@ -39,7 +39,8 @@ def _rule(text: str, said: date) -> rrule | None:
     english, start = in_english(text), datetime.combine(said, clock(text) or time())
     clause = next((clause for clause in _CLAUSE.split(english) if re.search(_DAY, clause)), "")
     weekly = " ".join(_WEEKLY.findall(clause))
-    if weekly and not _EXCEPTED.search(clause) and not _ENDED.search(ngrams.normalized(text)):
+    is_plain = re.findall(_DAY, weekly) == re.findall(_DAY, clause) and not _EXCEPTED.search(clause)
+    if weekly and is_plain and not _ENDED.search(ngrams.normalized(text)):
         return rrule(WEEKLY, start, byweekday=[number for number, day in enumerate(WEEKDAYS) if day in weekly])
     if not _YEARLY.search(english) or _ONCE.search(english):
         return None

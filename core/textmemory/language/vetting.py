@@ -11,7 +11,7 @@ from textmemory.language.tagger import label_chances
 from textmemory.records import Record
 from textmemory.text.date_words import MONTHS, WEEKDAYS, in_english
 from textmemory.text.passages import last_question, sentences
-from textmemory.text.terms import content_stems, stems
+from textmemory.text.terms import stems
 
 Nearness = Callable[[str, Sequence[str]], float]
 """From 0 to 1: how near in meaning a text is to the nearest of some others."""
@@ -98,7 +98,7 @@ def _is_invented(claim: Claim, exchange: Exchange, nearness: Nearness) -> bool:
         if not any(word[:5] in shown for word in re.findall(r"\w+", in_english(name))):
             return True
     source = f"{turn} {reply if claim.category == COMMITMENT else last_question(before)}"
-    if content_stems(undated) & stems(source):
+    if (stems(claim.text) - {"user"}) & stems(source):
         return False
     # A small model copies from the reply and from the known facts.
     own = nearness(claim.text, [source[:1000], *sentences(source)[:20]])

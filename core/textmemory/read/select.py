@@ -150,7 +150,7 @@ def _worth_giving(found: Sequence[Candidate], chances: Scores, features: Feature
     needed_turns = turns[is_likely & (features["stands"] < 0.5)]
     is_likely |= np.array(is_short, bool) & np.isin(turns, needed_turns)
     is_pleasantry = need.is_chatty(features) & (chances < _OF_THE_BEST * best_in_group(chances, turns))
-    is_small_talk = (features["chatter"] > 0.5) & (chances < need.model().risk)
+    is_small_talk = (features["chatter"] > 0.9) & (features["lasting"] == 0) & (chances < need.model().risk)
     return np.asarray(is_likely & ~is_pleasantry & ~is_small_talk)
 
 
