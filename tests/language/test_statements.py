@@ -399,7 +399,7 @@ def test_a_secret_is_reported_without_being_repeated(memory):
     ]
 
 
-@pytest.mark.parametrize("filling", ["word ", "a", wrong("I, "), "“", wrong("1 "), "\n", "pin ", wrong("I am and ")])
+@pytest.mark.parametrize("filling", ["word ", "a", wrong("I, "), "“", wrong("1 "), "\n", "pin ", "I am and "])
 def test_a_huge_turn_gives_the_facts_at_its_ends(quick, filling):
     told(quick, f"I live in Bern. {filling * (999_000 // len(filling))}.\nI have two daughters.")
     assert {"I live in Bern.", "I have two daughters."} <= set(facts(quick))
