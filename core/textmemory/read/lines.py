@@ -27,7 +27,9 @@ def line_of(parts: Sequence[Candidate], reason: Reason, remarks: tuple[str, ...]
     first, text = parts[0], parts[0].text
     source = first.turn or first.record
     for one, other in pairwise(parts):
-        gap = source.text[one.span[1] : other.span[0]] if one.span and other.span else None
+        gap = None
+        if one.span and other.span and one.span[1] <= other.span[0]:
+            gap = source.text[one.span[1] : other.span[0]]
         is_next = gap is not None and len(gap) <= (_SHORT_GAP if terms(gap) else 2 * _SHORT_GAP)
         text += f"{gap if is_next else ' … '}{other.text}"
     return Line(first.record if len(parts) == 1 else source, on_one_line(text), reason, remarks)
