@@ -139,8 +139,12 @@ def test_the_users_own_limit_stands_whatever_the_llm_makes_of_it(memory, said, f
     assert facts(memory) == [fact] and fact in memory.context("")
 
 
-def test_a_passing_illness_does_not_hide_a_limit_that_the_llm_missed(memory):
-    llm = Scripted(extracts({"text": "The user has the flu.", "category": "health", "importance": "low"}))
+@pytest.mark.parametrize(
+    "rating",
+    [{"importance": "low"}, pytest.param({}, marks=pytest.mark.xfail(reason="an unrated fact on health stands"))],
+)
+def test_a_passing_illness_does_not_hide_a_limit_that_the_llm_missed(memory, rating):
+    llm = Scripted(extracts({"text": "The user has the flu.", "category": "health", **rating}))
     chat(memory, "I'm vegan. I caught the flu.", llm=llm)
     assert "vegan" in (block := memory.context("")) and "flu" not in block
 

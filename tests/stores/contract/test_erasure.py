@@ -25,6 +25,12 @@ def test_an_answer_keeps_no_copy_of_an_erased_question(memory, mentions):
     assert "HIV" not in repr(everything(memory)) + memory.context("hello") + memory.context("Biktarvy")
 
 
+@pytest.mark.xfail(reason="the tagger keeps the answer, but does not let it stand")
+def test_an_answer_that_names_a_medicine_is_in_every_block(memory):
+    chat(memory, HIV, QUESTION, "yes, Biktarvy")
+    assert QUESTION in memory.context("hello")
+
+
 @pytest.mark.parametrize("options", [{"max_turns": 1}, {"keep_turns": False}], ids=["evicted", "unkept"])
 @pytest.mark.parametrize("erase", ["forget", "redact"])
 def test_nor_of_a_question_that_is_not_stored(open_memory, options, erase):
