@@ -1,6 +1,7 @@
 import pytest
 from llama_index.core.base.llms.types import ToolCallBlock
 from llama_index.core.llms import ChatMessage, MockFunctionCallingLLM
+from llama_index.core.storage.chat_store import sql
 
 from llamaindex_textmemory import TextMemoryEmbedding, TextMemoryVectorStore
 from textmemory import HashEmbedder, TextMemory
@@ -26,6 +27,21 @@ class Script:
     @property
     def prompts(self):
         return ["\n".join(message.content or "" for message in call) for call in self.calls]
+
+
+@pytest.fixture(autouse=True)
+async def close_chat_stores(monkeypatch):
+    """LlamaIndex's Memory never closes its database, whose thread then fails in whichever test collects the garbage."""
+    engines, create = [], sql.create_async_engine
+
+    def noted(*arguments, **options):
+        engines.append(create(*arguments, **options))
+        return engines[-1]
+
+    monkeypatch.setattr(sql, "create_async_engine", noted)
+    yield
+    for engine in engines:
+        await engine.dispose()
 
 
 @pytest.fixture
