@@ -1,5 +1,6 @@
 """Fit the block's score, and choose its threshold on held-out histories."""
 
+import json
 import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,6 +12,7 @@ import numpy as np
 import torch
 from torch import nn
 
+import networks
 from histories import History, Question
 from textmemory import HashEmbedder, TextMemory
 from textmemory.filters.tree import EVERYTHING
@@ -93,14 +95,28 @@ def loss(odds: Any, batch: Sequence[Case]) -> Any:
     return total / len(batch)
 
 
-def train(found: Sequence[Case], members: int) -> list[tuple[Any, Any]]:
-    """Several small networks, joined into one that gives the mean of their log-odds."""
-    values = np.concatenate([case.features for case in found])
-    centre, spread, fitted = values.mean(0), np.maximum(values.std(0), 0.25), []
+class Ensemble(nn.Module):
+    """The mean log-odds of several small networks, on standardised features."""
+
+    def __init__(self, values: Any) -> None:
+        super().__init__()
+        self.centre, self.spread = torch.tensor(values.mean(0)), torch.tensor(np.maximum(values.std(0), 0.25))
+        self.members = nn.ModuleList()
+
+    def standardised(self, features: Any) -> Any:
+        return (features - self.centre) / self.spread
+
+    def forward(self, features: Any) -> Any:
+        inputs = self.standardised(features)
+        return sum(member(inputs)[:, 0] for member in self.members) / len(self.members)
+
+
+def train(found: Sequence[Case], members: int) -> Ensemble:
+    ensemble = Ensemble(np.concatenate([case.features for case in found]))
     for seed in range(members):
         torch.manual_seed(seed)
         network = nn.Sequential(
-            nn.Linear(len(centre), WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 1)
+            nn.Linear(len(ensemble.centre), WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 1)
         )
         nn.init.constant_(network[-1].bias, -5)
         optimizer = torch.optim.AdamW(
@@ -111,18 +127,12 @@ def train(found: Sequence[Case], members: int) -> list[tuple[Any, Any]]:
             order = random.Random(seed * EPOCHS + epoch).sample(found, len(found))
             for batch in (order[start : start + 32] for start in range(0, len(order), 32)):
                 optimizer.zero_grad()
-                inputs = torch.tensor((np.concatenate([case.features for case in batch]) - centre) / spread)
+                inputs = ensemble.standardised(torch.tensor(np.concatenate([case.features for case in batch])))
                 loss(network(inputs)[:, 0], batch).backward()
                 optimizer.step()
                 schedule.step()
-        fitted.append([(layer.weight.detach(), layer.bias.detach()) for layer in network[::2]])
-    first, second, last = ([*zip(*layer, strict=True)] for layer in zip(*fitted, strict=True))
-    scaled = torch.cat(first[0]).numpy() / spread
-    return [
-        (scaled, torch.cat(first[1]).numpy() - scaled @ centre),
-        (torch.block_diag(*second[0]).numpy(), torch.cat(second[1]).numpy()),
-        (torch.cat(last[0], 1).numpy() / members, sum(last[1]).numpy() / members),
-    ]
+        ensemble.members.append(network)
+    return ensemble.requires_grad_(False)
 
 
 def packed(case: Case, chances: Any, risk: float, room: int) -> Any:
@@ -151,8 +161,8 @@ def figures(scored: Sequence[tuple[Case, Any]], risk: float) -> dict[str, dict[s
 def cross_validated(found: Sequence[Case]) -> list[tuple[Case, Any]]:
     scored = []
     for fold in range(FOLDS):
-        layers = train([case for case in found if case.fold != fold], 1)
-        scored += [(c, 1 / (1 + np.exp(-need.log_odds(c.features, layers)))) for c in found if c.fold == fold]
+        network = train([case for case in found if case.fold != fold], 1)
+        scored += [(c, network(torch.tensor(c.features)).sigmoid().numpy()) for c in found if c.fold == fold]
     return scored
 
 
@@ -166,11 +176,8 @@ def write(found: Sequence[Case]) -> None:
     risk = max(LEVELS, key=worth)
     for group, row in figures(scored, risk).items():
         print(f"Held out, from {risk}, {group}:", ", ".join(f"{name} {value:.1f}" for name, value in row.items()))
-    layers = enumerate(train(found, MEMBERS))
-    arrays = {
-        f"{name}{n}": array for n, layer in layers for name, array in zip(("weights", "bias"), layer, strict=True)
-    }
-    np.savez_compressed(need.WEIGHTS_FILE, risk=risk, **arrays)
+    networks.export(train(found, MEMBERS), {"features": torch.tensor(found[0].features)}, need.NETWORK_FILE)
+    need.THRESHOLD_FILE.write_text(json.dumps({"risk": risk}) + "\n")
 
 
 def fit(histories: Sequence[History]) -> None:

@@ -3,36 +3,34 @@
 It is a small network on `read.features`. `training/need.py` writes its weights, and has to be run when those change.
 """
 
-from collections.abc import Sequence
+import json
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from textmemory.index.arrays import Mask, Scores
 from textmemory.language.classifiers import MODELS
 from textmemory.read.features import Features
+from textmemory.support.runtime import load_session
 
-WEIGHTS_FILE = MODELS / "need.npz"
-
-
-class Model(NamedTuple):
-    layers: list[tuple[Scores, Scores]]
-    risk: float
-    """The chance of leaving out a needed line that is accepted, for a block with fewer lines that are not."""
+NETWORK_FILE, THRESHOLD_FILE = MODELS / "need.onnx", MODELS / "need.json"
 
 
 @cache
-def model() -> Model:
-    with np.load(WEIGHTS_FILE, allow_pickle=False) as arrays:
-        layers = [(arrays[f"weights{n}"], arrays[f"bias{n}"]) for n in range(len(arrays.files) // 2)]
-        return Model(layers, float(arrays["risk"]))
+def _network() -> Any:
+    return load_session(NETWORK_FILE)
 
 
-def log_odds(values: Scores, layers: Sequence[tuple[Scores, Scores]]) -> Scores:
-    for number, (weights, bias) in enumerate(layers):
-        values = np.einsum("ij,kj->ik", np.maximum(values, 0) if number else values, weights) + bias
-    return values[:, 0]
+@cache
+def accepted_risk() -> float:
+    """The chance of leaving out a needed line that is accepted, for a block with fewer lines that are not."""
+    return float(json.loads(THRESHOLD_FILE.read_bytes())["risk"])
+
+
+def log_odds(features: Features, count: int) -> Scores:
+    odds: Scores = _network().run(None, {"features": matrix(features, count)})[0]
+    return odds
 
 
 def worth_giving(chances: Scores, risk: float) -> Mask:

@@ -134,7 +134,7 @@ def _by_need(
 
 
 def _chances_of_need(scope: Scope, request: Request, weighed: Weighed) -> Scores:
-    odds = need.log_odds(need.matrix(weighed.features, len(weighed.found)), need.model().layers)
+    odds = need.log_odds(weighed.features, len(weighed.found))
     if request.wants_an_overview:
         odds += _ASKED_FOR * weighed.features["in its sessions"]
     if scope.options.reranker:
@@ -144,13 +144,13 @@ def _chances_of_need(scope: Scope, request: Request, weighed: Weighed) -> Scores
 
 def _worth_giving(found: Sequence[Candidate], chances: Scores, features: Features) -> Mask:
     """Which pass the score's threshold. But a short message is given whole, and a reply without its pleasantries."""
-    is_likely = need.worth_giving(chances, need.model().risk)
+    is_likely = need.worth_giving(chances, need.accepted_risk())
     _, turns = np.unique([turn_of(each.record) for each in found], return_inverse=True)
     is_short = [each.turn and each.turn.role == "user" and len(each.turn.text) <= SHORT_ANSWER for each in found]
     needed_turns = turns[is_likely & (features["stands"] < 0.5)]
     is_likely |= np.array(is_short, bool) & np.isin(turns, needed_turns)
     is_pleasantry = need.is_chatty(features) & (chances < _OF_THE_BEST * best_in_group(chances, turns))
-    is_small_talk = (features["chatter"] > 0.9) & (features["lasting"] == 0) & (chances < need.model().risk)
+    is_small_talk = (features["chatter"] > 0.9) & (features["lasting"] == 0) & (chances < need.accepted_risk())
     return np.asarray(is_likely & ~is_pleasantry & ~is_small_talk)
 
 
