@@ -1,16 +1,12 @@
 """Measuring on labelled chats how much of what a model needs is in its block, beside a plain vector store."""
 
-import gzip
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from statistics import mean
-from typing import IO, Annotated, Any, Literal, cast
+from typing import Annotated, Any, Literal
 from unicodedata import normalize
 
 from pydantic import BaseModel, BeforeValidator, Field
@@ -20,7 +16,7 @@ from textmemory.errors import InvalidInputError
 from textmemory.support import checks
 from textmemory.text.quoting import quoted
 from textmemory.text.tokens import estimate_tokens
-from textmemory.transfer.importers.input_file import FILE_BYTES, InputFile, blaming
+from textmemory.transfer.importers.input_file import GzippedFile, InputFile, blaming
 from textmemory.transfer.importers.json_values import values
 
 OURS, FILLED, TOP_4 = "textmemory", "vector store", "vector store, top 4"
@@ -77,27 +73,11 @@ class Score:
     tokens: float
 
 
-class _GzippedFile(InputFile):
-    @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
-        with super().open() as packed, gzip.open(packed) as file:
-            try:
-                yield cast(IO[bytes], file)
-            except (OSError, EOFError, zlib.error) as error:
-                raise InvalidInputError(f"It cannot be read: {error}. Pack it again.") from None
-
-    @cached_property
-    def size(self) -> int:
-        """Unpacked, and counted only until it is past the limit."""
-        with self.open() as file:
-            return file.seek(FILE_BYTES + 1)
-
-
-def read_chats(path: Path) -> list[Chat]:
+def read_chats(path: Path, encoding: str | None = None) -> list[Chat]:
     """From JSON or JSON Lines, gzipped or not. A chat with no id is named by its place."""
-    file = InputFile(path)
+    file = InputFile(path, encoding=encoding)
     if file.start.startswith(b"\x1f\x8b"):
-        file = _GzippedFile(path)
+        file = GzippedFile(path, encoding=encoding)
     chats: list[Chat] = []
     with blaming(path.name):
         for line, value in values(file.text if file.size else ""):

@@ -55,6 +55,11 @@ def test_lines_of_chats_are_read_as_people_save_them(evaluate, save):
     assert evaluate(save(f"{json.dumps(CHAT)}\r\n\r\n" * 2), *HASH, "--json").json["chats"] == 2
 
 
+def test_the_encoding_can_be_named(evaluate):
+    saved = json.dumps({**CHAT, "id": "Σοφία"}, ensure_ascii=False).encode("cp1253")
+    assert evaluate(saved, *HASH, "--encoding", "cp1253", "--json").json["misses"][0]["chat"] == "Σοφία"
+
+
 @pytest.mark.parametrize(
     ("content", "words"),
     [

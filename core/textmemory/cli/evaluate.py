@@ -13,10 +13,11 @@ from textmemory.cli.opening import embedder, llm
 @command("evaluate", "Measure on your own chats what a model is given.", *LLM, *EMBEDDER)
 @Argument("file", metavar="FILE", type=filled, help="chats and their probes, as JSON Lines")
 @Argument("--max-tokens", metavar="N", type=whole, default=1000, help="the budget (default: 1000)")
+@Argument("--encoding", help="the file's encoding, such as cp1252")
 def evaluate(args: Namespace, console: Console) -> None:
     from textmemory import evaluation
 
-    chats = evaluation.read_chats(Path(args.file).expanduser())
+    chats = evaluation.read_chats(Path(args.file).expanduser(), args.encoding)
     model = embedder(args.embedder, args.embedder_url) if args.embedder else None
     extractor = llm(args) if args.llm else None
     with textmemory.TextMemory(embedder=model, llm=extractor) as memory, console.progress("Evaluating") as progress:

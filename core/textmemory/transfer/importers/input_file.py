@@ -1,6 +1,7 @@
 """The file to be imported: its size, its text, and where in it a fault lies."""
 
 import codecs
+import gzip
 import math
 import os
 import re
@@ -10,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 from zipfile import BadZipFile, ZipFile, ZipInfo
 from zlib import error as DeflateError
 
@@ -125,6 +126,22 @@ class InputFile:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
         # Files that were joined keep their marks, and DOS tools end a file with Ctrl-Z.
         return text.replace("\n\ufeff", "\n").lstrip("\ufeff").removesuffix("\x1a")
+
+
+class GzippedFile(InputFile):
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        with super().open() as packed, gzip.open(packed) as file:
+            try:
+                yield cast(IO[bytes], file)
+            except (OSError, EOFError, DeflateError) as error:
+                raise InvalidInputError(f"It cannot be read: {error}. Pack it again.") from None
+
+    @cached_property
+    def size(self) -> int:
+        """Unpacked, and counted only until it is past the limit."""
+        with self.open() as file:
+            return file.seek(FILE_BYTES + 1)
 
 
 def _encoding_of(data: bytes) -> str:
