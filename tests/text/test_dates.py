@@ -16,6 +16,8 @@ WEDNESDAY = date(2025, 6, 18)
         ("the 3rd of May", "2025-05-03", "2025-05-03"),
         ("2023-05-03T10:00", "2023-05-03", "2023-05-03"),
         ("2023年5月3日", "2023-05-03", "2023-05-03"),
+        ("a consulta é no dia 20", "2025-06-20", "2025-06-20"),
+        ("el día 25/12", "2025-12-25", "2025-12-25"),
         ("25.12.2024", "2024-12-25", "2024-12-25"),
         ("in Feb. 2024", "2024-02-01", "2024-02-29"),
         ("winter of 2022", "2022-12-01", "2023-02-28"),
@@ -39,7 +41,7 @@ def test_an_ambiguous_date_has_both_readings():
     assert {span.first for span in spans("01/02/2024", WEDNESDAY)} == {date(2024, 1, 2), date(2024, 2, 1)}
 
 
-@pytest.mark.parametrize("text", ["May I march on?", "port 2024", "version 1.2.3", "2023-13-45", ""])
+@pytest.mark.parametrize("text", ["May I march on?", "port 2024", "version 1.2.3", "2023-13-45", "vegan, day 3.", ""])
 def test_other_words_and_numbers_are_no_dates(text):
     assert spans(text, WEDNESDAY) == []
 

@@ -77,6 +77,8 @@ _ENGLISH |= {f"twenty {word}": f"2{number}th" for number, word in enumerate(_ORD
 _ENGLISH |= {"thirtieth": "30th", "thirty first": "31th"}
 _PHRASES = "|".join(sorted((words.replace(" ", "[ '’-]") for words in _ENGLISH if " " in words), key=len, reverse=True))
 _WORD = re.compile(rf"\b(?:(?:{_PHRASES})\b|1er|[a-z]+)")
+_SPACED = str.maketrans("'’-", "   ")
+_DAY_NUMBER = re.compile(r"\b(?:dia|giorno)(?= \d)")  # "dia 3" is a date, as "el 3" is and "day 3" is not
 _GERMAN = re.compile(r"\b(?:ich|und|ist|das|nicht|wir|bin|ein|mit|auch)\b")  # in which "hier" means "here"
 
 _HAN_DIGITS = {digit: value for value, digit in enumerate("一二三四五六七八九", 1)} | {"两": 2}
@@ -119,7 +121,6 @@ _REORDERINGS = [
         (r"\b(?:na|this|next) (segunda|quarta|quinta)\b(?! session)", lambda m: _ENGLISH[f"{m[1]} feira"]),
         (rf"\b({_NOUN}) (next|last)\b(?! (?:{_NOUN}))", r"\2 \1"),
         (r"\bbefore (\d+ (?:day|week|month|year))", r"\1 ago"),
-        (rf"\bday (\d\d?)\b(?! (?:de )?(?:{_MONTH})|[/.]\d)", r"the \1th,"),
         (r"\b(?:am|zum) (\d\d?)\.(?! ?\d| (?:" + _MONTH + "))", r"the \1th,"),
         (r"\b(?:el|le|il) (\d\d?)\b(?! ?%| (?:de |to \d+ (?:de )?)?(?:" + _MONTH + r")|[/.]\d)", r"the \1th,"),
         (r"\bsegunda session", "2th session"),
@@ -133,8 +134,9 @@ def in_english(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text)))
         text = _from_han(text) if re.search("[\u3040-\u9fff]", text) else text
+    text = _DAY_NUMBER.sub("el", text)
     kept = {"hier"} if _GERMAN.search(text) else ()
-    text = _WORD.sub(lambda m: m[0] if m[0] in kept else _ENGLISH.get(re.sub("['’-]", " ", m[0]), m[0]), text)
+    text = _WORD.sub(lambda m: m[0] if m[0] in kept else _ENGLISH.get(m[0].translate(_SPACED), m[0]), text)
     for pattern, replacement in _REORDERINGS:
         text = pattern.sub(replacement, text)  # type: ignore[call-overload]
     return text

@@ -204,7 +204,7 @@ _READERS: dict[str, Callable[[Fields, date], Iterator[Span]]] = {
     r"(?P<one>\d\d?)(?P<sign>[-/.])(?P<other>\d\d?)[-/.]YEAR": _in_digits,
     r"DAY(?:UNTIL)? ?(?:of |de |di )?(?!may (?:be|have|need|not)\b)MONTH(?:,? (?:de )?YEAR)?": _calendar,
     r"MONTH (?:the )?DAY(?:UNTIL(?! ?[ap]m|:))?(?:,? YEAR)?": _calendar,
-    r"(?:on|am|el|le|il|day|by|to) (?P<one>\d\d?)(?P<sign>/|\.(?=\d\d?\.))(?P<other>\d\d?)(?![./]\d)": _in_digits,
+    r"(?:on|am|el|le|il|by|to) (?P<one>\d\d?)(?P<sign>/|\.(?=\d\d?\.))(?P<other>\d\d?)(?![./]\d)": _in_digits,
     r"(?:in )?MONTH,? (?:of |de )?YEAR": _calendar,
     r"SEASON,? (?:of )?YEAR": _calendar,
     f"(?:in|during|since|of|early|late|mid|for|by|from|between|{_WHICH})[ -]MONTH": _calendar,

@@ -57,7 +57,7 @@ _FRAME = "im ive user live move work like love hate use get name call really now
 def terms(text: str) -> list[str]:
     """Stemmed words without stop words. An identifier such as `ERR-4417` gives itself and its parts."""
     if text.isascii():
-        return list(chain.from_iterable(map(_word_terms, _ASCII_TOKEN.findall(text.lower()))))
+        return list(chain.from_iterable(map(_word_terms, words(text))))
     return [term for word in words(text) for term in (_pairs(word) if _IS_UNSPACED.match(word) else _word_terms(word))]
 
 
@@ -79,6 +79,8 @@ def content_stems(text: str) -> set[str]:
 
 def words(text: str) -> list[str]:
     """Lower-case words, unstemmed and with none left out."""
+    if text.isascii():
+        return _ASCII_TOKEN.findall(text.lower())
     return _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
 
 

@@ -220,7 +220,7 @@ class SQLiteStore(Store):
             return int(db.execute(query, [collection, *parameters]).fetchone()[0])
 
     def earliest(self, collection: str, where: Filter, field: str) -> Iterator[Record]:
-        done, size = 0, 4
+        done, size = 0, 16
         while True:
             with self._catalogs.use(collection) as catalog:
                 page = catalog.records(catalog.earliest(where, Field(field), done + size)[done:])
