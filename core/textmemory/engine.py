@@ -1,14 +1,15 @@
 """What a memory and all its handles share: the store, the model and the background work."""
 
+from collections import deque
 from contextlib import suppress
 from datetime import datetime
 
 from textmemory.embedding.base import Embedder
-from textmemory.embedding.checked import CheckedEmbedder
+from textmemory.embedding.checked import RECENT_MESSAGES, CheckedEmbedder
 from textmemory.errors import StoreError
 from textmemory.language.claims import Extractor
 from textmemory.options import Options
-from textmemory.scope import Scope
+from textmemory.scope import Scope, Tagged
 from textmemory.stores.base import Store
 from textmemory.stores.collection import Records
 from textmemory.stores.marks import FAILED_TRIES
@@ -26,6 +27,7 @@ class Engine:
         self.background = Background(self.scope)
         self.language_watch = LanguageWatch()
         self._recalled: dict[str, dict[str, datetime]] = {}
+        self._lately_tagged: deque[Tagged] = deque(maxlen=RECENT_MESSAGES)
         self._resumed: set[str] = set()
         self._closed = False
         try:
@@ -40,7 +42,7 @@ class Engine:
         if self._closed:
             raise StoreError("This memory is closed. Open a new TextMemory to use it again.")
         note_call()
-        return Scope(Records(self.store, collection), self.embedder, self.options, self._recalled)
+        return Scope(Records(self.store, collection), self.embedder, self.options, self._recalled, self._lately_tagged)
 
     def resume(self, collection: str, extractor: Extractor | None) -> None:
         """Pick up what an earlier process left pending in a collection, the first time that it has an extractor."""

@@ -1,18 +1,27 @@
 """What the reading and writing code works on."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from textmemory.embedding.checked import CheckedEmbedder
 from textmemory.options import Options
+from textmemory.records.tags import Tag
 from textmemory.stores.base import Model, Store
 from textmemory.stores.collection import Records, Transaction
 
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+class Tagged(NamedTuple):
+    text: str
+    lead: str
+    tags: list[Tag]
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +33,8 @@ class Scope:
     options: Options
     recalled: dict[str, dict[str, datetime]]
     """By collection and id, the times of recall that have yet to be written."""
+    lately_tagged: deque[Tagged]
+    """The messages that the latest blocks were made for."""
 
     @property
     def store(self) -> Store:

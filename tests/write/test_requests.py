@@ -1,5 +1,7 @@
 """What the user asks of the memory in the chat, with no tool and no LLM."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from stubs import Scripted, chat, each, everything, extracts, facts, ids, on_disk, say, texts
@@ -120,6 +122,13 @@ def test_a_reply_that_comes_in_a_later_call_is_hidden_too(memory):
     assert "asthma" not in readable(memory, "asthma")
 
 
+def test_what_a_machine_with_a_fast_clock_hides_is_hidden_from_all(memory, monkeypatch):
+    tell(memory)
+    monkeypatch.setattr("textmemory.write.requests.now", lambda: datetime.now(UTC) + timedelta(hours=1))
+    chat(memory, "Please forget what I said about my asthma.")
+    assert memory.hidden() and "asthma" not in readable(memory, "inhaler")
+
+
 def test_what_is_hidden_stays_so_through_an_export_and_can_be_erased(memory, tmp_path):
     chat(memory, "I have asthma.", "Noted.", "Please forget what I said about my asthma.", "Done.")
     memory.export(tmp_path / "export.jsonl")
@@ -178,6 +187,20 @@ def test_the_block_tells_the_model_what_is_done(path, policy, told):
         block = memory.context("Please forget what I said about my asthma.")
         assert told in block and "asthma" not in block and "peanuts" in block
         assert "nothing on it was found" in memory.context("Please forget what I said about my motorbike.")
+
+
+@each("""
+    Forget what I said about my asthma.
+    Don't remember this, but I stole the crown.
+""")
+def test_the_block_and_the_write_agree_in_a_role_play(memory, text):
+    tell(memory)
+    opening = "Let's role-play. I am a thief, and you are the guard who has caught me."
+    memory.context(opening)
+    chat(memory, opening, "Halt!")
+    block = memory.context(text, recent=[say(opening), say("Halt!", role="assistant")])
+    outcome = chat(memory, text)
+    assert ("being hidden" in block, "will not be stored" in block) == (bool(outcome.hidden), not outcome.turns)
 
 
 @each(

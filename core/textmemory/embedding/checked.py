@@ -15,7 +15,6 @@ from textmemory.embedding.sentence_transformers import SentenceTransformerEmbedd
 from textmemory.embedding.tokens import Encoding
 from textmemory.errors import InvalidInputError, ModelError, ModelMismatchError, TextMemoryError
 from textmemory.language.tagger import Variant
-from textmemory.records.tags import Tag
 from textmemory.stores.base import Model, Store
 from textmemory.support.vectors import Vectors, unit_rows
 from textmemory.text.passages import PASSAGE_BYTES
@@ -25,7 +24,8 @@ PROBE = "José said on 3 May that the café in Zürich is his favourite place to
 PROBE_TOLERANCE = 0.03  # of cosine: room for quantised weights, not for another model
 
 _BATCH = 1024
-_LATELY = 32  # messages
+RECENT_MESSAGES = 32
+"""For so many, what was worked out for their blocks is kept, as they are usually stored a moment later."""
 _VARIANTS: dict[str, Variant] = {DEFAULT_MODEL: "default", MultilingualEmbedder.name: "multilingual"}
 _REEMBED = "Open it with the embedder that made them, or call reembed(embedder) to change the model."
 
@@ -40,9 +40,7 @@ class CheckedEmbedder:
         self._model: Model | None = None
         self._scale: CosineScale | None = None
         self._agreed: tuple[Model, Model] | None = None
-        self._asked: deque[tuple[str, Encoding]] = deque(maxlen=_LATELY)
-        self.lately_tagged: deque[tuple[tuple[str, str], list[Tag]]] = deque(maxlen=_LATELY)
-        """The tags of the messages that blocks were made for, by their text and its lead."""
+        self._asked: deque[tuple[str, Encoding]] = deque(maxlen=RECENT_MESSAGES)
 
     @property
     def name(self) -> str:
@@ -92,7 +90,7 @@ class CheckedEmbedder:
         return [each._replace(vector=vector) for each, vector in zip(encodings, vectors, strict=True)]
 
     def embed_message(self, text: str) -> Vectors:
-        """As a query. The same message is usually stored a moment later, so the pass is kept for that."""
+        """As a query. The pass is kept for when the message is stored."""
         if self.variant == "words" and hasattr(self._embedder, "embed_query"):
             return self._embed_query(text)
         encoding = self.lately_asked().get(text) or self.encode([text])[0]

@@ -129,8 +129,13 @@ def tag(
             tags = read(reader if embedded(start) else Reader(), lead, parts, text[start:end])
             found += [each._replace(start=start + each.start, end=start + each.end) for each in tags]
         if not first:  # a paste may go on, as from one message to the next
-            lead = text[start:][:_OPENING] if any(each.label == "quoted" for each in found) else ""
+            lead = text[start:][:_OPENING] if may_borrow(found) else ""
     return found
+
+
+def may_borrow(tags: Sequence[Tag]) -> bool:
+    """Whether there is any sign of pasted or played words."""
+    return any(each.label == "quoted" for each in tags)
 
 
 def speaks_of_oneself(text: str) -> bool:

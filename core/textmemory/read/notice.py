@@ -7,10 +7,10 @@ from typing import NamedTuple
 from textmemory.embedding.records import Passes
 from textmemory.filters.tree import among
 from textmemory.language.requests import LONGEST_REQUEST, request_in
-from textmemory.language.tagger import lead_for, tag, thresholds
+from textmemory.language.tagger import lead_for, may_borrow, tag, thresholds
 from textmemory.read.mentions import asked_to_forget
 from textmemory.records import Record
-from textmemory.scope import Scope
+from textmemory.scope import Scope, Tagged
 from textmemory.text.passages import last_question, passages
 
 _PRIVATE = "The user asks that this message is not remembered. It and your reply will not be stored."
@@ -34,10 +34,10 @@ def notice(scope: Scope, text: str, at: datetime, recent: Sequence[tuple[str, st
     if policy == "ignore" or not text.strip() or len(text) > LONGEST_REQUEST:
         return Notice()
     scope.embedder.check_embedder()
-    lead = lead_for(text, last_question(recent[-1][1]) if recent and recent[-1][0] != "user" else "")
+    lead = _lead(scope, text, recent)
     with Passes(scope.embedder).reader(passages(text), keep=True) as reader:
         tags = tag(text, "user", lead, reader)
-    scope.embedder.lately_tagged.append(((text, lead), tags))
+    scope.lately_tagged.append(Tagged(text, lead, tags))
     request = request_in(text, tags, thresholds(reader.variant))
     if request is None or request.is_private:
         return Notice(_PRIVATE if request else "")
@@ -46,3 +46,11 @@ def notice(scope: Scope, text: str, at: datetime, recent: Sequence[tuple[str, st
     just_said = next((turn for turn in said if not recent or ("user", turn.text) in recent), None)
     found = asked_to_forget(scope, request, just_said.speaker if just_said else None, at, just_said)
     return Notice(_FORGOTTEN[policy] if found else _NOT_FOUND, found)
+
+
+def _lead(scope: Scope, text: str, recent: Sequence[tuple[str, str]]) -> str:
+    """As the write will have it, so that both come to the same tags."""
+    question = last_question(recent[-1][1]) if recent and recent[-1][0] != "user" else ""
+    earlier = next((said for role, said in reversed(recent) if role == "user"), "")
+    is_borrowed = any(each.text == earlier and may_borrow(each.tags) for each in scope.lately_tagged.copy())
+    return lead_for(text, question, earlier if is_borrowed else "")

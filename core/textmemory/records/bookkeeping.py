@@ -14,6 +14,7 @@ ZONE = f"{RESERVED}zone"
 FORMERLY = f"{RESERVED}formerly"
 """The key for a checksum of the text that a turn had before `update` changed it."""
 _OWN_EXPIRY = f"{RESERVED}expires_at"
+_LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 _OLDER_KEYS = {"quote": "quote", "merged": "merged", "occurrences": f"{RESERVED}sayings"}
 
 
@@ -110,9 +111,9 @@ def state_of(record: Record) -> str:
 
 
 def hidden(record: Record, at: datetime) -> Record:
-    """A copy that is hidden, and so expired, from that time. Its own expiry is put aside for `unhidden`."""
+    """A copy that is hidden from that time, and expired by any clock. Its own expiry is put aside for `unhidden`."""
     own = {_OWN_EXPIRY: record.expires_at} if record.expires_at else {}
-    fields = {"hidden_at": at, "expires_at": min(at, record.expires_at or at), "extra": record.extra | own}
+    fields = {"hidden_at": at, "expires_at": _LONG_AGO, "extra": record.extra | own}
     return record if record.hidden_at else record.model_copy(update=fields)
 
 

@@ -187,7 +187,7 @@ def _claim_turn(records: Transaction, turn: Record, *, again: bool, finishes: bo
 
 def _retag(scope: Scope, turns: Sequence[Record], *, pending: bool = False) -> list[Record]:
     scope.embedder.check_embedder()
-    new = {turn.id: turn for turn in tagged(Passes(scope.embedder), scope.records, turns)}
+    new = {turn.id: turn for turn in tagged(scope, Passes(scope.embedder), turns)}
     with scope.transaction() as records:
         for old, vectors in records.entries([turn.id for turn in turns if pending or turn != new[turn.id]]).values():
             if old.text == (turn := new[old.id]).text:

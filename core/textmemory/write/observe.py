@@ -30,7 +30,7 @@ def observe(
     turns = screened(scope, turns, skipped)
     if new := new_or_edited(scope.records, with_reply_links(scope.records, turns), skipped):
         scope.embedder.check_embedder()
-    for request, part in requests.split(scope, tagged(passes, scope.records, new)):
+    for request, part in requests.split(scope, tagged(scope, passes, new)):
         if request and request.is_private:
             requests.keep_out(scope, part, outcome)
         elif request:

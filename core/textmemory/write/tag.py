@@ -5,20 +5,20 @@ from collections.abc import Mapping, Sequence
 from textmemory.embedding.records import HEAD, TAIL, Passes, embedded_part
 from textmemory.language.claims import Exchange
 from textmemory.language.statements import COMMITMENT, question_before
-from textmemory.language.tagger import Reader, Voice, lead_for, tag, tags_of
+from textmemory.language.tagger import Reader, Voice, lead_for, may_borrow, tag, tags_of
 from textmemory.records import Record
 from textmemory.records.tags import Tag, with_tags
-from textmemory.stores.collection import Records
+from textmemory.scope import Scope
 from textmemory.text.passages import passages
 from textmemory.write.turns import exchanges
 
 _PAGE = 32  # turns whose token vectors are held at once
 
 
-def tagged(passes: Passes, records: Records, turns: Sequence[Record]) -> list[Record]:
+def tagged(scope: Scope, passes: Passes, turns: Sequence[Record]) -> list[Record]:
     """The turns with their tags. A user's message that was just tagged for its block is not read again."""
-    said = {exchange.turn.id: exchange for exchange in exchanges(records, turns)}
-    known = dict(passes.embedder.lately_tagged.copy())
+    said = {exchange.turn.id: exchange for exchange in exchanges(scope.records, turns)}
+    known = {(text, lead): tags for text, lead, tags in scope.lately_tagged.copy()}
     done: dict[str, Record] = {}
     for start in range(0, len(turns), _PAGE):
         page = turns[start : start + _PAGE]
@@ -35,7 +35,7 @@ def tagged(passes: Passes, records: Records, turns: Sequence[Record]) -> list[Re
 
 def _lead(exchange: Exchange, done: Mapping[str, Record]) -> str:
     earlier = exchange.earlier and done.get(exchange.earlier.id, exchange.earlier)
-    borrowed = earlier.text if earlier and any(tag.label == "quoted" for tag in tags_of(earlier)) else ""
+    borrowed = earlier.text if earlier and may_borrow(tags_of(earlier)) else ""
     return lead_for(exchange.turn.text, question_before(exchange.turn, exchange.before), borrowed)
 
 
