@@ -47,6 +47,30 @@ def test_the_rest_of_a_list_of_allergies_is_added(memory):
     assert "shellfish" in memory.context("")
 
 
+def test_a_limit_that_the_llm_ends_in_other_words_is_given_with_its_end(memory):
+    limit = {"text": "The user must not run for six months because of a torn meniscus.", "category": "health"}
+    chat(memory, "torn meniscus, no running for six months", llm=Scripted(extracts(limit)), at="2026-01-01")
+    end = {"text": "The user was cleared to run again.", "category": "event", "replaces": [0]}
+    outcome = chat(memory, "physio cleared me to run!", llm=Scripted(extracts(end)), at="2026-05-01")
+    assert "health limit" in outcome.skipped[0].reason and not outcome.replaced
+    assert limit["text"] in (block := memory.context("")) and end["text"] in block
+
+
+def test_a_plain_end_of_a_limit_is_given_with_it_though_the_llm_saw_no_change(memory):
+    limit = {"text": "The user is vegan.", "category": "health"}
+    chat(memory, "I'm vegan.", llm=Scripted(extracts(limit)), at="2026-01-01")
+    chat(memory, "I'm not vegan any more.", llm=Scripted(extracts("The user is no longer vegan.")), at="2026-05-01")
+    assert "no longer vegan" in memory.context("")
+
+
+def test_what_the_llm_does_not_set_against_a_limit_does_not_stand_with_it(memory):
+    limit = {"text": "The user's son Ivo is allergic to eggs.", "category": "health"}
+    chat(memory, "my son Ivo is allergic to eggs", llm=Scripted(extracts(limit)), at="2026-01-01")
+    news = {"text": "The user's son Ivo no longer has swimming lessons.", "category": "people"}
+    chat(memory, "Ivo has stopped his swimming lessons", llm=Scripted(extracts(news)), at="2026-05-01")
+    assert "eggs" in (block := memory.context("")) and "swimming" not in block
+
+
 def test_the_built_in_model_never_replaces_the_llms_facts(memory):
     chat(memory, "I live in Berlin.", llm=Scripted(extracts("I live in Berlin.")), at="2026-01-01")
     chat(memory, "I moved to Munich.", at="2026-02-01")

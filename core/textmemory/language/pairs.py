@@ -201,10 +201,14 @@ def _effect(pair: Pair, chances: _Chances, *, may_link: bool) -> Effect:
     earlier, least = pair.earlier, _thresholds()
     if chances.replaces >= least["replace"] and _may_replace(earlier, pair.later):
         return Effect.REPLACES
-    # What is linked to a limit or a name is in every prompt with it.
-    is_vital = earlier.importance == "high" and earlier.category in ("health", "name")
-    is_likely = chances.changes >= least["link_to_limit" if is_vital else "link"]
-    return Effect.UPDATES if may_link and is_likely else Effect.NONE
+    return Effect.UPDATES if may_link and chances.changes >= least[_bar_to_link(pair)] else Effect.NONE
+
+
+def _bar_to_link(pair: Pair) -> str:
+    """What is linked to a limit or a name is in every prompt with it. The bar is highest if an LLM saw no change."""
+    if pair.earlier.importance != "high" or pair.earlier.category not in ("health", "name"):
+        return "link"
+    return "replace" if bookkeeping(pair.later).by_llm else "link_to_limit"
 
 
 def is_limit(fact: Record) -> bool:
@@ -217,6 +221,11 @@ def is_limit(fact: Record) -> bool:
 def items_of(limit: str) -> set[str]:
     """The stems of what a health limit is about, without the words for having one."""
     return {stem for stem in content_stems(limit) - _HAVING_A_LIMIT if not any(map(str.isdigit, stem))}
+
+
+def loses_a_limit(earlier: Record, later: Record) -> bool:
+    """Whether an LLM's fact would end a health limit without naming all of it, to deny it or to add to it."""
+    return bookkeeping(later).by_llm and is_limit(earlier) and not items_of(earlier.text) <= stems(later.text)
 
 
 def _may_replace(earlier: Record, later: Record) -> bool:

@@ -44,9 +44,8 @@ def vetted(
             has_invented = True
         else:
             named = [old for old in exchange.known if old.id in claim.replaces]
-            if refused := {old.id for old in named if not _may_replace(claim, old, nearness)}:
-                reason = "the llm's fact would replace a health limit, or a fact on another subject"
-                skipped.append(Skipped(reason, claim.text))
+            if refused := {old.id for old in named if not _is_on_its_subject(claim, old, nearness)}:
+                skipped.append(Skipped("the llm's fact would replace one on another subject", claim.text))
             replaces = tuple(id for id in claim.replaces if id not in refused)
             claims.append(_rated(replace(claim, replaces=replaces), limits))
     if not claims and (has_invented or asks_to_remember(exchange.turn)):
@@ -106,7 +105,7 @@ def _is_invented(claim: Claim, exchange: Exchange, nearness: Nearness) -> bool:
     return own < _UNRELATED or (bool(elsewhere) and nearness(claim.text, elsewhere) > own + _COPIED)
 
 
-def _may_replace(claim: Claim, old: Record, nearness: Nearness) -> bool:
-    if is_limit(old):  # only by a fact that names all of it, to deny it or to add to it
-        return items_of(old.text) <= stems(claim.text)
+def _is_on_its_subject(claim: Claim, old: Record, nearness: Nearness) -> bool:
+    if is_limit(old):
+        return not items_of(old.text).isdisjoint(stems(claim.text))
     return bool(stems(old.text) & stems(claim.text)) or nearness(claim.text, [old.text]) >= _UNRELATED

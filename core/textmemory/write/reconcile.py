@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from textmemory.filters.tree import Field, Filter, Not, Test, all_of, among, any_of, canonical
 from textmemory.language.claims import Claim, Skipped
 from textmemory.language.duplicates import differs, identical, same
-from textmemory.language.pairs import Effect, Pair, effects
+from textmemory.language.pairs import Effect, Pair, effects, loses_a_limit
 from textmemory.lineage import Lineage
 from textmemory.records import Record
 from textmemory.records.bookkeeping import bookkeeping, changed, text_of
@@ -26,6 +26,7 @@ _RIVALS, _OF_ITS_CATEGORY = 8, 6
 _SHARED = "project"
 _WE = vocabulary("we our wir unser unsere nous notre nuestro nuestra nosso nossa nostro nostra")
 _SAME_WORDS = 0.6  # no embedder puts two texts further apart than this for their case and punctuation
+_LIMIT_STAYS = "the llm's fact would replace a health limit that it names only in part, so both stay"
 CURRENT = among("replaced_by", [None])
 
 
@@ -115,9 +116,12 @@ class Reconciler:
         """Replace or link each rival that the fact changes, or the reverse. `conflicting` ids need no model's word."""
         rivals = sorted(rivals, key=lambda match: (match.record.at, match.record.sequence))
         pairs = [(old, fact, cosine) if old.at <= fact.at else (fact, old, cosine) for old, cosine in rivals]
-        for (rival, _), effect in zip(rivals, self._effects(pairs), strict=True):
-            is_earlier = rival.at <= fact.at
-            if effect is Effect.REPLACES or rival.id in conflicting:
+        for (old, new, _), effect in zip(pairs, self._effects(pairs), strict=True):
+            rival, is_earlier = (old, True) if new.id == fact.id else (new, False)
+            if rival.id in conflicting and loses_a_limit(old, new):
+                self._outcome.skipped.append(Skipped(_LIMIT_STAYS, new.text, old.id))
+                effect = Effect.UPDATES
+            elif effect is Effect.REPLACES or rival.id in conflicting:
                 is_protected = self._again and is_earlier and rival.edited
                 effect = Effect.UPDATES if is_protected else Effect.REPLACES
             if effect is Effect.REPLACES:
