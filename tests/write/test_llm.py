@@ -71,6 +71,24 @@ def test_what_the_llm_does_not_set_against_a_limit_does_not_stand_with_it(memory
     assert "eggs" in (block := memory.context("")) and "swimming" not in block
 
 
+@each(
+    """
+    How will you pay? | on my visa as always, 4111 1111 1111 1111 | The user's card is 4111 1111 1111 1111. | 4111
+    What is the password? | hunter22 | The user's password is hunter22. | hunter22
+    """,
+    "asked, said, fact, secret",
+)
+def test_a_secret_is_no_fact_of_the_llms_either(memory, asked, said, fact, secret):
+    outcome = memory.observe([say(asked, role="assistant"), say(said)], llm=Scripted(extracts(fact))).result()
+    assert [each.reason for each in outcome.skipped] == ["it holds a secret"]
+    assert facts(memory) == [] and secret not in memory.context(fact.replace(secret, "what"))
+
+
+def test_an_llms_fact_that_only_sounds_like_a_secret_is_kept(memory):
+    chat(memory, "Denise here, acct LK-448120", llm=Scripted(extracts(fact := "Denise's account number is LK-448120.")))
+    assert fact in memory.context("What is my account number?")
+
+
 def test_the_built_in_model_never_replaces_the_llms_facts(memory):
     chat(memory, "I live in Berlin.", llm=Scripted(extracts("I live in Berlin.")), at="2026-01-01")
     chat(memory, "I moved to Munich.", at="2026-02-01")

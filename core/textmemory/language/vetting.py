@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from textmemory.language.claims import Claim, Exchange, Skipped
 from textmemory.language.pairs import is_limit, items_of
-from textmemory.language.statements import COMMITMENT, asks_to_remember
+from textmemory.language.statements import COMMITMENT, asks_to_remember, question_before
 from textmemory.language.tagger import label_chances
 from textmemory.records import Record
 from textmemory.text.date_words import MONTHS, WEEKDAYS, in_english
 from textmemory.text.passages import last_question, sentences
+from textmemory.text.secrets import MASK, has_secret, masked_answer
 from textmemory.text.terms import stems
 
 Nearness = Callable[[str, Sequence[str]], float]
@@ -39,6 +40,8 @@ def vetted(
     for claim in found:
         if isinstance(claim, Skipped):
             skipped.append(claim)
+        elif _repeats_a_secret(claim, exchange):
+            skipped.append(Skipped("it holds a secret", "", exchange.turn.id))
         elif _is_invented(claim, exchange, nearness):
             skipped.append(Skipped("the turn does not support the llm's fact", claim.text, exchange.turn.id))
             has_invented = True
@@ -83,6 +86,12 @@ def _is_missed(limit: Claim, claims: Sequence[Claim], nearness: Nearness) -> boo
     if items <= stems(" ".join(claim.text for claim in claims)):
         return not standing and not items
     return not standing or _chance_of_limit(limit) > 0.5 or nearness(limit.text, standing) < _UNRELATED
+
+
+def _repeats_a_secret(claim: Claim, exchange: Exchange) -> bool:
+    """The turn must have one too, as an LLM's own wording may only look like one: "their password was changed"."""
+    question = question_before(exchange.turn, exchange.before)
+    return has_secret(claim.text) and MASK in masked_answer(exchange.turn.text, question)
 
 
 def _is_invented(claim: Claim, exchange: Exchange, nearness: Nearness) -> bool:

@@ -41,7 +41,7 @@ class Record(BaseModel):
     updated_at: AwareDatetime
     expires_at: AwareDatetime | None = None
     hidden_at: AwareDatetime | None = Field(default=None, repr=False)
-    """When a request in the chat hid it. It has also expired since then, and so is in no read that feeds a prompt."""
+    """When a request in the chat hid it. It also counts as expired, and so is in no read that feeds a prompt."""
     replaced_by: str | None = None
     edited: bool = Field(default=False, repr=False)
     """Whether `update` or `restore` has changed this fact, which extraction then leaves alone."""
