@@ -1,6 +1,7 @@
 """Models that hang or fail, Ctrl-C, and cancelled tasks."""
 
 import asyncio
+import gc
 import itertools
 import sys
 import threading
@@ -154,6 +155,8 @@ def test_ctrl_c_at_any_moment_leaves_the_memory_usable(path, rounds, call):
             assert sorted(texts(memory.search("oak", filter=lambda _: True))) == sorted(stored)
             root.flush(timeout=20)
         assert moment > 50
+    sys.last_value = None
+    gc.collect()  # while this test's filter of warnings holds
 
 
 async def test_a_cancelled_write_ends_whole(path):

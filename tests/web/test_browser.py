@@ -19,6 +19,7 @@ from textmemory.cli import main
 from web.visitor import hide
 
 CHROMIUM = shutil.which("chromium")
+expect.set_options(timeout=60_000)  # the first write loads the models
 
 
 @pytest.fixture

@@ -87,7 +87,7 @@ class Machine(RuleBasedStateMachine):
         return text.format(word)
 
     def observe(self, *messages, session):
-        at = datetime(2027, 1, 1, tzinfo=UTC) + timedelta(minutes=next(self.numbers))
+        at = datetime(2026, 12, 30, tzinfo=UTC) + timedelta(minutes=next(self.numbers))
         skipped = self.memory.observe(messages, session=session, at=at).result().skipped
         if "it answers a forgotten message" in [each.reason for each in skipped]:
             self.kept -= words_in(messages[-1]) - words_in(messages[:-1])
