@@ -118,6 +118,8 @@ def test_what_does_not_come_round(quick, text):
     Ich wohne seit November in Bonn.
     The user works on a ThinkPad as of November 2026.
     The user left the flat in November 2026.
+    I haven't had a drink in 3 weeks.
+    Ran for the first time in a month.
 """)
 def test_what_holds_since_a_date_is_never_past(quick, text):
     quick.remember(text, at="2026-11-19")

@@ -7,7 +7,7 @@ from textmemory.language import ngrams
 from textmemory.language.traits import Trait, traits
 from textmemory.records import Record
 from textmemory.text.date_words import in_english
-from textmemory.text.dates import Span, clock, mentions
+from textmemory.text.dates import Span, clock, english_mentions
 
 _CALLED_OFF = re.compile(
     r"(?<!-)cancel|called off|\b(?:is|s|are) off\b|not (?:going|happening)|fell through|scrapped|abgesagt"
@@ -17,7 +17,11 @@ _MOVED = re.compile(
     r"\b(?:moved|pushed|resched|postpon|brought forward|bumped|slipped|shifted|verschoben|verlegt|aplaz|pospu|decal"
     r"|reporte|repouss|adiad|remarc|spostat|rimandat|rinviat)|改到|改成|推迟|提前|延期|変更|ずれ"
 )
-_SINCE = re.compile(r"\b(?:since|as of)(?: \w+){1,2}")  # what has been so since a date does not end with it
+# What has been so since a date does not end with it, and what has not happened "in 3 weeks" is not three weeks ahead.
+_DURATION = re.compile(
+    r"\b(?:since|as of)(?: \w+){1,2}"
+    r"|\b(?:ha(?:ve|s|d) ?n[o'’]?t|1th time)\b[^.,;!?]{0,80}? in \w+ (?:day|week|month|year)\b"
+)
 _AGAINST = 8  # how much further away a date counts, if it lies on the wrong side of today for its fact
 _LONGEST = 600  # characters: a longer text is about more than one day
 LAST_MOMENT = time(23, 59, 59)
@@ -42,7 +46,7 @@ def happening(record: Record, zone: tzinfo | None) -> tuple[datetime, datetime] 
     said, text = record.local_at, record.text
     if len(text) > _LONGEST or record.kind == "procedural":
         return None
-    found = mentions(_SINCE.sub("", in_english(text)), said.date())
+    found = english_mentions(_DURATION.sub("", in_english(text)), said.date())
     is_one_visit = record.category in ("people", "health") and len(found) == 1
     if record.category not in ("plan", "event", None) and not is_one_visit:  # then "Friday" means every Friday
         found = [each for each in found if not each.is_weekday]

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
@@ -128,6 +129,7 @@ _REORDERINGS = [
 ]
 
 
+@lru_cache(maxsize=4)  # several readers ask for the same text in a row
 def in_english(text: str) -> str:
     """The text in lower case, with its words for dates, units and small numbers in one English form."""
     text = text.lower()

@@ -56,9 +56,14 @@ Fields = dict[str, str]
 
 def mentions(text: str, today: date) -> list[Mention]:
     """The dates in a text, in its order. Relative ones count from `today`, and "from A to B" is one."""
-    text = rest = in_english(text[:_LONGEST])
+    return english_mentions(in_english(text[:_LONGEST]), today)
+
+
+def english_mentions(text: str, today: date) -> list[Mention]:
+    """The same, for what `in_english` has made of a text."""
     if not _HINT.search(text):
         return []
+    rest = text
     found: list[tuple[int, int, Mention]] = []  # each with its start and end in the text
     for pattern, read in _FORMS:
         for match in pattern.finditer(rest):
