@@ -89,6 +89,12 @@ def test_an_llms_fact_that_only_sounds_like_a_secret_is_kept(memory):
     assert fact in memory.context("What is my account number?")
 
 
+def test_a_limit_that_the_llm_gives_to_someone_else_is_not_added_again(memory):
+    fact = {"text": "The user's neighbour Jean, 84, is diabetic and has a pacemaker.", "category": "people"}
+    chat(memory, "for my neighbour Jean, shes 84 and diabetic and has a pacemaker", llm=Scripted(extracts(fact)))
+    assert facts(memory) == [fact["text"]] and memory.context("") == ""
+
+
 def test_the_built_in_model_never_replaces_the_llms_facts(memory):
     chat(memory, "I live in Berlin.", llm=Scripted(extracts("I live in Berlin.")), at="2026-01-01")
     chat(memory, "I moved to Munich.", at="2026-02-01")
@@ -172,6 +178,8 @@ def test_other_matters_of_health_stand_only_if_the_llm_finds_them_important(memo
     I'm allergic to peanuts. | The user is allergic to peanuts. | health
     I'm allergic to peanuts. | The user is allergic to peanuts. | other
     I'm vegan. | The user is vegan. | health
+    I'm vegan. | The user is vegan. | preference
+    I'm allergic to shellfish. | The user is allergic to shellfish. | other
     milk does terrible things to me | The user is lactose intolerant. | health
     """,
     "said, fact, category",

@@ -29,6 +29,7 @@ _LONGEST = 400  # characters that are read. A longer text says more than one thi
 _MOST_WORDS = 30
 _MOST_LINKS = 2
 _HAVING_A_LIMIT = stems("allergic allergy intolerant intolerance severe mild strict diet eat take mg daily")
+_CONTRACTIONS = stems("shes hes theyre cant dont doesnt")  # stop words, when they are typed with their apostrophes
 _DENIAL = re.compile(
     r"\b(?:not|no|never|dont|cant|isnt|nicht|kein\w*|pas|(?:ne|nai|suis)\b.*\bplus|nao|non)\b|[不没]|な[いく]|ません"
 )
@@ -220,7 +221,7 @@ def is_limit(fact: Record) -> bool:
 
 def items_of(limit: str) -> set[str]:
     """The stems of what a health limit is about, without the words for having one."""
-    return {stem for stem in content_stems(limit) - _HAVING_A_LIMIT if not any(map(str.isdigit, stem))}
+    return {stem for stem in content_stems(limit) - _HAVING_A_LIMIT - _CONTRACTIONS if not any(map(str.isdigit, stem))}
 
 
 def loses_a_limit(earlier: Record, later: Record) -> bool:

@@ -63,15 +63,18 @@ def _is_standing_health(claim: Claim) -> bool:
 def _rated(claim: Claim, limits: Sequence[Claim]) -> Claim:
     """A fact on health stands if the LLM calls it important or the tagger finds a limit in it or in the user's words.
 
-    If the tagger finds one in both, it stands even where the LLM took it for a taste or gave it no category.
+    If it restates the user's limit, or the tagger finds one in both, it stands even where the LLM took it for a taste
+    or gave it no category.
     """
     if claim.category not in ("health", "preference", None):
         return claim
-    said_as_limit = any(items_of(limit.text) & stems(claim.text) for limit in limits)
-    if claim.category == "health" and not (said_as_limit or _chance_of_limit(claim) > _OWN_LIMIT):
-        return replace(claim, importance=claim.llm_importance or claim.importance)
-    if said_as_limit and _chance_of_limit(claim) > _OWN_LIMIT:
+    own = stems(claim.text)
+    shares = [len(items & own) / len(items) for limit in limits if (items := items_of(limit.text))]
+    said_as_limit, reads_as_limit = any(shares), _chance_of_limit(claim) > _OWN_LIMIT
+    if 1 in shares or (said_as_limit and reads_as_limit):
         return replace(claim, category="health", importance="high")
+    if claim.category == "health" and not (said_as_limit or reads_as_limit):
+        return replace(claim, importance=claim.llm_importance or claim.importance)
     return claim
 
 
