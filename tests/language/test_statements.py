@@ -145,6 +145,8 @@ def test_statements_are_parted_from_each_other_and_from_the_rest(memory, text, k
     never mind, use print instead of logging here
     Please forget what I said about my asthma.
     I'm
+    WRONG I quit, im becoming a goat farmer.
+    WRONG i always ruin everything
 """)
 def test_what_is_not_a_fact(memory, text):
     assert told(memory, text).added == []
@@ -258,6 +260,8 @@ def test_the_category_of_what_stands(memory, category, text):
     My dog's name is Rex.
     WRONG My son is allergic to peanuts.
     I have a friend with diabetes.
+    WRONG my best mate Jas is deathly allergic to sesame
+    WRONG a patient told me all about his gout and his penicillin allergy
     From now on I cycle to work.
 """)
 def test_other_facts_do_not_stand(memory, text):
@@ -267,6 +271,7 @@ def test_other_facts_do_not_stand(memory, text):
 @each("""
     im broke
     im allergic to mondays
+    WRONG im allergic to mondays and also wednesdays
     my name's not important
 """)
 def test_a_figure_of_speech_does_not_stand(memory, text):
