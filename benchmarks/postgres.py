@@ -18,7 +18,6 @@ import workload
 from scale import EACH, fill
 from textmemory import OnnxEmbedder, TextMemory
 from textmemory.stores.postgres.address import parse
-from textmemory.stores.postgres.database import Database
 from workload import median_ms, seconds
 
 QUESTIONS = workload.questions(200)
@@ -54,7 +53,7 @@ def one_user(url: str) -> dict[str, float]:
         with patch.object(psycopg.Cursor, "execute", autospec=True, side_effect=psycopg.Cursor.execute) as execute:
             for question in QUESTIONS:
                 user.recall(question, 10)
-        return figures | {"Round trips per `recall`": execute.call_count / len(QUESTIONS)}
+        return figures | {"Statements per `recall`": execute.call_count / len(QUESTIONS)}
 
 
 def client(url: str, users: int, duration: float, start: Any, seed: int) -> list[float]:
@@ -70,13 +69,14 @@ def client(url: str, users: int, duration: float, start: Any, seed: int) -> list
 
 def settle(url: str) -> float:
     """Do now what the server would do during the timing, and give the store's size in MB."""
-    database = Database(parse(url))
-    database.fetch("VACUUM ANALYZE records, vectors, collections")
-    [(size,)] = database.fetch(
-        """SELECT sum(pg_total_relation_size(oid)) FROM pg_class
-           WHERE relnamespace = current_schema::regnamespace AND relkind = 'r'"""
-    )
-    database.close()
+    address = parse(url)
+    with psycopg.connect(**address.parameters, autocommit=True) as db:
+        db.execute("SELECT set_config('search_path', quote_ident(%s), false)", [address.schema])
+        db.execute("VACUUM ANALYZE records, vectors, collections")
+        [(size,)] = db.execute(
+            """SELECT sum(pg_total_relation_size(oid)) FROM pg_class
+               WHERE relnamespace = current_schema::regnamespace AND relkind = 'r'"""
+        )
     return float(size) / 2**20
 
 
