@@ -187,7 +187,7 @@ def test_format_1_opens_for_one_who_may_only_read(memory, url, sql):
 
 
 def test_a_frozen_backend_is_given_up_on(own_server):
-    store = from_url(f"{own_server.url}?schema=frozen&read_timeout=4", create=True)
+    store = from_url(f"{own_server.url}?schema=frozen&read_timeout=1", create=True)
     with opened(store) as memory:
         memory.remember("oak")
         [(backend,)] = store._database.fetch("SELECT pg_backend_pid()")
