@@ -87,6 +87,7 @@ collection_option = partial(Argument, "-c", "--collection", metavar="NAME", type
 COLLECTION = (STORE, collection_option(default="default", help="the collection (default: default)"))
 WHOLE_STORE = (STORE, collection_option(help="only this collection (default: all)"))
 FILTER = Argument("--filter", metavar="JSON", type=json_object, help='such as \'{"@origin": "fact"}\'')
+ENCODING = Argument("--encoding", help="the file's encoding, such as cp1252")
 EMBEDDER_URL = Argument("--embedder-url", metavar="URL", help="the base URL of the embedder's server")
 EMBEDDER = (Argument("--embedder", metavar="MODEL", type=filled, help=f"the store's model: {MODELS}"), EMBEDDER_URL)
 LLM_URL = Argument("--llm-url", metavar="URL", help="the base URL of the LLM's server")

@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 import textmemory
-from textmemory.cli.arguments import EMBEDDER, LLM, Argument, command, filled, whole
+from textmemory.cli.arguments import EMBEDDER, ENCODING, LLM, Argument, command, filled, whole
 from textmemory.cli.console import CommandError, Console, counted
 from textmemory.cli.layout import Row
 from textmemory.cli.opening import embedder, llm
@@ -13,7 +13,7 @@ from textmemory.cli.opening import embedder, llm
 @command("evaluate", "Measure on your own chats what a model is given.", *LLM, *EMBEDDER)
 @Argument("file", metavar="FILE", type=filled, help="chats and their probes, as JSON Lines")
 @Argument("--max-tokens", metavar="N", type=whole, default=1000, help="the budget (default: 1000)")
-@Argument("--encoding", help="the file's encoding, such as cp1252")
+@ENCODING
 def evaluate(args: Namespace, console: Console) -> None:
     from textmemory import evaluation
 

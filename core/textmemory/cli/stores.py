@@ -6,7 +6,7 @@ from pathlib import Path
 
 import textmemory
 from textmemory.cli import arguments
-from textmemory.cli.arguments import EMBEDDER, LLM, STORE, WHOLE_STORE, Argument, command, filled
+from textmemory.cli.arguments import EMBEDDER, ENCODING, LLM, STORE, WHOLE_STORE, Argument, command, filled
 from textmemory.cli.console import CommandError, Console, counted
 from textmemory.cli.layout import Row
 from textmemory.cli.opening import embedder, llm, open_store, opened
@@ -40,7 +40,7 @@ def stats(args: Namespace, console: Console) -> None:
 @arguments.collection_option(help="the collection (default: default, or those that an export names)")
 @Argument("--format", metavar="NAME", choices=_FORMATS, help="%(choices)s (default: found from the file)")
 @Argument("--text-column", metavar="NAME", help="the CSV column that has the text")
-@Argument("--encoding", help="the file's encoding, such as cp1252")
+@ENCODING
 @Argument("--date-order", choices=("dmy", "mdy", "ymd"), help="how to read a date such as 03/04/2025")
 def import_file(args: Namespace, console: Console) -> None:
     path = Path(args.file).expanduser()

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from textmemory.records import Importance, Kind, Record
 
+HOLDS_A_SECRET = "it holds a secret"
 MOST_FACTS = 5
 """From one turn, by default."""
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from textmemory.language.claims import MOST_FACTS, Claim, Exchange, Skipped
+from textmemory.language.claims import HOLDS_A_SECRET, MOST_FACTS, Claim, Exchange, Skipped
 from textmemory.language.tagger import FACT_LABELS, LONGEST_STATEMENT, Thresholds, speaks_of_oneself, tags_of
 from textmemory.records import Kind, Record
 from textmemory.records.tags import Tag
@@ -39,7 +39,7 @@ def extract(exchange: Exchange, least: Thresholds) -> list[Claim | Skipped]:
     found = [(tag, _claim(tag, exchange, least)) for tag in _statements(turn, least)]
     safe = {claim.text: (tag, claim) for tag, claim in found if not _reveals_a_secret(claim, secrets)}
     if secrets or any(claim.text not in safe for _, claim in found):
-        skipped.append(Skipped("it holds a secret", ""))
+        skipped.append(Skipped(HOLDS_A_SECRET, ""))
     by_worth = sorted(safe.values(), key=lambda each: (each[1].importance != "high", -each[0].chance))
     if overflow := by_worth[MOST_FACTS:]:
         skipped.append(Skipped(f"more than {MOST_FACTS} facts in one turn", "\n".join(c.text for _, c in overflow)))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from textmemory.language.claims import Claim, Exchange, Skipped
+from textmemory.language.claims import HOLDS_A_SECRET, Claim, Exchange, Skipped
 from textmemory.language.pairs import is_limit, items_of
 from textmemory.language.statements import COMMITMENT, asks_to_remember, question_before
 from textmemory.language.tagger import label_chances
@@ -41,7 +41,7 @@ def vetted(
         if isinstance(claim, Skipped):
             skipped.append(claim)
         elif _repeats_a_secret(claim, exchange):
-            skipped.append(Skipped("it holds a secret", "", exchange.turn.id))
+            skipped.append(Skipped(HOLDS_A_SECRET, "", exchange.turn.id))
         elif _is_invented(claim, exchange, nearness):
             skipped.append(Skipped("the turn does not support the llm's fact", claim.text, exchange.turn.id))
             has_invented = True
