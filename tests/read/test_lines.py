@@ -126,6 +126,14 @@ def test_what_holds_since_a_date_is_never_past(quick, text):
     assert text in (block := quick.context(text, at="2027-01-05")) and "past)" not in block
 
 
+@each("""
+    I haven't booked yet but we fly in 3 weeks
+    She hasn't packed and the move is in 3 weeks
+""")
+def test_a_denial_in_another_clause_takes_no_date_away(quick, text):
+    assert str(quick.remember(text, at="2026-11-19").happens_at.date()) == "2026-12-10"
+
+
 @pytest.mark.parametrize(
     ("text", "category"),
     [("Sam owns billing from 2026-12-01.", "project"), ("Pays on the 28th of each month from 28 November.", "other")],

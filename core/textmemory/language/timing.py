@@ -20,7 +20,8 @@ _MOVED = re.compile(
 # What has been so since a date does not end with it, and what has not happened "in 3 weeks" is not three weeks ahead.
 _DURATION = re.compile(
     r"\b(?:since|as of)(?: \w+){1,2}"
-    r"|\b(?:ha(?:ve|s|d) ?n[o'’]?t|1th time)\b[^.,;!?]{0,80}? in \w+ (?:day|week|month|year)\b"
+    r"|\b(?:ha(?:ve|s|d) ?n[o'’]?t|1th time)\b(?:(?!\b(?:but|and|so)\b)[^.,;!?]){0,80}?"
+    r" in \w+ (?:day|week|month|year)\b"
 )
 _AGAINST = 8  # how much further away a date counts, if it lies on the wrong side of today for its fact
 _LONGEST = 600  # characters: a longer text is about more than one day
